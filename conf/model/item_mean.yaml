@@ -1,0 +1,2 @@
+# The item's mean.
+_target_: jester_eval.models.ItemMean

@@ -1,0 +1,2 @@
+# K folds of items that nobody has rated in training.
+_target_: jester_eval.splits.ItemFolds

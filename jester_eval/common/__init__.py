@@ -1,0 +1,1 @@
+"""What every layer shares: errors, typed settings, the shipped configs, files and progress."""

@@ -1,0 +1,18 @@
+"""Progress bars and notices. Both go to standard error, so that tables can be piped."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar on a terminal, once the work has taken a second."""
+    return tqdm(steps, desc=label, total=total, disable=None, delay=1, leave=False)
+
+
+def notice(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)

@@ -1,0 +1,130 @@
+"""Typed, validated settings, and their round trip through plain config dicts."""
+
+import dataclasses
+import importlib
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from jester_eval.common.errors import UserError, describe, suggest
+
+TARGET = "_target_"
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Settings:
+    """A subclass declares each parameter once, as an annotated field with a default."""
+
+    group: ClassVar[str] = ""
+    """The config group that holds these settings. Messages name a field as users type it."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, init=False, eq=False, kw_only=True)
+
+    def __init__(self, **values: Any) -> None:
+        defaults = self.defaults()
+        for field, value in (defaults | values).items():
+            if field not in defaults:
+                raise UserError(f"{self.key(field)} is not a setting. {suggest(field, defaults)}")
+            setattr(self, field, self._validated(field, value))
+        self.validate()
+
+    def validate(self) -> None:
+        """Override to refuse combinations of values."""
+
+    @classmethod
+    def key(cls, field: str) -> str:
+        return f"{cls.group}.{field}" if cls.group else field
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {field.name: _default(field) for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
+
+    def values(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in self.defaults()}
+
+    def replace(self, **changes: Any) -> Self:
+        """A fresh copy, with nothing fitted or loaded."""
+        return type(self)(**self.values() | changes)
+
+    def config(self) -> dict[str, Any]:
+        """Plain data from which `build` makes an equal object."""
+        return {TARGET: _public_path(type(self)), **plain(self.values())}
+
+    def _validated(self, field: str, value: Any) -> Any:
+        try:
+            result = _adapter(type(self), field).validate_python(value)
+        except ValidationError as error:
+            reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
+            raise UserError(
+                f"{self.key(field)}={value} is not allowed: it {', or '.join(reasons)}."
+            ) from None
+        if isinstance(value, bool) and not isinstance(result, bool):
+            raise UserError(f"{self.key(field)}={value} is not allowed: it should be a number.")
+        return result
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def build(config: dict[str, Any], base: type[S]) -> S:
+    """Make the object that a config's `_target_` names."""
+    values = dict(config)
+    target = locate(values.pop(TARGET, ""), base.group)
+    if not issubclass(target, base):
+        raise UserError(f"{config[TARGET]} must be a subclass of {_public_path(base)}.")
+    return target(**values)
+
+
+def locate(path: str, group: str) -> type[Settings]:
+    module, _, name = path.rpartition(".")
+    if not module:
+        raise UserError(f"The {group} config needs a line like '{TARGET}: my_module.MyClass'.")
+    try:
+        target = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise UserError(
+            f"Cannot import {path} ({describe(error)}). "
+            "Its module must be installed, or lie in the working folder or in --config-dir."
+        ) from error
+    if not (isinstance(target, type) and issubclass(target, Settings)):
+        raise UserError(f"{path} must be a subclass of jester_eval's {group} base class.")
+    return target
+
+
+def plain(value: Any) -> Any:
+    """Settings and tuples as the dicts and lists that YAML and JSON hold."""
+    if isinstance(value, Settings):
+        return value.config()
+    if isinstance(value, dict):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    return value
+
+
+def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def _default(field: dataclasses.Field[Any]) -> Any:
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return None if field.default is dataclasses.MISSING else field.default
+
+
+@cache
+def _adapter(cls: type, field: str) -> TypeAdapter[Any]:
+    rules = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+    return TypeAdapter(get_type_hints(cls, include_extras=True)[field], config=rules)
+
+
+def _public_path(cls: type) -> str:
+    """Stored configs name our classes by their package, so that files can move inside it."""
+    package = ".".join(cls.__module__.split(".")[:2])
+    exported = package.startswith("jester_eval.") and hasattr(importlib.import_module(package), cls.__name__)
+    return f"{package if exported else cls.__module__}.{cls.__qualname__}"

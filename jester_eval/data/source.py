@@ -1,0 +1,22 @@
+"""What a `data=` config makes."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from jester_eval.common.settings import Settings
+from jester_eval.data.ratings import Ratings
+
+
+class Source(Settings):
+    group: ClassVar[str] = "data"
+
+    name: str = ""
+    good_rating: float | None = None
+    """The lowest rating that counts as liked, for the top-N metrics."""
+
+    def load(self) -> Ratings:
+        raise NotImplementedError
+
+    def files(self) -> list[Path]:
+        """The user's own files that this reads, which no command may overwrite."""
+        return []

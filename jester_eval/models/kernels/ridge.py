@@ -1,0 +1,42 @@
+"""Many small ridge regressions at once: one for each row of a sparse matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.models.kernels.blocks import blocks
+
+
+def equal_length_rows(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
+    """Batches of non-empty rows of one length, and the positions (rows x length) of their entries.
+
+    `width` is the number of cells that the caller makes for each entry.
+    """
+    counts = np.diff(starts)
+    order = np.argsort(counts, kind="stable")
+    lengths, firsts = np.unique(counts[order], return_index=True)
+    for length, rows in zip(lengths.tolist(), np.split(order, firsts[1:]), strict=False):
+        for part in blocks(len(rows), length * width, 500_000) if length else []:
+            yield rows[part], starts[rows[part], None] + np.arange(length)
+
+
+def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float | Floats) -> Floats:
+    """For each row, the w that minimises the sum over its stored cells of (target - features[column] . w)^2
+    plus penalty * |w|^2. The penalty is one number or one for each row. An empty row gets w = 0.
+    """
+    rank = features.shape[1]
+    weights = np.zeros((targets.shape[0], rank))
+    penalties = np.broadcast_to(penalty, len(weights))
+    for rows, entries in equal_length_rows(targets.indptr, rank):
+        x, y = features[targets.indices[entries]], targets.data[entries][:, :, None]
+        x_t = x.transpose(0, 2, 1)
+        ridge = penalties[rows, None, None] * np.eye(min(rank, entries.shape[1]))
+        if entries.shape[1] < rank:  # The dual form has the smaller system.
+            weights[rows] = (x_t @ np.linalg.solve(x @ x_t + ridge, y))[:, :, 0]
+        else:
+            weights[rows] = np.linalg.solve(x_t @ x + ridge, x_t @ y)[:, :, 0]
+    return weights

@@ -1,0 +1,54 @@
+"""Truncated singular value decomposition, and the length rule that picks its rank."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from jester_eval.common.arrays import Floats
+from jester_eval.models.kernels.products import cross_product
+
+# Up to these many rows or columns, the whole spectrum is cheaper than iterating for a part of it.
+_WHOLE_FOR_A_RANK = 400
+_WHOLE_FOR_A_SHARE = 4000
+LARGE_MATRIX_RANK = 100
+"""Where the length rule stops on a matrix too large for its whole spectrum."""
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    vectors: Floats
+    """The kept right singular vectors, columns x rank."""
+    singular_values: Floats
+    """All that were computed, largest first."""
+    length: float
+    """The norm of all singular values, computed or not."""
+
+
+def length_rule(singular_values: Floats, length: float, share: float) -> int:
+    """The smallest k whose first k singular values have `share` of the length; all of them if none has."""
+    lengths = np.sqrt(np.cumsum(singular_values**2))
+    return min(int(np.searchsorted(lengths, share * length * (1 - 1e-12))) + 1, len(singular_values))
+
+
+def truncated_svd(matrix: scipy.sparse.csr_array, rank: int | None, share: float = 1.0) -> Spectrum:
+    """Keep `rank` vectors or, if that is None, as many as the length rule gives for `share`."""
+    length = float(np.sqrt(np.einsum("i,i->", matrix.data, matrix.data)))
+    if length == 0:
+        return Spectrum(np.zeros((matrix.shape[1], 0)), np.zeros(0), 0.0)
+    wide = matrix.shape[0] < matrix.shape[1]
+    tall = matrix.T.tocsr() if wide else matrix
+    side = tall.shape[1]
+    if side <= (max(_WHOLE_FOR_A_RANK, 10 * rank) if rank else _WHOLE_FOR_A_SHARE):
+        squares, vectors = np.linalg.eigh(cross_product(tall, tall))
+    else:
+        gram = scipy.sparse.linalg.LinearOperator((side, side), lambda v: tall.T @ (tall @ v), dtype=float)
+        start = np.random.default_rng(0).normal(size=side)
+        squares, vectors = scipy.sparse.linalg.eigsh(gram, rank or LARGE_MATRIX_RANK, v0=start, tol=1e-7)
+    # Directions with no weight are arbitrary, so they are never kept.
+    values = np.sqrt(squares[squares > 1e-12 * squares[-1]][::-1])
+    kept = min(rank, len(values)) if rank else length_rule(values, length, share)
+    vectors = np.ascontiguousarray(vectors[:, ::-1][:, :kept])
+    return Spectrum(tall @ vectors / values[:kept] if wide else vectors, values, length)

@@ -1,0 +1,36 @@
+"""What a model can show, as plain data. `jester_eval.report` does the drawing."""
+
+from dataclasses import dataclass
+
+from jester_eval.common.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Values against 1, 2, 3 and so on, with labelled marks at some of those positions."""
+
+    title: str
+    x_label: str
+    y_label: str
+    values: Floats
+    marks: dict[str, int]
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """Matrices side by side on one colour scale, by their captions. NaN stays blank."""
+
+    title: str
+    panels: dict[str, Floats]
+    row_label: str
+    column_label: str
+    limits: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class WordLists:
+    title: str
+    lists: dict[str, list[str]]
+
+
+Picture = Curve | HeatMap | WordLists
