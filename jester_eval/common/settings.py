@@ -57,9 +57,7 @@ class Settings:
             result = _adapter(type(self), field).validate_python(value)
         except ValidationError as error:
             reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
-            raise UserError(
-                f"{self.key(field)}={value} is not allowed: it {', or '.join(reasons)}."
-            ) from None
+            raise UserError(f"{self.key(field)}={value} is not allowed: it {', or '.join(reasons)}.") from None
         if isinstance(value, bool) and not isinstance(result, bool):
             raise UserError(f"{self.key(field)}={value} is not allowed: it should be a number.")
         return result

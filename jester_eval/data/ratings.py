@@ -84,9 +84,7 @@ class Ratings:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the ids, the ratings and the scale."""
-        digest = hashlib.sha256(
-            json.dumps([self.user_ids.tolist(), self.item_ids.tolist(), self.scale]).encode()
-        )
+        digest = hashlib.sha256(json.dumps([self.user_ids.tolist(), self.item_ids.tolist(), self.scale]).encode())
         for array in (self.starts, self.items, self.values):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]

@@ -18,9 +18,7 @@ def shuffled_ranks(ratings: Ratings, seed: int) -> Ints:
     keys *= 0.5  # Rounding must never carry a key over into the next user's range.
     keys += ratings.users
     ranks = np.empty(len(ratings), dtype=np.int32)
-    ranks[np.argsort(keys)] = np.arange(len(ratings), dtype=np.int32) - ratings.per_rating(
-        ratings.starts[:-1]
-    )
+    ranks[np.argsort(keys)] = np.arange(len(ratings), dtype=np.int32) - ratings.per_rating(ratings.starts[:-1])
     return ranks
 
 
