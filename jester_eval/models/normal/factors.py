@@ -1,0 +1,127 @@
+"""A normal distribution with a low-rank covariance, for large, sparse or tiny data."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+import scipy
+from pydantic import NonNegativeInt, PositiveInt
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.data import Ratings
+from jester_eval.models.base import Model
+from jester_eval.models.kernels.blocks import blocks
+from jester_eval.models.kernels.products import cell_dots, is_dense
+from jester_eval.models.kernels.ridge import equal_length_rows, ridge_rows
+
+_PRIOR_ITEMS = 5
+_PRIOR_RATINGS = 50
+
+
+class FactorNormal(Model):
+    """Standardised r(u, i) = m(i) + w(i) . z(u) + noise(i), with z(u) ~ N(0, I), fitted by variational Bayes.
+
+    Each item's (m, w) has a learnt normal prior, whose mean follows the item's popularity. So a rare item
+    falls back on a typical mean and on the direction that all items share, which is the user's offset.
+    """
+
+    rank: PositiveInt = 16
+    rounds: PositiveInt = 15
+    seed: NonNegativeInt = 0
+
+    def fit(self, train: Ratings) -> Self:
+        rated, values = train.matrix(np.ones(len(train), np.float32)), train.matrix(train.values.astype(np.float32))
+        raters, item_values = rated.T.tocsr(), values.T.tocsr()
+        squares = np.bincount(train.items, train.values**2, train.n_items)
+        popularity = np.log1p(train.item_counts)
+        traits = np.column_stack([np.ones(train.n_items), popularity - popularity[train.items].mean()])
+        users = self._first_users(train)
+        user_moments = _outer(users)
+        width = users.shape[1]
+        default_prior = np.diag([0.15, 0.02] + [0.01] * (width - 2))
+        default_trend = np.zeros((2, width))
+        default_trend[0, 1] = 0.4
+        prior, trend, noise = default_prior, default_trend, np.full(train.n_items, 0.7)
+        for remaining in reversed(range(self.rounds)):
+            sums, targets = _sum_symmetric(raters, user_moments), item_values @ users
+            prior_precision = np.linalg.inv(prior)
+            doubts = np.linalg.inv(sums / noise[:, None, None] + prior_precision)
+            items = _apply(doubts, targets / noise[:, None] + traits @ trend @ prior_precision)
+            item_moments = doubts + _outer(items)
+            errors = squares - 2 * np.vecdot(items, targets) + np.einsum("ijk,ijk->i", item_moments, sums)
+            typical = (errors.sum() + 0.7 * _PRIOR_ITEMS) / (len(train) + _PRIOR_ITEMS)
+            noise = (errors + _PRIOR_RATINGS * typical) / (train.item_counts + _PRIOR_RATINGS)
+            if not remaining:
+                break
+            # Rare items would only echo the prior, and so slow its learning.
+            say = train.item_counts / (train.item_counts + 10)
+            gram = (traits.T * say) @ traits + _PRIOR_ITEMS * np.eye(2)
+            trend = np.linalg.solve(gram, (traits.T * say) @ items + _PRIOR_ITEMS * default_trend)
+            scatter = np.tensordot(say, doubts + _outer(items - traits @ trend), 1)
+            prior = (scatter + _PRIOR_ITEMS * default_prior) / (say.sum() + _PRIOR_ITEMS)
+            users, user_moments = _users(rated, values, items / noise[:, None], item_moments / noise[:, None, None])
+        self.means, self.loadings = items[:, 0].copy(), items[:, 1:].copy()
+        self.noise = noise + np.trace(doubts, axis1=1, axis2=2)
+        return self
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        deviations = np.sqrt(self.noise)
+        residuals = given.matrix((given.values - self.means[given.items]) / deviations[given.items])
+        tastes = ridge_rows(residuals, self.loadings / deviations[:, None], 1.0)
+        return self.means[items] + cell_dots(tastes, self.loadings, users, items)
+
+    def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        rank = self.loadings.shape[1]
+        whitened = self.loadings / np.sqrt(self.noise)[:, None]
+        doubts = np.tile(np.eye(rank), (given.n_users, 1, 1))
+        for rows, entries in equal_length_rows(given.starts, rank):
+            seen = whitened[given.items[entries]]
+            doubts[rows] = np.linalg.inv(seen.mT @ seen + np.eye(rank))
+        products = _outer(self.loadings).reshape(given.n_items, -1)
+        return np.sqrt(self.noise[items] + cell_dots(doubts.reshape(given.n_users, -1), products, users, items))
+
+    def _first_users(self, train: Ratings) -> Floats:
+        """For each user a 1, their offset, and the leading components of what the offset leaves."""
+        residuals = train.values - train.item_means(damping=5)[train.items]
+        offsets = train.user_means(residuals, 2.5)
+        rest = train.matrix((residuals - train.per_rating(offsets)) / train.per_rating(train.user_counts**0.5))
+        rank = min(self.rank - 1, train.n_users, train.n_items)
+        basis = np.random.default_rng(self.seed).normal(size=(train.n_users, rank))
+        for _ in range(4):
+            basis = np.linalg.qr(rest @ (rest.T @ basis))[0]
+        return np.column_stack([np.ones(train.n_users), offsets / 0.4, basis * train.n_users**0.5]).astype(np.float32)
+
+
+def _users(
+    rated: scipy.sparse.csr_array, values: scipy.sparse.csr_array, items: Floats, item_moments: Floats
+) -> tuple[Floats, Floats]:
+    """The posterior mean and second moment of each user's (1, z), from items' moments divided by their noise."""
+    moments = _sum_symmetric(rated, item_moments)
+    users = values @ items.astype(np.float32)
+    for rows in blocks(len(users), moments[0].size):
+        doubts = np.linalg.inv(moments[rows, 1:, 1:] + np.eye(users.shape[1] - 1))
+        users[rows, 1:] = _apply(doubts, users[rows, 1:] - moments[rows, 1:, 0])
+        users[rows, 0] = 1
+        moments[rows] = _outer(users[rows])
+        moments[rows, 1:, 1:] += doubts
+    return users, moments
+
+
+def _sum_symmetric(chosen: scipy.sparse.csr_array, matrices: Floats) -> Floats:
+    """For each row, the sum of the matrices that its cells name. Only one triangle is added up."""
+    rows, columns = np.triu_indices(matrices.shape[1])
+    places = np.empty(matrices.shape[1:], dtype=int)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    triangles = np.ascontiguousarray(matrices[:, rows, columns], dtype=np.float32)
+    if not is_dense(chosen):
+        return (chosen @ triangles).take(places, axis=1)
+    return np.concatenate([chosen[part].toarray() @ triangles for part in blocks(*chosen.shape)]).take(places, axis=1)
+
+
+def _outer(vectors: Floats) -> Floats:
+    return vectors[:, :, None] * vectors[:, None, :]
+
+
+def _apply(matrices: Floats, vectors: Floats) -> Floats:
+    return np.einsum("njk,nk->nj", matrices, vectors)

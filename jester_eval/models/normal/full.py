@@ -1,0 +1,116 @@
+"""A normal distribution with a free covariance, for a small catalogue that is densely rated."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.data import Ratings
+from jester_eval.models.base import Model
+from jester_eval.models.kernels.products import cell_dots
+from jester_eval.models.kernels.ridge import equal_length_rows
+
+_SAMPLED_PATTERNS = 300
+_GRADIENT_STEPS = 3
+_TARGET_RANK = 8
+_LEAST_VARIANCE = 1e-3
+
+
+class FullNormal(Model):
+    """Standardised ratings r ~ N(m, S). Each round of EM shrinks S toward a few factors plus noise."""
+
+    rounds: PositiveInt = 4
+    shrinkage: PositiveFloat = 1000.0
+
+    def fit(self, train: Ratings) -> Self:
+        rated = train.matrix(np.ones(len(train), dtype=bool)).toarray()
+        gaps = (~rated).astype(np.float32)
+        self.means = train.item_means(damping=1)
+        residuals = train.values - self.means[train.items]
+        filled = train.matrix(residuals.astype(np.float32)).toarray()
+        self.covariance = _pairwise_covariance(filled, 1 - gaps)
+        gap_pairs = gaps.T @ gaps
+        weight = self.shrinkage / (self.shrinkage + train.n_users)
+        for _ in range(self.rounds):
+            precision = np.linalg.inv(self.covariance)
+            _improve_fill(filled, gaps, precision.astype(np.float32))
+            shift = filled.mean(axis=0)
+            filled -= shift
+            self.means += shift
+            scatter = (filled.T @ filled + gap_pairs * _gap_covariance(gaps, precision)) / train.n_users
+            self.covariance = _positive(weight * _few_factors(scatter) + (1 - weight) * scatter)
+        return self
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        residuals = given.values - self.means[given.items]
+        weights = np.zeros((given.n_users, given.n_items))
+        for rows, entries in equal_length_rows(given.starts, given.n_items):
+            seen = given.items[entries]
+            solved = np.linalg.solve(submatrices(self.covariance, seen), residuals[entries][:, :, None])
+            weights[rows[:, None], seen] = solved[:, :, 0]
+        return self.means[items] + cell_dots(weights, self.covariance, users, items)
+
+    def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        explained = np.zeros((given.n_users, given.n_items))
+        for rows, entries in equal_length_rows(given.starts, given.n_items):
+            seen = given.items[entries]
+            links = self.covariance[seen]
+            explained[rows] = np.einsum("ugi,ugi->ui", np.linalg.inv(submatrices(self.covariance, seen)) @ links, links)
+        return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], 0))
+
+
+def submatrices(matrix: Floats, chosen: Ints) -> Floats:
+    """matrix[c][:, c] for each row c of `chosen`."""
+    return matrix.take(chosen[:, :, None] * len(matrix) + chosen[:, None, :])
+
+
+def _pairwise_covariance(residuals: Floats, rated: Floats) -> Floats:
+    """The start for EM. Pairs that few users rated lean on the average covariance."""
+    products, pairs = (residuals.T @ residuals).astype(float), rated.T @ rated
+    average = products.sum() / pairs.sum()
+    return _few_factors(_positive((products + 20 * average) / (pairs + 20)))
+
+
+def _improve_fill(filled: Floats, gaps: Floats, precision: Floats) -> None:
+    """Move every gap toward its conditional mean, by conjugate gradients for all users at once."""
+    descent = -(filled @ precision) * gaps
+    direction, size = descent.copy(), np.vecdot(descent, descent)
+    for _ in range(_GRADIENT_STEPS):
+        bend = (direction @ precision) * gaps
+        step = (size / (np.vecdot(direction, bend) + 1e-20))[:, None]
+        filled += step * direction
+        descent -= step * bend
+        previous, size = size, np.vecdot(descent, descent)
+        direction = descent + (size / (previous + 1e-20))[:, None] * direction
+
+
+def _gap_covariance(gaps: Floats, precision: Floats) -> Floats:
+    """The conditional covariance of two gaps, averaged over a sample of the users who have both.
+
+    It depends on where a user's gaps are but not on the ratings, and only weakly, so a sample is enough.
+    """
+    sample = gaps[:: max(1, len(gaps) // _SAMPLED_PATTERNS)]
+    total = np.diag(1 / precision.diagonal())
+    for pattern in sample:
+        missing = np.flatnonzero(pattern)
+        cells = missing[:, None] * len(precision) + missing
+        total.ravel()[cells] += np.linalg.inv(precision.take(cells))
+    return total / np.maximum(sample.T @ sample + np.eye(len(precision)), 1)
+
+
+def _few_factors(covariance: Floats) -> Floats:
+    """The leading components less the noise in them, with the variances left as they were."""
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), _LEAST_VARIANCE))
+    scales = np.outer(deviations, deviations)
+    values, vectors = np.linalg.eigh(covariance / scales)
+    rank = min(_TARGET_RANK, len(values) // 3)
+    rest = len(values) - rank
+    common = (vectors[:, rest:] * (values[rest:] - values[:rest].mean())) @ vectors[:, rest:].T
+    np.fill_diagonal(common, 1)
+    return common * scales
+
+
+def _positive(covariance: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(covariance)
+    return (vectors * np.maximum(values, _LEAST_VARIANCE)) @ vectors.T
