@@ -96,7 +96,14 @@ class Ratings:
     def subset(self, keep: Bools) -> Ratings:
         kept = np.flatnonzero(keep)
         starts = np.searchsorted(kept, self.starts).astype(np.int32)
-        return replace(self, starts=starts, items=self.items[kept], values=self.values[kept])
+        values = self.values[kept]
+        values.flags.writeable = False  # Several models read one fold, and none may change it for the others.
+        return replace(self, starts=starts, items=self.items[kept], values=values)
+
+    def of_users(self, users: Ints) -> Ratings:
+        chosen = np.zeros(self.n_users, dtype=bool)
+        chosen[users] = True
+        return self.subset(self.per_rating(chosen))
 
     def compact(self) -> Ratings:
         """The same ratings without the empty rows. This renumbers the users."""

@@ -9,6 +9,8 @@ from jester_eval.data.ratings import Ratings
 
 class Source(Settings):
     group: ClassVar[str] = "data"
+    readable_texts: ClassVar[bool] = True
+    """False where the texts are bags of words, which are not worth showing."""
 
     name: str = ""
     good_rating: float | None = None

@@ -2,6 +2,7 @@
 
 from jester_eval.splits.by_cell import ItemFolds, RatingFolds
 from jester_eval.splits.by_user import AllBut, Bootstrap, Gauge, Given, Holdout
+from jester_eval.splits.file import SplitFile, write_split
 from jester_eval.splits.scheme import Scheme
 from jester_eval.splits.split import Fold, Split
 
@@ -16,4 +17,6 @@ __all__ = [
     "RatingFolds",
     "Scheme",
     "Split",
+    "SplitFile",
+    "write_split",
 ]

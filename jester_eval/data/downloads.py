@@ -1,0 +1,39 @@
+"""The source files of the named data sets."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from jester_eval.common.errors import UserError
+from jester_eval.data.cache import cache_folder
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str
+    checksum: str
+    """As pooch takes it: `sha256:...` or `md5:...`."""
+    addresses: tuple[str, ...]
+
+    def fetch(self) -> Path:
+        """The copy in JESTER_EVAL_DATA, or else in the cache, downloaded if it is absent or damaged."""
+        import pooch
+
+        folder = os.environ.get("JESTER_EVAL_DATA")
+        if folder and (local := Path(folder).expanduser() / self.name).is_file():
+            if not pooch.hashes.hash_matches(local, self.checksum):
+                raise UserError(f"{local} has the wrong checksum. Delete it, or get it again from {self.addresses[0]}")
+            return local
+        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=15)
+        pooch.get_logger().setLevel("WARNING")
+        causes = []
+        for address in self.addresses:
+            try:
+                return Path(pooch.retrieve(address, self.checksum, self.name, cache_folder(), downloader=downloader))
+            except (OSError, ValueError) as error:
+                causes.append("wrong checksum" if type(error) is ValueError else type(error).__name__)
+        raise UserError(
+            f"Cannot download {self.name} ({', '.join(dict.fromkeys(causes))}). Get it from {self.addresses[0]} "
+            f"and save it as {cache_folder() / self.name}, or under that name in a folder that JESTER_EVAL_DATA names."
+        )

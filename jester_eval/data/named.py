@@ -1,0 +1,132 @@
+"""The public data sets that have a name."""
+
+import json
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from jester_eval.data.cache import cached
+from jester_eval.data.downloads import Remote
+from jester_eval.data.file import File
+from jester_eval.data.options import OutOfScale, TableOptions
+from jester_eval.data.ratings import Ratings
+from jester_eval.data.source import Source
+
+BUNDLED = Path(__file__).parent / "bundled"
+JESTER_SCALE = (-10.0, 10.0)
+_GITHUB = "https://raw.githubusercontent.com"
+_JESTER_FOLDERS = (
+    "https://eigentaste.berkeley.edu/dataset",
+    f"{_GITHUB}/BerkeleyAutomation/Jester-Frontend/4449c6e7f4a8d3644308f5c5edc7e11404ea808b/dataset",
+)
+
+
+def _jester_file(name: str, sha256: str) -> Remote:
+    return Remote(name, f"sha256:{sha256}", tuple(f"{folder}/{name}" for folder in _JESTER_FOLDERS))
+
+
+class Jester5k(Source):
+    """recommenderlab's sample of 5,000 users, which ships with the package."""
+
+    readable_texts: ClassVar[bool] = False
+
+    good_rating: float | None = 1.0
+
+    def load(self) -> Ratings:
+        with np.load(BUNDLED / "jester5k.npz") as stored:
+            rated, hundredths, users = stored["rated"], stored["hundredths"], stored["users"]
+        counts = json.loads((BUNDLED / "jester5k_words.json").read_text(encoding="utf-8"))
+        return Ratings(
+            starts=np.append(0, rated.sum(axis=1).cumsum()).astype(np.int32),
+            items=np.nonzero(rated)[1].astype(np.int32),
+            values=hundredths / 100,
+            user_ids=users.astype(object),
+            item_ids=np.array(list(counts), dtype=object),
+            scale=JESTER_SCALE,
+            texts=tuple(" ".join(word for word in sorted(joke) for _ in range(joke[word])) for joke in counts.values()),
+        )
+
+
+class Downloaded(Source):
+    """Fetched and parsed once, and read from the cache after that."""
+
+    remotes: ClassVar[tuple[Remote, ...]]
+
+    def load(self) -> Ratings:
+        settings = {key: value for key, value in self.values().items() if key not in Source.defaults()}
+        key = [[remote.checksum for remote in self.remotes], settings]
+        return cached(type(self).__name__, key, lambda: self.parse(*(remote.fetch() for remote in self.remotes)))
+
+    def parse(self, *paths: Path) -> Ratings:
+        raise NotImplementedError
+
+
+class Jester5k2016(Downloaded):
+    """The sample that recommenderlab shipped until 2021."""
+
+    remotes: ClassVar[tuple[Remote, ...]] = (
+        Remote(
+            "Jester5k_2016.rda",
+            "sha256:6788a28b79bddab7522fd7ff7223d089fee8a8dbb3492c4fc6cff6c7d494fc37",
+            (f"{_GITHUB}/mhahsler/recommenderlab/42068382faee0ae7582c3d095b5c0a89e9fea869/data/Jester5k.rda",),
+        ),
+    )
+
+    good_rating: float | None = 1.0
+
+    def parse(self, *paths: Path) -> Ratings:
+        return File(path=paths[0], scale=JESTER_SCALE).load()
+
+
+class JesterSheets(Downloaded):
+    """The first remote holds the jokes and the others a sheet each. Users are numbered on through the sheets."""
+
+    good_rating: float | None = 1.0
+    out_of_scale: OutOfScale = "error"
+
+    def parse(self, *paths: Path) -> Ratings:
+        from jester_eval.data.reading.load import load_sheets
+
+        options = TableOptions(layout="jester", scale=JESTER_SCALE, out_of_scale=self.out_of_scale)
+        return load_sheets(paths[1:], paths[0], options)
+
+
+class JesterAll(JesterSheets):
+    remotes: ClassVar[tuple[Remote, ...]] = (
+        _jester_file(
+            "jester_dataset_1_joke_texts.zip", "874a97180ac49a1d815ab6829fd9411021cdd25a92557dc39af46a26d5d1a9da"
+        ),
+        _jester_file("jester_dataset_1_1.zip", "cb7841756ded125b15f3d95c9f8241224065e96354c132a46ae4214deeab7615"),
+        _jester_file("jester_dataset_1_2.zip", "4d312fd824d8c8cb2c9c952a7b1fb7c00d1f5fd3ece370f7285aa701d371748b"),
+        _jester_file("jester_dataset_1_3.zip", "7f548d3762d3506cf7cd37d8cb9e3adb67984a7da7aa2d2096d5e0b1b884758d"),
+    )
+
+
+class Jester1(JesterSheets):
+    remotes: ClassVar[tuple[Remote, ...]] = JesterAll.remotes[:2]
+
+
+class Jester4(JesterSheets):
+    remotes: ClassVar[tuple[Remote, ...]] = (
+        _jester_file("Dataset4JokeSet.zip", "3a7645eaea4ba5185f238fd0ffbb7da6fb79920a7b50cc927a4e811de12cdede"),
+        _jester_file("JesterDataset4.zip", "98382f7f652daf67d7c6963afd7e007cea180b20af290c115fcb587387ea831b"),
+    )
+
+
+class MovieLens100k(Downloaded):
+    remotes: ClassVar[tuple[Remote, ...]] = (
+        Remote(
+            "ml-100k.zip",
+            "md5:0e33842e24a9c977be4e0107933c0723",
+            ("https://files.grouplens.org/datasets/movielens/ml-100k.zip",),
+        ),
+    )
+
+    good_rating: float | None = 4.0
+
+    def parse(self, *paths: Path) -> Ratings:
+        from jester_eval.data.reading.texts import movielens_texts, with_texts
+
+        ratings = File(path=paths[0] / "ml-100k/u.data", layout="long", header=False, scale=(1, 5)).load()
+        return with_texts(ratings, movielens_texts(paths[0]), "u.item")

@@ -1,0 +1,93 @@
+"""The usual names of columns."""
+
+import re
+
+from jester_eval.common.errors import UserError, suggest
+from jester_eval.data.reading.tables import Row, Table
+
+
+def _with_ids(nouns: str) -> list[set[str]]:
+    """Where a table has both, `movieId` is the id and `movie` is a title."""
+    names = nouns.split()
+    return [
+        {name + "id" for name in names} | {"id" + name for name in names},
+        {name + ending for name in names for ending in ("", "s", "no", "number", "idx", "key", "code")},
+        {name + ending for name in names for ending in ("name", "title")},
+    ]
+
+
+# Each role's names, the more telling ones first.
+NAMES = {
+    "user": [
+        *_with_ids("user"),
+        *_with_ids("customer cust reviewer rater member person respondent participant subject reader visitor"),
+        {"uid"},
+    ],
+    "item": [
+        *_with_ids("item"),
+        *_with_ids("movie joke product book film song track article game anime business recipe"),
+        {"iid", "isbn", "asin", "sku"},
+        {"title"},
+    ],
+    "rating": [
+        {"rating", "ratings"},
+        {"userrating", "itemrating", "bookrating", "movierating", "jokerating", "starrating"},
+        {"score", "stars", "overall", "rate", "grade", "vote"},
+        {"value"},
+    ],
+    "fold": [{"fold", "foldid", "foldnumber"}],
+    "role": [{"role"}],
+}
+_TITLE_ROWS = 50
+
+
+def plain(name: str) -> str:
+    """`User ID`, `user_id`, `userId` and RecBole's `user_id:token` are one name."""
+    return re.sub(r":(token|float)$|\(.*\)$|[\W_]", "", name.casefold())
+
+
+def is_unnamed(name: str) -> bool:
+    """What pandas and R call a column that has no name."""
+    return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1", name))
+
+
+def matching(cells: list[str], role: str) -> list[int]:
+    """The columns that bear the role's most telling name among these cells."""
+    names = [plain(cell) for cell in cells]
+    return next((found for known in NAMES[role] if (found := [i for i, n in enumerate(names) if n in known])), [])
+
+
+def named(cells: list[str], name: str) -> list[int]:
+    exact = [column for column, cell in enumerate(cells) if cell == name]
+    return exact or [column for column, cell in enumerate(cells) if plain(cell) == plain(name) != ""]
+
+
+def find(cells: list[str], role: str, chosen: str | None = None) -> list[int]:
+    return matching(cells, role) if chosen is None else named(cells, chosen)
+
+
+def candidates(table: Table) -> list[Row]:
+    """The rows that could be the header."""
+    return table.head[: 1 if table.has_names else _TITLE_ROWS]
+
+
+def column_of(table: Table, header: list[str], role: str, chosen: str | None) -> int | None:
+    """The one column that has this role. `chosen` is the user's name for it, or its position from 1."""
+    found = find(header, role, chosen)
+    if len(found) > 1:
+        raise UserError(
+            f"Columns {found[0] + 1} and {found[1] + 1} of {table.name} ({header[found[0]]}, {header[found[1]]}) "
+            f"could both hold the {role}. Rename one, or choose with data.{role}_column={found[0] + 1}."
+        )
+    if found or chosen is None:
+        return found[0] if found else None
+    if chosen.isdecimal() and 1 <= int(chosen) <= table.width:
+        return int(chosen) - 1
+    hint = suggest(chosen, filter(None, header[:30])) if any(header) else f"Give a position from 1 to {table.width}."
+    raise UserError(f"data.{role}_column={chosen} is no column of {table.name}. {hint}")
+
+
+def shown(cells: list[str]) -> str:
+    """A row's start, for a message."""
+    text = " ".join(", ".join(cells[:8]).split())
+    return text[:100] + ("..." if len(cells) > 8 or len(text) > 100 else "")
