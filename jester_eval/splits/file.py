@@ -15,7 +15,7 @@ from jester_eval.splits.by_user import Given
 from jester_eval.splits.scheme import Scheme
 from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Fold, Split
 
-_ROLES = {"train": TRAIN, "given": GIVEN, "test": TEST, "unused": UNUSED}
+_ROLES = {"given": GIVEN, "test": TEST, "unused": UNUSED}
 _ROWS_AT_ONCE = 1 << 20
 
 
@@ -23,6 +23,7 @@ class SplitFile(Scheme):
     """The ratings that a fold does not list are its training set."""
 
     path: str | Path | None = None
+    sheet: str | None = None
 
     def validate(self) -> None:
         super().validate()
@@ -34,7 +35,7 @@ class SplitFile(Scheme):
     def roles(self, ratings: Ratings, available: Bools, seed: int) -> Ints:
         from jester_eval.data.reading.folds import read_folds
 
-        listed = read_folds(str(self.path), ratings, list(_ROLES))
+        listed = read_folds(str(self.path), self.sheet, ratings, list(_ROLES))
         self._numbers = listed.fold_numbers
         require_memory(len(self._numbers) * len(ratings), f"A split of {len(self._numbers):,} folds", "Use fewer.")
         roles = np.full((len(self._numbers), len(ratings)), TRAIN)
@@ -74,7 +75,8 @@ def write_split(split: Split, path: str | Path) -> None:
 
     ratings = split.ratings
     users, items = (pa.array([_csv_cell(name) for name in ids]) for ids in (ratings.user_ids, ratings.item_ids))
-    endings = pa.array([f"{name}\n" for name in sorted(_ROLES, key=_ROLES.__getitem__)])
+    names = {int(role): name for name, role in _ROLES.items()}
+    endings = pa.array([f"{names.get(role)}\n" for role in range(max(names) + 1)])
     with replacing(path) as scratch, scratch.open("wb") as raw:
         zipped = scratch.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", compresslevel=4, fileobj=raw, mtime=0) if zipped else raw as file:

@@ -9,12 +9,11 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.memory import require_memory
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
-from jester_eval.data.reading.detect import JESTER_MISSING
+from jester_eval.data.reading.detect import JESTER_MISSING, TIMESTAMP
 from jester_eval.data.reading.headers import shown
 from jester_eval.data.reading.layouts import Cells
 
 _COMMON_MARKERS = (JESTER_MISSING, -99, 999, -999, 9999, -9999)
-_TIMESTAMP = 1e7
 _BLOCK = 1 << 20
 
 
@@ -62,10 +61,10 @@ def _check_ids(cells: Cells) -> None:
     for kind, ids in (("user", cells.users), ("item", cells.items)):
         if (nameless := ids.among("") & rated).any():
             raise _refusal(cells, nameless, f"a rating with no {kind} id", "Fill in the ids, or delete those ratings.")
-        if cells.table.delimiter and (broken := [name for name in ids.names if "\n" in name]):
-            if any(cells.table.delimiter in name for name in broken):
-                flagged = ids.among(*broken[:100])
-                raise _refusal(cells, flagged, f"a rating whose {kind} id spans lines", "Look for a stray quote there.")
+        delimiter = cells.table.delimiter
+        if delimiter and (swallowed := [name for name in ids.names if "\n" in name and delimiter in name]):
+            flagged = ids.among(*swallowed)
+            raise _refusal(cells, flagged, f"a rating whose {kind} id spans rows", "Look for a stray quote there.")
 
 
 def _check_numbers(cells: Cells, options: TableOptions) -> None:
@@ -83,7 +82,7 @@ def _snap(values: Floats) -> None:
     """Remove storage noise: Excel's 3.6999999999999997, and recommenderlab's smallest double, which stands for 0."""
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
-        rounded = np.round(block.clip(-_TIMESTAMP, _TIMESTAMP), 6)
+        rounded = np.round(block.clip(-TIMESTAMP, TIMESTAMP), 6)
         np.copyto(block, rounded, where=np.abs(block - rounded) < 1e-13)
 
 
@@ -115,9 +114,9 @@ def _check_for_markers(cells: Cells) -> None:
     """With no declared scale, nothing else would stop a marker or a timestamp from becoming a rating."""
     values = cells.values
     low, high = np.nanmin(values), np.nanmax(values)
-    if max(high, -low) >= _TIMESTAMP:
+    if max(high, -low) >= TIMESTAMP:
         remedy = "Name the ratings with data.rating_column, or declare data.scale if they are that large."
-        raise _refusal(cells, np.abs(values) >= _TIMESTAMP, "a value as large as a timestamp or an id", remedy)
+        raise _refusal(cells, np.abs(values) >= TIMESTAMP, "a value as large as a timestamp or an id", remedy)
     suspects = [marker for marker in _COMMON_MARKERS if low <= marker <= high and _stands_apart(values, marker)]
     if cells.wide and low == 0 and np.count_nonzero(values == 0) > len(cells.users.names) * len(cells.items.names) / 2:
         suspects.append(0)
@@ -154,7 +153,7 @@ def _check_duplicates(cells: Cells, options: TableOptions) -> None:
     starts = np.flatnonzero(~is_repeat)
     sizes = np.diff(starts, append=len(positions))
     if options.duplicates == "mean":
-        merged = np.add.reduceat(cells.values[positions], starts) / sizes
+        merged: Floats = np.add.reduceat(cells.values[positions], starts) / sizes
         merged[sizes > 1] = merged[sizes > 1].round(12)  # The sum's last bits depend on the order of the rows.
     else:
         merged = cells.values[positions[starts + sizes - 1]]

@@ -1,6 +1,7 @@
 """Reading a column's cells as ids or as numbers."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +33,8 @@ class Labels:
         return Labels(self.codes[rows], self.names)
 
     def among(self, *names: str) -> Bools:
-        return np.array([name in names for name in self.names], dtype=bool)[self.codes]
+        wanted = set(names)
+        return np.array([name in wanted for name in self.names], dtype=bool)[self.codes]
 
     def compact(self) -> "Labels":
         """Without the names that no row has."""
@@ -47,7 +49,7 @@ class Labels:
 def cell_text(value: Any) -> str:
     """A cell as it would be typed: the number 7.0 is `7`, and a null is empty."""
     if isinstance(value, str):
-        return value.strip()
+        return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if pd.isna(value) is True:
@@ -105,7 +107,7 @@ def _typed_numbers(texts: pa.Array, markers: list[str], decimal_comma: bool) -> 
         for cells, pattern in ((pointed, _NUMBER), (texts, ","), (texts, _THOUSANDS))
     )
     # 1,250 is a decimal only where the column's commas are; 1.250 then is not.
-    decimal_comma = (valid & comma & (decimal_comma | ~grouped)).any()
+    decimal_comma = bool((valid & comma & (decimal_comma | ~grouped)).any())
     valid &= ~grouped | (comma == decimal_comma)
     values = np.where(blank, np.nan, np.inf)
     values[valid] = pointed.filter(valid).cast(pa.float64()).to_numpy()

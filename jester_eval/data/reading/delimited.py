@@ -22,7 +22,8 @@ from jester_eval.data.reading.tables import HEAD_ROWS, Row, Table
 # Where two fit equally well the earlier wins: a semicolon file is full of decimal commas.
 _DELIMITERS = ("::", "\t", ";", ",", "|")
 _STAND_IN = "\x1f"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# The first that decodes wins. A ranking by language would read a few Chinese ids in UTF-8 as Windows-1252.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _BLOCK = 1 << 22
 _QUOTED = r'"[^"]*"'
 
@@ -35,7 +36,8 @@ class Delimited(Table):
     ) -> None:
         self.name, self._copy = name, scratch / "text"
         self._line_count, self._first_lines = 0, np.empty(0, dtype=np.int64)
-        if not encoding and (encoding := _encoding(path, name)) == "cp1252":
+        declared, encoding = encoding, encoding or _encoding(path, name)
+        if encoding == "cp1252" and not declared:
             self.notes = (f"{name} is not UTF-8, and was read as Windows-1252. data.encoding names another.",)
         try:
             self._write_copy(path, encoding, delimiter, fewest_columns)
@@ -106,7 +108,8 @@ class Delimited(Table):
         positions = [int(name) for name in table.column_names]
         cells: list[list[str | None]] = [[] for _ in positions]
         width = max(column for row in self.head for column, cell in enumerate(row.cells) if cell) + 1
-        for number, row in zip(uneven, self._reader(uneven.values()), strict=True):
+        for number, text in uneven.items():
+            row: list[str] = next(self._reader([text]), [])
             if _filled(row[width:]) or (len(row) < needed and _filled(row)):
                 raise uneven_row(self, number, len(row), width)
             for column, position in zip(cells, positions, strict=True):
@@ -162,7 +165,7 @@ class Delimited(Table):
 
 def uneven_row(table: Table, row: int, found: int, expected: int) -> UserError:
     return UserError(
-        f"In {table.name}, {table.place(row)} has {found} cells where the table has {expected}. "
+        f"In {table.name}, the number of cells on {table.place(row)} is {found}, where the table has {expected}. "
         "Mend or delete it; a cell that holds the delimiter, such as a decimal comma, needs quotes."
     )
 
@@ -179,10 +182,10 @@ def _encoding(path: Path, name: str) -> str:
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     # A sample of UTF-16 ends half way through a line end, unless its length is a multiple of 4.
     sample = sample[: len(sample) // 4 * 4] if b"\0" in sample else sample
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise _no_table(name)
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _sniff(block: str, fewest_columns: int) -> str:

@@ -1,6 +1,8 @@
 """Telling a table's layout from its first rows. Where two readings are plausible, the user is asked."""
 
 from dataclasses import dataclass
+from itertools import dropwhile
+from string import digits
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
@@ -11,6 +13,8 @@ from jester_eval.data.reading.headers import is_unnamed, plain, shown
 from jester_eval.data.reading.tables import Row, Table
 
 JESTER_MISSING = 99
+TIMESTAMP = 1e7
+"""A number this large is not taken for a rating."""
 NAME_THE_COLUMNS = "set data.user_column, data.item_column and data.rating_column to names or positions"
 _ROLES = ("user", "item", "rating")
 _COUNT_NAMES = {"count", "nratings", "numratings", "numberofratings", "ratingcount", "nrated", "numrated", "jokesrated"}
@@ -21,23 +25,31 @@ _NARROW = 6
 
 
 @dataclass(frozen=True)
-class Long:
-    start: int
-    columns: list[int]
-    """User, item and rating."""
-    guessed: bool
+class Layout:
+    first_row: int
+    has_header: bool
     note: str | None
+
+    @property
+    def start(self) -> int:
+        """The first row of ratings."""
+        return self.first_row + self.has_header
 
 
 @dataclass(frozen=True)
-class Wide:
-    start: int
+class Long(Layout):
+    columns: list[int]
+    """User, item and rating."""
+    guessed: bool
+
+
+@dataclass(frozen=True)
+class Wide(Layout):
     user_column: int | None
     """None where users are numbered by their row."""
     count_column: int | None
     items: dict[int, str]
     """By column. A column with no name must be empty."""
-    note: str | None
 
 
 def detect(table: Table, options: TableOptions) -> Long | Wide:
@@ -59,9 +71,10 @@ class _Detector:
         self.used = [column for column in range(table.width) if any(row.cells[column] for row in self.rows)]
 
     def layout(self) -> Long | Wide:
-        if len(self.used) < 2 or (len(self.used) < 3 and self.wanted == "long"):
-            raise self._too_narrow()
         known = self._roles_in(self.first) if self.options.header is not False else set()
+        may_be_wide = self.wanted in ("wide", "jester") or (self.wanted == "auto" and known == {"user"})
+        if len(self.used) < (2 if may_be_wide else 3):
+            raise self._too_narrow()
         if self.wanted == "long" or (self.wanted == "auto" and len(known) == 3):
             return self._long()
         if self.wanted == "jester" or (self.options.user_column is None and self._starts_with_counts()):
@@ -71,8 +84,6 @@ class _Detector:
         # A wide table may well have an item called "Score", but a narrow one with such a name is a long one.
         if known - {"user"} and (len(self.used) <= _NARROW or ("user" not in known and len(known) > 1)):
             return self._long()
-        if len(self.used) < 3 and "user" not in known:
-            raise self._too_narrow()
         if self._has_wide_header(known):
             return self._wide_with_ids()
         if self._is_long_without_header():
@@ -108,15 +119,17 @@ class _Detector:
                     return head[index:]
         margin = min(next(column for column, cell in enumerate(row.cells) if cell) for row in head)
         enough = min(margin + 3, max(_extent(row.cells) for row in head))
-        start = next(
-            (
-                index
-                for index, row in enumerate(head)
-                if _extent(row.cells) >= enough and row.cells[0].split(" ")[0] != "#" and not _is_title(row, head)
-            ),
-            0,
-        )
-        return head[start:]
+        bare = self.wanted == "wide" and self.options.header is False
+
+        def is_title(row: Row) -> bool:
+            if row.cells[0].split(" ")[0] == "#":
+                return True
+            numbers = [cell_number(cell) is not None for cell in row.cells if cell]
+            if (bare and any(numbers)) or (len(numbers) > 1 and all(numbers)):
+                return False
+            return _extent(row.cells) < enough or _is_prose(row.cells, head)
+
+        return list(dropwhile(is_title, head)) or head
 
     def _is_value(self, cell: str) -> bool:
         return cell.lower() in self.blanks or cell_number(cell) is not None
@@ -135,15 +148,12 @@ class _Detector:
             for prefix, start in (("", 0), ("V", 1), ("X", 1))
         )
 
-    def _start(self, header: bool) -> int:
-        return self.rows[0].number + header
-
     def _is_long_without_header(self) -> bool:
-        if len(self.used) > _NARROW and all(self._is_value(self.first[column]) for column in self.used[3:]):
+        extras = [self.first[column] for column in self.used[3:]]
+        if sum(self._is_value(cell) and (cell_number(cell) or 0) < TIMESTAMP for cell in extras) > 1:
             return False
-        ids = [cell_number(cell) or 0.0 for column in self.used[:2] for cell in self._cells(column, skip=0)]
-        whole = all(number.is_integer() for number in ids)
-        return whole and not self._has_header(not self._is_value(self.first[self.used[2]]))
+        ids = [cell for column in self.used[:2] for cell in self._cells(column, skip=0)]
+        return _could_be_ids(ids) and not self._has_header(not self._is_value(self.first[self.used[2]]))
 
     def _long(self) -> Long:
         by_position = self.used[:3]
@@ -179,7 +189,7 @@ class _Detector:
             note += "" if header else " There is no header."
         if not header and self.options.rating_column is None:
             self._check_no_split_decimals(columns[2])
-        return Long(self._start(header), columns, bool(unknown) and self.options.layout == "auto", note)
+        return Long(self.rows[0].number, header, note, columns, bool(unknown) and self.options.layout == "auto")
 
     def _check_header_covers_rows(self) -> None:
         width = _extent(self.first)
@@ -208,7 +218,7 @@ class _Detector:
             gaps += [hits[-1]] * (unrated > 0)
         if not hits or sum(hits) < 0.8 * len(hits) or sum(gaps) < 0.8 * len(gaps):
             return False
-        return len(others) >= _NARROW or len(gaps) >= 2
+        return len(others) >= _NARROW or len(gaps) >= (1 if all(hits) else 2)
 
     def _starts_with_counts(self) -> bool:
         corner = self.first[self.used[0]]
@@ -230,23 +240,30 @@ class _Detector:
             raise UserError(
                 f"Each row of {self.table.name} is an item ({corner}). Transpose it, so that each is a user."
             )
-        numbers = [cell_number(cell) for cell in ids]
-        if any(number is not None and not number.is_integer() for number in numbers):
+        if not _could_be_ids(ids):
             return False
         if is_unnamed(corner) or plain(corner) in ("id", "index", "name"):
-            # Row numbers, and then two full columns, may be a long table with unusual names.
-            full = all(cell.lower() not in self.blanks for column in self.used[1:3] for cell in self._cells(column))
-            return not (full and None not in numbers and 3 < len(self.used) <= _NARROW - 1)
-        if len(set(ids)) < len(ids):
-            return False
+            return not (all(map(str.isdecimal, ids)) and self._could_be_long_after_row_numbers())
         names = [self.first[column] for column in self.used[1:]]
+        # A corner like j1, beside j2, is an item: there is no column of users.
+        if len(set(ids)) < len(ids) or corner.rstrip(digits) == names[0].rstrip(digits):
+            return False
         values = [cell for column in self.used[1:] for cell in self._cells(column)]
         if sum(map(self._is_value, values)) < 0.9 * len(values):
             return False
         if self._has_header(not any(map(self._is_value, names))):
             return True
-        # Numeric item ids, under a corner that is a word unlike the ids below it.
-        return len(names) >= _NARROW and len(set(names)) == len(names) and not any(map(str.isdigit, corner))
+        # Numbers are item ids only if they are distinct and go beyond the ratings.
+        top = max((cell_number(cell) or 0 for cell in values), default=0)
+        are_ids = all(map(str.isdecimal, names)) and len(set(names)) == len(names) >= _NARROW
+        return are_ids and max(map(int, names)) > top and not self._is_value(corner)
+
+    def _could_be_long_after_row_numbers(self) -> bool:
+        if not 3 < len(self.used) <= _NARROW:
+            return False
+        users, items = (self._cells(column) for column in self.used[1:3])
+        distinct = len(set(zip(users, items, strict=True))) > 0.9 * len(users)
+        return distinct and _could_be_ids(users + items) and not self.blanks.intersection(map(str.lower, users + items))
 
     def _wide_with_ids(self) -> Wide:
         header = self._has_header(True)
@@ -260,7 +277,7 @@ class _Detector:
             others = [other for other in rest if other != column]
             by_name = header and plain(self.first[column]) in _COUNT_NAMES
             rows = self.rows[header:]
-            if by_name or (len(rows) >= 5 and self._counts(column, others, rows)):
+            if by_name or ((len(rows) >= 5 or self._has_generated_names(rest)) and self._counts(column, others, rows)):
                 numbered = user is not None and is_unnamed(self.first[user]) and _are_row_numbers(self._cells(user))
                 return self._wide(header, None if numbered else user, column)
         return self._wide(header, user, None)
@@ -288,24 +305,27 @@ class _Detector:
         if ignored:
             note += f" Left out: {shown([self.first[column] for column in ignored])}."
         items = dict(zip(columns, names, strict=True))
-        return Wide(self._start(header), user, count, items, None if self.wanted == "jester" else note)
+        return Wide(self.rows[0].number, header, None if self.wanted == "jester" else note, user, count, items)
 
 
 def _is_position(name: str | None) -> bool:
     return name is not None and name.isdecimal()
 
 
+def _could_be_ids(cells: list[str]) -> bool:
+    return all((cell_number(cell) or 0.0).is_integer() or not set(cell) & set(".,") for cell in cells)
+
+
 def _extent(cells: list[str]) -> int:
     return max((column + 1 for column, cell in enumerate(cells) if cell), default=0)
 
 
-def _is_title(row: Row, head: list[Row]) -> bool:
-    """A line of prose that its spaces or commas cut into cells, though not into as many as the table has."""
-    widths = {_extent(other.cells) for other in head[-5:]}
-    wordy = sum(cell.rstrip(":.,").replace(" ", "").isalpha() for cell in row.cells) >= 2
-    below = head[head.index(row) + 1 :][:3]
-    named = bool(headers.matching(row.cells[:2], "user")) or not row.cells[0]
-    return wordy and not named and len(widths) == 1 and _extent(row.cells) < min(widths) - 1 and bool(below)
+def _is_prose(cells: list[str], head: list[Row]) -> bool:
+    """A title that its spaces or commas cut into cells, though not into as many as the table has."""
+    widths = {_extent(row.cells) for row in head[-5:]}
+    wordy = sum(cell.rstrip(":.,").replace(" ", "").isalpha() for cell in cells) >= 2
+    in_table = not cells[0] or headers.matching(cells[:2], "user") or any(map(cell_number, cells[2:3]))
+    return wordy and not in_table and len(widths) == 1 and _extent(cells) < min(widths) - 1
 
 
 def _are_row_numbers(cells: list[str]) -> bool:

@@ -27,8 +27,8 @@ class Listed:
     roles: Ints
 
 
-def read_folds(path: str, ratings: Ratings, role_names: list[str]) -> Listed:
-    with open_table(path, fewest_columns=4, sheet_setting="a file of its own, not with a sheet") as table:
+def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[str]) -> Listed:
+    with open_table(path, fewest_columns=4, sheet=sheet, sheet_setting="split.sheet") as table:
         start, positions = _header(table)
         columns = [table.ids(column) for column in table.read(positions, start, needed=max(positions) + 1)]
     filled = ~np.logical_and.reduce([column.among("") for column in columns])
@@ -50,7 +50,7 @@ def read_folds(path: str, ratings: Ratings, role_names: list[str]) -> Listed:
     fold_numbers, fold_positions = np.unique(numbers, return_inverse=True)
     fold_of = fold_positions[folds.codes]
     role_of = _positions(Labels(roles.codes, [name.lower() for name in roles.names]), role_names)
-    refuse(role_of < 0, "an unknown role", "Use given, test or unused.")
+    refuse(role_of < 0, "an unknown role", "Use given, test or unused, and leave training ratings out.")
     user_of, item_of = _positions(users, ratings.user_ids), _positions(items, ratings.item_ids)
     refuse(user_of < 0, "a user who is not in the data", _OTHER_DATA)
     refuse(item_of < 0, "an item that is not in the data", _OTHER_DATA)

@@ -58,7 +58,7 @@ def matching(cells: list[str], role: str) -> list[int]:
 
 
 def named(cells: list[str], name: str) -> list[int]:
-    exact = [column for column, cell in enumerate(cells) if cell == name]
+    exact = [column for column, cell in enumerate(cells) if cell == name != ""]
     return exact or [column for column, cell in enumerate(cells) if plain(cell) == plain(name) != ""]
 
 

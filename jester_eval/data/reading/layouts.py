@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
-from jester_eval.data.reading.columns import Labels, cell_text, is_plain_number, labels, numbers
+from jester_eval.data.reading.columns import Labels, cell_number, cell_text, is_plain_number, labels, numbers
 from jester_eval.data.reading.detect import JESTER_MISSING, NAME_THE_COLUMNS, SUMMARY_NAMES, Long, Wide, detect
-from jester_eval.data.reading.headers import plain
+from jester_eval.data.reading.headers import plain, shown
 from jester_eval.data.reading.tables import Table
 
 
@@ -43,6 +43,10 @@ def table_cells(table: Table, options: TableOptions) -> Cells:
     layout = detect(table, options)
     cells = _long(table, layout, options) if isinstance(layout, Long) else _wide(table, layout, options)
     cells.notes[:0] = [*table.notes, *filter(None, [layout.note])]
+    if titles := [row for row in table.head if row.number < layout.first_row]:
+        cells.notes.insert(
+            0, f"Skipped {len(titles)} rows above the table, from: {shown([*filter(None, titles[0].cells)])}"
+        )
     return cells
 
 
@@ -55,8 +59,21 @@ def _cells(
     table: Table, rows: Ints, users: Labels, items: Labels, column: pa.ChunkedArray, markers: list[str], wide: bool
 ) -> Cells:
     values, bad = numbers(column, markers, decimal_comma=table.delimiter == ";")
+    notes = []
+    if wide and (remarks := _remark_columns(items, values, bad)):
+        bad &= ~items.among(*remarks)
+        notes.append(f"Left out the columns that hold only text: {shown(remarks)}.")
     example = cell_text(column[_first(rows, bad)].as_py()) if bad.any() else ""
-    return Cells(table, rows, users, items, values, bad, example, wide, [])
+    return Cells(table, rows, users, items, values, bad, example, wide, notes)
+
+
+def _remark_columns(items: Labels, values: Floats, bad: Bools) -> list[str]:
+    """Columns with several texts and not one number, in a table that is mostly numbers."""
+    if not bad.any():
+        return []
+    rated, texts = (np.bincount(items.codes[cells], minlength=len(items.names)) for cells in (~np.isnan(values), bad))
+    remarks = np.flatnonzero((rated == 0) & (texts > 2))
+    return [items.names[item] for item in remarks] if 2 * len(remarks) <= np.count_nonzero(rated) else []
 
 
 def _long(table: Table, layout: Long, options: TableOptions) -> Cells:
@@ -66,10 +83,10 @@ def _long(table: Table, layout: Long, options: TableOptions) -> Cells:
     rows = np.arange(layout.start, layout.start + len(users.codes), dtype=np.int32)
     cells = _cells(table, rows, users, items, columns.pop(), options.markers, wide=False)
     named = ~users.among("")
-    if layout.guessed and named.sum() > 1 and len(set(users.names) - {""}) == named.sum():
+    if layout.guessed and named.sum() > 1 and len(set(users.names) - {""}) in (1, named.sum()):
         raise UserError(
-            f"{table.name} has no header, and no value of its first column repeats, so it may hold a user a row or "
-            f"start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
+            f"{table.name} has no header, and its first column never repeats or never changes, so it may hold a user "
+            f"a row or start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
         )
     if unrated := np.count_nonzero(np.isnan(cells.values) & ~cells.non_numbers & named):
         cells.notes.append(f"Skipped {unrated:,} rows that hold no rating.")
@@ -95,7 +112,20 @@ def _wide(table: Table, layout: Wide, options: TableOptions) -> Cells:
     del columns
     markers = options.markers + ([] if layout.count_column is None else [str(JESTER_MISSING)])
     items = labels(list(layout.items.values()), positions)
-    return _cells(table, rows + layout.start, users.take(rows), items, column, markers, wide=True)
+    cells = _cells(table, rows + layout.start, users.take(rows), items, column, markers, wide=True)
+    if keys is not None and layout.user_column is None:
+        _compare_counts(cells, keys, layout.start)
+    return cells
+
+
+def _compare_counts(cells: Cells, counts: Labels, start: int) -> None:
+    stated = np.array([cell_number(name) or 0 for name in counts.names])[counts.codes]
+    found = np.bincount(cells.rows[~np.isnan(cells.values) | cells.non_numbers] - start, minlength=len(stated))
+    if len(wrong := np.flatnonzero(stated != found)):
+        cells.notes.append(
+            f"In {len(wrong):,} rows the count differs from the ratings found; the first is "
+            f"{cells.table.place(start + wrong[0])}, with {found[wrong[0]]} and not {stated[wrong[0]]:g}."
+        )
 
 
 def _filled_cells(columns: list[pa.ChunkedArray]) -> tuple[Ints, Ints, pa.ChunkedArray]:

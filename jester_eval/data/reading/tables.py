@@ -76,7 +76,7 @@ class Grid(Table):
 
     def read(self, columns: Sequence[int], start: int, needed: int = 0) -> list[pa.ChunkedArray]:
         rows = self.rows[start:]
-        return [_column([row[column] for row in rows]) for column in columns]
+        return [_decoded(_column([row[column] for row in rows])) for column in columns]
 
 
 class Columnar(Table):

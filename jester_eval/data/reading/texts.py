@@ -15,14 +15,17 @@ from jester_eval.data.reading.columns import cell_number
 from jester_eval.data.reading.formats import open_table, readable
 from jester_eval.data.reading.tables import Table
 
+_TEXT = re.compile(r"text|title|name|descr|genre|tag|keyword|summary|overview|plot|content|categor|joke")
 _NOT_TEXT = re.compile(r"(.*(url|link|timestamp)|date|id|index)")
 
 
 def with_texts(ratings: Ratings, texts: Mapping[str, str], name: str) -> Ratings:
     found = tuple(" ".join(texts.get(item, "").split()) for item in ratings.item_ids)
+    if not any(texts.values()):
+        raise UserError(f"There are no texts in {name}. Give it a column of item ids and a column of texts.")
     if not any(found):
         raise UserError(
-            f"No item has a text in {name}: its ids are like {next(iter(texts), '')[:40]!r}, and those of the ratings "
+            f"No item has a text in {name}: its ids are like {list(texts)[-1][:40]!r}, and those of the ratings "
             f"like {ratings.item_ids[0]!r}. Give it a column of the same ids and a column of texts."
         )
     notes = (f"{found.count(''):,} of {len(found):,} items have no text in {name}.",) if "" in found else ()
@@ -75,18 +78,21 @@ def _joke_pages(path: str | Path) -> dict[str, str]:
 
 
 def _table_texts(table: Table, items: set[str], item_column: str | None) -> dict[str, str]:
-    """An item's text is its row's other cells, joined. Columns of numbers or addresses are left out."""
+    """An item's text joins the columns that are named like texts, or else all that hold words."""
     used = [column for column in range(table.width) if any(row.cells[column] for row in table.head)]
     if len(used) == 1:
         return _texts_in_order(table, used[0])
     start, key, names = _start_and_key(table, used, items, item_column)
+    # The first row may be a header under unusual names.
+    body = [row for row in table.head if row.number >= start]
     wanted = [
         column
         for column in used
         if column != key
         and not _NOT_TEXT.fullmatch(headers.plain(names[column]))
-        and not _holds_no_words([row.cells[column] for row in table.head if row.number >= start])
+        and not _holds_no_words([row.cells[column] for row in body[len(body) > 1 :]])
     ]
+    wanted = [column for column in wanted if _TEXT.search(headers.plain(names[column]))] or wanted
     ids, *parts = (table.ids(column) for column in table.read([key, *wanted], start))
     texts: dict[str, str] = {}
     for row in range(len(ids.codes)):
@@ -107,7 +113,7 @@ def _start_and_key(
     matches = {column: len(items.intersection(row.cells[column] for row in table.head)) for column in used}
     best = max(used, key=matches.__getitem__)
     for row in headers.candidates(table):
-        found = headers.named(row.cells, item_column or "") or headers.matching(row.cells, "item")
+        found = headers.find(row.cells, "item", item_column) or headers.matching(row.cells, "item")
         found = [column for column in found if matches[column] or not matches[best]] or headers.named(row.cells, "id")
         if row.cells[best] in items and not table.has_names:
             break
@@ -119,7 +125,7 @@ def _start_and_key(
 
 def _holds_no_words(cells: list[str]) -> bool:
     filled = list(filter(None, cells))
-    return bool(filled) and all(
+    return len(filled) == len(cells) > 0 and all(
         cell_number(cell) is not None or cell.startswith(("http:", "https:")) for cell in filled
     )
 
@@ -128,5 +134,7 @@ def _texts_in_order(table: Table, column: int) -> dict[str, str]:
     """Jester's way: row N is the text of jN."""
     first = table.head[0]
     header = table.has_names or headers.plain(first.cells[column]) in ("text", "texts", "joke", "jokes", "joketext")
+    if headers.matching(first.cells, "item") and not headers.plain(first.cells[column]).startswith("joke"):
+        raise UserError(f"{table.name} has one column, {first.cells[column]!r}. Add a column with each item's text.")
     texts = table.ids(table.read([column], first.number + header)[0])
     return {f"j{row + 1}": texts[row] for row in range(len(texts.codes))}
