@@ -1,8 +1,8 @@
 import io
 import zipfile
 
-import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 EXPECTED = {("u1", "j1"): 1.5, ("u1", "j2"): 0, ("u2", "j2"): -3, ("u2", "j3"): 4.25, ("u3", "j1"): 2}
 ROWS = "u1,j1,1.5\nu1,j2,0\nu2,j2,-3\nu2,j3,4.25\nu3,j1,2\n"
@@ -150,7 +150,8 @@ def test_a_short_first_row_of_ratings_is_no_title(load, cells):
 
 def test_a_jester_sheet_saved_as_csv_needs_no_setting(load, data_dir):
     with zipfile.ZipFile(data_dir / "jester_dataset_1_3.zip") as archive:
-        sheet = pd.read_excel(io.BytesIO(archive.read("jester-data-3.xls")), header=None, engine="calamine")
-    text = sheet.to_csv(header=False, index=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(archive.read("jester-data-3.xls")))
+    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+    text = "\n".join(",".join(f"{cell:g}" for cell in row) for row in rows)
     ratings = load(text, texts=data_dir / "jester_dataset_1_joke_texts.zip")
     assert (ratings.n_users, ratings.n_items, len(ratings), ratings.scale) == (24_938, 100, 616_912, (-10, 10))

@@ -63,8 +63,9 @@ def _check_ids(cells: Cells) -> None:
             raise _refusal(cells, nameless, f"a rating with no {kind} id", "Fill in the ids, or delete those ratings.")
         delimiter = cells.table.delimiter
         if delimiter and (swallowed := [name for name in ids.names if "\n" in name and delimiter in name]):
-            flagged = ids.among(*swallowed)
-            raise _refusal(cells, flagged, f"a rating whose {kind} id spans rows", "Look for a stray quote there.")
+            raise UserError(
+                f"In {cells.table.name}, the {kind} id {swallowed[0][:40]!r} spans rows. Look for a stray quote there."
+            )
 
 
 def _check_numbers(cells: Cells, options: TableOptions) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ def cell_text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
+@lru_cache(maxsize=4096)
 def cell_number(text: str) -> float | None:
     """A lenient reading of one cell, for telling layouts apart."""
     text = text.lower().replace(",", ".").replace(_MINUS, "-")

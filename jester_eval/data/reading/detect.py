@@ -148,9 +148,12 @@ class _Detector:
             for prefix, start in (("", 0), ("V", 1), ("X", 1))
         )
 
+    def _could_be_ratings(self, column: int) -> bool:
+        cells = self._cells(column, skip=0)
+        return sum(self._is_value(cell) and (cell_number(cell) or 0) < TIMESTAMP for cell in cells) > len(cells) / 2
+
     def _is_long_without_header(self) -> bool:
-        extras = [self.first[column] for column in self.used[3:]]
-        if sum(self._is_value(cell) and (cell_number(cell) or 0) < TIMESTAMP for cell in extras) > 1:
+        if sum(self._could_be_ratings(column) for column in self.used[3:]) > 1:
             return False
         ids = [cell for column in self.used[:2] for cell in self._cells(column, skip=0)]
         return _could_be_ids(ids) and not self._has_header(not self._is_value(self.first[self.used[2]]))

@@ -1,6 +1,7 @@
 """The usual names of columns."""
 
 import re
+from functools import lru_cache
 
 from jester_eval.common.errors import UserError, suggest
 from jester_eval.data.reading.tables import Row, Table
@@ -41,6 +42,7 @@ NAMES = {
 _TITLE_ROWS = 50
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """`User ID`, `user_id`, `userId` and RecBole's `user_id:token` are one name."""
     return re.sub(r":(token|float)$|\(.*\)$|[\W_]", "", name.casefold())
@@ -54,7 +56,8 @@ def is_unnamed(name: str) -> bool:
 def matching(cells: list[str], role: str) -> list[int]:
     """The columns that bear the role's most telling name among these cells."""
     names = [plain(cell) for cell in cells]
-    return next((found for known in NAMES[role] if (found := [i for i, n in enumerate(names) if n in known])), [])
+    best = next((known for known in NAMES[role] if not known.isdisjoint(names)), set())
+    return [column for column, name in enumerate(names) if name in best]
 
 
 def named(cells: list[str], name: str) -> list[int]:
@@ -83,7 +86,8 @@ def column_of(table: Table, header: list[str], role: str, chosen: str | None) ->
         return found[0] if found else None
     if chosen.isdecimal() and 1 <= int(chosen) <= table.width:
         return int(chosen) - 1
-    hint = suggest(chosen, filter(None, header[:30])) if any(header) else f"Give a position from 1 to {table.width}."
+    names = [shown([cell]) for cell in header[:30] if cell]
+    hint = suggest(chosen, names) if names else f"Give a position from 1 to {table.width}."
     raise UserError(f"data.{role}_column={chosen} is no column of {table.name}. {hint}")
 
 

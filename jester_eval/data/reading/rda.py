@@ -47,6 +47,10 @@ def rda_table(name: str, path: Path, chosen: str | None, setting: str) -> Table:
                 f"{name} holds several tables ({', '.join([chosen, *rest])}). Name one with {setting}=NAME."
             )
     if chosen in matrices:
+        if isinstance(getattr(objects[chosen], "normalize", None), dict):
+            raise UserError(
+                f"The matrix in {name} is normalized, so it holds no ratings. Call denormalize() and save it."
+            )
         return RatingMatrix(name, objects[chosen].data, objects)
     if chosen in frames:
         return frame_table(objects[chosen], name)

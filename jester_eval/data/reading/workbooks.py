@@ -25,7 +25,7 @@ def workbook_table(name: str, path: Path, sheet: str | None, setting: str, fewes
             raise UserError(f"{name} has no sheet named '{sheet}'. {suggest(sheet, book.sheet_names)}")
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         titles = [sheet] if sheet else [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown]
-        sheets = [one for one in map(book.get_sheet_by_name, titles) if one.height]
+        sheets = [one for title in titles if (one := book.get_sheet_by_name(title, load_merged_cells=False)).height]
         sheets = [one for one in sheets if one.width >= fewest_columns and one.height > 1] or sheets
         if len(sheets) > 1:
             listed = ", ".join(one.name for one in sheets)
