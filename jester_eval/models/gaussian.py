@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from jester_eval.common.arrays import Floats, Ints
@@ -19,17 +20,21 @@ class Gaussian(Model):
     covariance S, which is full on a small, densely rated catalogue and of low rank plus a diagonal otherwise.
     """
 
-    covariance: Literal["auto", "full", "low_rank"] = "auto"
+    covariance: Literal["auto", "low_rank"] = "auto"
     rank: Annotated[int, Field(ge=1, le=64)] = 16
+    """Of a low-rank covariance."""
     shrinkage: PositiveFloat = 1000.0
+    """The weight, in users, of the simpler covariance toward which a full one is shrunk."""
+    max_users: Annotated[int, Field(ge=1000)] = 200_000
+    """A full covariance is fitted on a random sample of at most this many users."""
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings) -> Self:
         self.centre, self.unit = centre_and_unit(train)
         train = standardised(train.compact(), self.centre, self.unit)
-        self.normal: Model
-        if self.covariance == "full" or (self.covariance == "auto" and suits_full_covariance(train)):
-            self.normal = FullNormal(shrinkage=self.shrinkage).fit(train)
+        self.normal: FullNormal | FactorNormal
+        if self.covariance == "auto" and _suits_full_covariance(train):
+            self.normal = FullNormal(shrinkage=self.shrinkage).fit(self._sample(train))
         else:
             self.normal = FactorNormal(rank=self.rank, seed=self.seed).fit(train)
         return self
@@ -40,10 +45,16 @@ class Gaussian(Model):
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return self.unit * self.normal.spread(given, users, items)
 
+    def facts(self) -> dict[str, float]:
+        return {"full_covariance": float(isinstance(self.normal, FullNormal))}
 
-def suits_full_covariance(train: Ratings) -> bool:
-    return (
-        train.n_items <= 300
-        and len(train) >= 0.4 * train.n_users * train.n_items
-        and train.n_users >= 25 * train.n_items
-    )
+    def _sample(self, train: Ratings) -> Ratings:
+        if train.n_users <= self.max_users:
+            return train
+        chosen = np.random.default_rng(self.seed).permutation(train.n_users) < self.max_users
+        return train.subset(train.per_rating(chosen)).compact()
+
+
+def _suits_full_covariance(train: Ratings) -> bool:
+    density = len(train) / (train.n_users * train.n_items)
+    return 10 <= train.n_items <= 300 and density >= 0.4 and train.n_users >= 25 * train.n_items

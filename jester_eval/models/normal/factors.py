@@ -81,6 +81,10 @@ class FactorNormal(Model):
         products = _outer(self.loadings).reshape(given.n_items, -1)
         return np.sqrt(self.noise[items] + cell_dots(doubts.reshape(given.n_users, -1), products, users, items))
 
+    def components(self, count: int) -> Floats:
+        """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
+        return self.loadings @ np.linalg.eigh(self.loadings.T @ self.loadings)[1][:, ::-1][:, :count]
+
     def _first_users(self, train: Ratings) -> Floats:
         """For each user a 1, their offset, and the leading components of what the offset leaves."""
         residuals = train.values - train.item_means(damping=5)[train.items]

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
@@ -11,7 +11,8 @@ from jester_eval.models.base import Model
 from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import equal_length_rows
 
-_SAMPLED_PATTERNS = 300
+_ROUNDS = 3
+_SAMPLED_PATTERNS = 150
 _GRADIENT_STEPS = 3
 _TARGET_RANK = 8
 _LEAST_VARIANCE = 1e-3
@@ -20,7 +21,6 @@ _LEAST_VARIANCE = 1e-3
 class FullNormal(Model):
     """Standardised ratings r ~ N(m, S). Each round of EM shrinks S toward a few factors plus noise."""
 
-    rounds: PositiveInt = 4
     shrinkage: PositiveFloat = 1000.0
 
     def fit(self, train: Ratings) -> Self:
@@ -32,7 +32,7 @@ class FullNormal(Model):
         self.covariance = _pairwise_covariance(filled, 1 - gaps)
         gap_pairs = gaps.T @ gaps
         weight = self.shrinkage / (self.shrinkage + train.n_users)
-        for _ in range(self.rounds):
+        for _ in range(_ROUNDS):
             precision = np.linalg.inv(self.covariance)
             _improve_fill(filled, gaps, precision.astype(np.float32))
             shift = filled.mean(axis=0)
@@ -47,7 +47,7 @@ class FullNormal(Model):
         weights = np.zeros((given.n_users, given.n_items))
         for rows, entries in equal_length_rows(given.starts, given.n_items):
             seen = given.items[entries]
-            solved = np.linalg.solve(submatrices(self.covariance, seen), residuals[entries][:, :, None])
+            solved = np.linalg.solve(_submatrices(self.covariance, seen), residuals[entries][:, :, None])
             weights[rows[:, None], seen] = solved[:, :, 0]
         return self.means[items] + cell_dots(weights, self.covariance, users, items)
 
@@ -56,19 +56,27 @@ class FullNormal(Model):
         for rows, entries in equal_length_rows(given.starts, given.n_items):
             seen = given.items[entries]
             links = self.covariance[seen]
-            explained[rows] = np.einsum("ugi,ugi->ui", np.linalg.inv(submatrices(self.covariance, seen)) @ links, links)
+            explained[rows] = np.einsum(
+                "ugi,ugi->ui", np.linalg.inv(_submatrices(self.covariance, seen)) @ links, links
+            )
         return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], 0))
 
+    def components(self, count: int) -> Floats:
+        """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
+        values, vectors = np.linalg.eigh(self.covariance)
+        return (vectors * np.sqrt(values - values[0]))[:, ::-1][:, :count]
 
-def submatrices(matrix: Floats, chosen: Ints) -> Floats:
+
+def _submatrices(matrix: Floats, chosen: Ints) -> Floats:
     """matrix[c][:, c] for each row c of `chosen`."""
     return matrix.take(chosen[:, :, None] * len(matrix) + chosen[:, None, :])
 
 
 def _pairwise_covariance(residuals: Floats, rated: Floats) -> Floats:
-    """The start for EM. Pairs that few users rated lean on the average covariance."""
+    """The start for EM. Items and pairs that few users rated lean on the average variance and covariance."""
     products, pairs = (residuals.T @ residuals).astype(float), rated.T @ rated
-    average = products.sum() / pairs.sum()
+    average = np.full(pairs.shape, products.sum() / pairs.sum())
+    np.fill_diagonal(average, products.trace() / pairs.trace())
     return _few_factors(_positive((products + 20 * average) / (pairs + 20)))
 
 

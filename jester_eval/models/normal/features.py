@@ -1,0 +1,75 @@
+"""What the networks of `best` are told about a user and about a cell.
+
+The constants only bring each feature to about zero mean and unit spread.
+"""
+
+from typing import Self
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.settings import Settings
+from jester_eval.data import Ratings
+from jester_eval.models.gaussian import Gaussian
+from jester_eval.models.kernels.ridge import ridge_rows
+
+_TASTES = 12
+_KNOTS = 11
+
+
+class Describer(Settings):
+    """A Gaussian fitted on standardised ratings, and the features that come from it."""
+
+    seed: NonNegativeInt = 0
+
+    def fit(self, train: Ratings, like: Floats | None = None) -> Self:
+        """The loadings are rotated toward `like`, so that a taste means the same to every describer."""
+        self.gaussian = Gaussian(seed=self.seed).fit(train)
+        self.means = self.gaussian.centre + self.gaussian.unit * self.gaussian.normal.means
+        self.loadings = self.gaussian.normal.components(_TASTES)
+        if like is not None:
+            left, _, right = np.linalg.svd(self.loadings.T @ like, full_matrices=False)
+            self.loadings = self.loadings @ left @ right
+        shares = train.item_counts / len(train)
+        self.unit_loadings = self.loadings / (np.sqrt(shares @ self.loadings**2) + 0.02)
+        popularity = np.log(shares + 0.02 * shares.max())
+        self.popularity = popularity - shares @ popularity
+        self.bounds = np.array(train.scale)
+        return self
+
+    def users(self, given: Ratings) -> Floats:
+        """Users x features. The first is the user's offset."""
+
+        def mean(values: Floats) -> Floats:
+            return given.user_means(values, damping=1)
+
+        residuals = given.values - self.means[given.items]
+        offsets = mean(residuals)
+        centred = given.user_centred()
+        deviations = np.sqrt(mean(centred**2 - 0.6) + 0.6)
+        summary = [
+            offsets,
+            np.ones(given.n_users),
+            np.log1p(np.minimum(given.user_counts, 300)) - 2.3,
+            2 / (1 + given.user_counts),
+            3 * deviations - 2,
+            np.log(deviations),
+            3 * mean(abs(residuals - given.per_rating(offsets))) - 1.5,
+            mean((centred / given.per_rating(deviations)) ** 3),
+            5 * mean(centred * self.means[given.items]),
+            2 * mean(self.popularity[given.items]),
+        ]
+        places = np.interp(given.values, self.bounds, [0, _KNOTS - 1])
+        histogram = [4 * mean(np.maximum(1 - abs(places - knot), 0)) for knot in range(_KNOTS)]
+        tastes = 1.5 * ridge_rows(given.matrix(residuals), self.loadings, 0.6)
+        strengths = abs(centred) - given.per_rating(mean(abs(centred)))
+        strong_opinions = 3 * (given.matrix(strengths) @ self.unit_loadings[:, 1:7]) / (given.user_counts[:, None] + 10)
+        return np.column_stack([*summary, *histogram, tastes, strong_opinions]).astype(np.float32)
+
+    def cells(self, users: Floats, items: Ints, predictions: Floats) -> Floats:
+        """Rows x features x cells, from each row's user features and the Gaussian's predictions."""
+        means = self.means[items]
+        personal = predictions - means - users[:, :1]
+        traits = np.stack([np.ones(items.shape), predictions, 4 * personal, 3 * means, self.popularity[items]], axis=1)
+        return np.concatenate([traits, self.unit_loadings[items].mT], axis=1, dtype=users.dtype)

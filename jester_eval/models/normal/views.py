@@ -1,0 +1,74 @@
+"""Training examples for the networks of `best`: users seen through a few of their ratings."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.data import Ratings
+from jester_eval.models.kernels.blocks import blocks
+from jester_eval.models.normal.features import Describer
+from jester_eval.splits.by_user import shuffled_ranks
+
+_GROUPS = 8
+_MOST_USERS = 20_000
+_MOST_VIEWS_A_USER = 60
+_ASKED = 32
+_SHARE_NEAR_A_DOZEN = 0.6
+
+
+class Views(NamedTuple):
+    """One row for each view. The targets are the Gaussian's errors on up to `_ASKED` hidden ratings."""
+
+    owners: Ints
+    n_shown: Ints
+    users: Floats
+    cells: Floats
+    targets: Floats
+    importance: Floats
+
+
+def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.random.Generator) -> Views:
+    """About `count` views. Each group of users is described by a Gaussian that was fitted without that group."""
+    size = min(-(-train.n_users // _GROUPS), _MOST_USERS)
+    chosen = rng.permutation(train.n_users)[: _MOST_USERS // size * size]
+    repeats = min(-(-count // len(chosen)), _MOST_VIEWS_A_USER)
+    views = []
+    for group in blocks(len(chosen), 1, size):
+        others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), chosen[group])))
+        describer = whole.replace().fit(others, like=whole.loadings)
+        owners = chosen[group].repeat(repeats)
+        for part in blocks(len(owners), len(train) // train.n_users, 500_000):
+            views.append(_views(train, owners[part], describer, rng))
+    return Views(*map(np.concatenate, zip(*views, strict=True)))
+
+
+def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Generator) -> Views:
+    rows = train.matrix()[owners]
+    copies = replace(train, starts=rows.indptr, items=rows.indices, values=rows.data, user_ids=train.user_ids[owners])
+    n_shown = _numbers_shown(copies.user_counts, rng)
+    columns = shuffled_ranks(copies, int(rng.integers(2**32))) - copies.per_rating(n_shown)
+    is_asked = (columns >= 0) & (columns < _ASKED)
+    given, asked = copies.subset(columns < 0), copies.subset(is_asked)
+    places = asked.users * _ASKED + columns[is_asked]
+
+    def in_rows(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        padded: np.ndarray = np.zeros(len(owners) * _ASKED, dtype)
+        padded[places] = values
+        return padded.reshape(-1, _ASKED)
+
+    base = describer.gaussian.predict(given, asked.users, asked.items)
+    users = describer.users(given)
+    cells = describer.cells(users, in_rows(asked.items, int), in_rows(base))
+    # A view stands for all its hidden ratings, as in a pooled error, but no single user may rule.
+    importance = asked.per_rating(np.minimum(copies.user_counts - n_shown, 200) / asked.user_counts)
+    return Views(owners, n_shown, users, cells, in_rows(asked.values - base), in_rows(importance))
+
+
+def _numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:
+    """Any number from none to all but one, but mostly around a dozen."""
+    common = rng.lognormal(np.log(14), 0.6, len(counts))
+    anywhere = (counts + 1) ** rng.random(len(counts)) - 1
+    is_common = (rng.random(len(counts)) < _SHARE_NEAR_A_DOZEN) & (common < counts)
+    return np.where(is_common, common, anywhere).astype(int)
