@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.common.settings import S, build
+from jester_eval.common.settings import S, Settings, build, plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout keeps these folders beside the package; a wheel carries them inside it.
@@ -24,5 +24,16 @@ def create(base: type[S], name: str, /, **values: Any) -> S:
     known = names(base.group)
     if name not in known:
         raise UserError(f"There is no {base.group} named '{name}'. {suggest(name, known)}")
-    config = yaml.safe_load((CONF_DIR / base.group / f"{name}.yaml").read_text(encoding="utf-8"))
-    return build({"name": name} | config | values, base)
+    return build({"name": name} | _config(base.group, name) | values, base)
+
+
+def changes(settings: Settings) -> dict[str, Any]:
+    """The values that differ from those of the shipped config of that name, or else from the class's."""
+    values = settings.values()
+    name = values.pop("name")
+    usual = settings.defaults() | (_config(settings.group, name) if name in names(settings.group) else {})
+    return {key: value for key, value in values.items() if plain(value) != plain(usual[key])}
+
+
+def _config(group: str, name: str) -> dict[str, Any]:
+    return yaml.safe_load((CONF_DIR / group / f"{name}.yaml").read_text(encoding="utf-8"))

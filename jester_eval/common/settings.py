@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic_core import core_schema
 
 from jester_eval.common.errors import UserError, describe, suggest
 
@@ -23,15 +24,26 @@ class Settings:
         dataclasses.dataclass(cls, init=False, eq=False, kw_only=True)
 
     def __init__(self, **values: Any) -> None:
-        defaults = self.defaults()
-        for field, value in (defaults | values).items():
-            if field not in defaults:
-                raise UserError(f"{self.key(field)} is not a setting. {suggest(field, defaults)}")
+        self.refuse_unknown(values)
+        for field, value in (self.defaults() | values).items():
             setattr(self, field, self._validated(field, value))
         self.validate()
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """As a field of other settings, an instance is taken as it is."""
+        return core_schema.is_instance_schema(cls)
+
     def validate(self) -> None:
         """Override to refuse combinations of values."""
+
+    @classmethod
+    def refuse_unknown(cls, values: dict[str, Any]) -> None:
+        for field in sorted(values.keys() - cls.defaults().keys()):
+            owner = f" of {values['name']}" if values.get("name") and cls.group else ""
+            raise UserError(
+                f"{cls.key(field)} is not a setting{owner}. {suggest(field, cls.defaults().keys() - {'name'})}"
+            )
 
     @classmethod
     def key(cls, field: str) -> str:
@@ -54,7 +66,7 @@ class Settings:
 
     def _validated(self, field: str, value: Any) -> Any:
         try:
-            result = _adapter(type(self), field).validate_python(value)
+            (result,) = _adapter(type(self), field).validate_python((value,))  # type: ignore[arg-type]
         except ValidationError as error:
             reasons = dict.fromkeys(problem["msg"].removeprefix("Input ") for problem in error.errors())
             raise UserError(f"{self.key(field)}={value} is not allowed: it {', or '.join(reasons)}.") from None
@@ -118,7 +130,8 @@ def _default(field: dataclasses.Field[Any]) -> Any:
 @cache
 def _adapter(cls: type, field: str) -> TypeAdapter[Any]:
     rules = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True)
-    return TypeAdapter(get_type_hints(cls, include_extras=True)[field], config=rules)
+    hint: Any = get_type_hints(cls, include_extras=True)[field]
+    return TypeAdapter(tuple[hint], config=rules)  # pydantic takes no rules for a bare dataclass.
 
 
 def _public_path(cls: type) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -77,6 +77,12 @@ class Jester5k2016(Downloaded):
 
     def parse(self, *paths: Path) -> Ratings:
         return File(path=paths[0], scale=JESTER_SCALE).load()
+
+    def users_in_file_order(self) -> list[str]:
+        from jester_eval.data.reading.rda import RatingMatrix, rda_table
+
+        remote = self.remotes[0]
+        return cast(RatingMatrix, rda_table(remote.name, remote.fetch(), None, "data.sheet")).users
 
 
 class JesterSheets(Downloaded):

@@ -1,9 +1,11 @@
 """The interface of every model."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from jester_eval.common import catalog
 from jester_eval.common.arrays import Floats, Ints
-from jester_eval.common.settings import Settings
+from jester_eval.common.errors import UserError
+from jester_eval.common.settings import TARGET, Settings, build
 from jester_eval.data import Ratings
 from jester_eval.models.pictures import Picture
 
@@ -16,6 +18,11 @@ class Model(Settings):
     """False if it only knows the users it was fitted on. Their given ratings then join the training set."""
 
     name: str = ""
+    """The config's name."""
+
+    @property
+    def label(self) -> str:
+        return self.name or type(self).__name__
 
     def fit(self, train: Ratings) -> Self:
         raise NotImplementedError
@@ -41,3 +48,14 @@ class Model(Settings):
     def pictures(self, train: Ratings) -> list[Picture]:
         """What the fitted model has to show. Only called on request."""
         return []
+
+
+def as_model(spec: Model | str | dict[str, Any], seed: int = 0) -> Model:
+    """From a model, a config's name, or a mapping of `name` or `_target_` and parameters."""
+    if isinstance(spec, Model):
+        return spec
+    values = {"name": spec} if isinstance(spec, str) else spec
+    if not isinstance(values, dict) or not values.keys() & {"name", TARGET}:
+        raise UserError(f"{spec} is not a model. Give a name such as svd, or a mapping such as {{name:svd,rank:5}}.")
+    model = build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
+    return model.replace(seed=seed) if "seed" in model.defaults() and "seed" not in values else model

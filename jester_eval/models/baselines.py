@@ -60,7 +60,7 @@ class Bias(Model):
     """
 
     user_damping: NonNegativeFloat = 2.5
-    item_damping: NonNegativeFloat = 5.0
+    item_damping: NonNegativeFloat = 3.0
 
     def fit(self, train: Ratings) -> Self:
         mean = train.values.mean()

@@ -9,7 +9,7 @@ from jester_eval.common.arrays import Bools, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.splits.scheme import FoldCount, Scheme
-from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED
+from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Split
 
 
 def shuffled_ranks(ratings: Ratings, seed: int) -> Ints:
@@ -47,6 +47,15 @@ class UserScheme(Scheme):
         roles = self._roles_of(reserved[None], ratings, seed)
         roles[(roles == TRAIN) & ratings.per_rating(reserved)] = UNUSED
         return roles
+
+    def warning(self, split: Split) -> str | None:
+        ratings = split.ratings
+        if 2 * split.user_tally["test_users"] >= ratings.n_users:
+            return None
+        testable = np.count_nonzero(ratings.subset(self.reveal(ratings, 0) == TEST).user_counts)
+        if 2 * testable >= ratings.n_users:
+            return None
+        return f"Only {testable:,} of {ratings.n_users:,} users can be tested. {self.advice(ratings)}"
 
     def _roles_of(self, tested: Bools, ratings: Ratings, seed: int) -> Ints:
         revealed = self.reveal(ratings, seed)

@@ -63,6 +63,10 @@ class Scheme(Settings):
         inner = self.replace(reserve=0, score_reserved=False)
         return next(iter(inner.split(fold.train.compact(), seed)))
 
+    def warning(self, split: Split) -> str | None:
+        """Advice, if few users can be tested."""
+        return None
+
     def describe(self) -> str:
         """The protocol, as a phrase for a methods section."""
         raise NotImplementedError

@@ -25,7 +25,7 @@ class RatingMatrix(Columnar):
         item_codes = np.repeat(np.arange(len(items), dtype=np.int32), np.diff(matrix.p))
         columns = pa.array(users).take(matrix.i), pa.array(items).take(item_codes), np.asarray(matrix.x, dtype=float)
         super().__init__(name, ["user", "item", "rating"], [pa.chunked_array([column]) for column in columns])
-        self.texts = _texts(items, others)
+        self.users, self.texts = users, _texts(items, others)
 
     def place(self, row: int) -> str:
         return f"entry {row}"

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_info
+import numpy  # noqa: F401  (loads the BLAS that the controller looks for)
+from threadpoolctl import ThreadpoolController
 
 BLOCK_CELLS = 4_000_000
 """The most cells in one dense block: 32 MB."""
 
+P = TypeVar("P")
 T = TypeVar("T")
 
 
@@ -21,13 +24,21 @@ def blocks(n_rows: int, row_cells: int, cells: int = BLOCK_CELLS) -> list[slice]
 @cache
 def n_threads() -> int:
     """As many as BLAS may use, so that one limit (a launcher's, or OMP_NUM_THREADS) governs both."""
-    return min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=1)
+    return min((pool["num_threads"] for pool in _blas().info()), default=1)
 
 
-def in_threads(work: Callable[[slice], T], parts: Sequence[slice]) -> Iterator[T]:
+def serial_blas() -> AbstractContextManager[object]:
+    """On small matrices BLAS's own threads cost more than they gain, and a hundredfold on a busy machine."""
+    n_threads()
+    return _blas().limit(limits=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def in_threads(work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
     """Results in order. The work must release the GIL to gain from this."""
-    if len(parts) == 1:
-        yield work(parts[0])
-        return
-    with ThreadPoolExecutor(n_threads()) as pool:
-        yield from pool.map(work, parts)
+    with serial_blas(), ThreadPoolExecutor(n_threads()) as pool:
+        yield from pool.map(work, parts) if len(parts) > 1 else map(work, parts)

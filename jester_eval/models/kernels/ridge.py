@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from jester_eval.common.arrays import Floats, Ints
-from jester_eval.models.kernels.blocks import blocks
+from jester_eval.models.kernels.blocks import blocks, in_threads
 
 
 def equal_length_rows(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
@@ -31,7 +31,9 @@ def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float
     rank = features.shape[1]
     weights = np.zeros((targets.shape[0], rank))
     penalties = np.broadcast_to(penalty, len(weights))
-    for rows, entries in equal_length_rows(targets.indptr, rank):
+
+    def solve(batch: tuple[Ints, Ints]) -> None:
+        rows, entries = batch
         x, y = features[targets.indices[entries]], targets.data[entries][:, :, None]
         x_t = x.transpose(0, 2, 1)
         ridge = penalties[rows, None, None] * np.eye(min(rank, entries.shape[1]))
@@ -39,4 +41,6 @@ def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float
             weights[rows] = (x_t @ np.linalg.solve(x @ x_t + ridge, y))[:, :, 0]
         else:
             weights[rows] = np.linalg.solve(x_t @ x + ridge, x_t @ y)[:, :, 0]
+
+    list(in_threads(solve, list(equal_length_rows(targets.indptr, rank))))
     return weights

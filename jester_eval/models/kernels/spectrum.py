@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from jester_eval.common.arrays import Floats
+from jester_eval.models.kernels.blocks import serial_blas
 from jester_eval.models.kernels.products import cross_product
 
 # Up to these many rows or columns, the whole spectrum is cheaper than iterating for a part of it.
 _WHOLE_FOR_A_RANK = 400
 _WHOLE_FOR_A_SHARE = 4000
+_THREADS_PAY_FROM = 500
 LARGE_MATRIX_RANK = 100
 """Where the length rule stops on a matrix too large for its whole spectrum."""
 
@@ -42,7 +45,9 @@ def truncated_svd(matrix: scipy.sparse.csr_array, rank: int | None, share: float
     tall = matrix.T.tocsr() if wide else matrix
     side = tall.shape[1]
     if side <= (max(_WHOLE_FOR_A_RANK, 10 * rank) if rank else _WHOLE_FOR_A_SHARE):
-        squares, vectors = np.linalg.eigh(cross_product(tall, tall))
+        products = cross_product(tall, tall)
+        with serial_blas() if side < _THREADS_PAY_FROM else nullcontext():
+            squares, vectors = np.linalg.eigh(products)
     else:
         gram = scipy.sparse.linalg.LinearOperator((side, side), lambda v: tall.T @ (tall @ v), dtype=float)
         start = np.random.default_rng(0).normal(size=side)

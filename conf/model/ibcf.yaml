@@ -1,0 +1,2 @@
+# recommenderlab's IBCF.
+_target_: jester_eval.models.IBCF

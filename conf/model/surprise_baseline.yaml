@@ -1,0 +1,2 @@
+# Stock Surprise: BaselineOnly.
+_target_: jester_eval.models.SurpriseBaseline

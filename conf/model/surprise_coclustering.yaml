@@ -1,0 +1,2 @@
+# Stock Surprise: CoClustering.
+_target_: jester_eval.models.SurpriseCoClustering

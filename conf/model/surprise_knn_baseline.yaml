@@ -1,0 +1,3 @@
+# Stock Surprise: KNNBaseline.
+_target_: jester_eval.models.SurpriseKNN
+algorithm: KNNBaseline

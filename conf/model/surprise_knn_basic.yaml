@@ -1,0 +1,2 @@
+# Stock Surprise: KNNBasic.
+_target_: jester_eval.models.SurpriseKNN

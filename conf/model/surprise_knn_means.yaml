@@ -1,0 +1,3 @@
+# Stock Surprise: KNNWithMeans.
+_target_: jester_eval.models.SurpriseKNN
+algorithm: KNNWithMeans

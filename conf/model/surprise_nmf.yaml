@@ -1,0 +1,2 @@
+# Stock Surprise: NMF, with signed ratings shifted to be positive.
+_target_: jester_eval.models.SurpriseNMF

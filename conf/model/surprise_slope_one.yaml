@@ -1,0 +1,2 @@
+# Stock Surprise: SlopeOne.
+_target_: jester_eval.models.SurpriseSlopeOne

@@ -1,0 +1,2 @@
+# Stock Surprise: SVD, a matrix factorisation by stochastic gradient descent.
+_target_: jester_eval.models.SurpriseSVD

@@ -1,0 +1,2 @@
+# Stock Surprise: SVD++.
+_target_: jester_eval.models.SurpriseSVDpp

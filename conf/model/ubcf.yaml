@@ -1,0 +1,2 @@
+# recommenderlab's UBCF.
+_target_: jester_eval.models.UBCF

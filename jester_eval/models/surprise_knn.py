@@ -1,0 +1,84 @@
+"""A Surprise algorithm that runs on our neighbour search."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from surprise import KNNWithMeans, Prediction, PredictionImpossible, Trainset
+from surprise.prediction_algorithms.knns import SymmetricAlgo
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.errors import UserError, suggest
+from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+
+_OPTIONS = {"name": "msd", "user_based": True, "min_support": 1}
+_MEASURES = ("cosine", "pearson", "msd")
+
+
+class BatchKNNWithMeans(KNNWithMeans):
+    """A drop-in for `surprise.KNNWithMeans` that never holds a users x users array, so it has no `sim`.
+
+    Two users who share only ratings of 0 have a cosine of 0, where stock Surprise divides by zero.
+    """
+
+    def __init__(
+        self, k: int = 40, min_k: int = 1, sim_options: dict[str, Any] | None = None, verbose: bool = False
+    ) -> None:
+        options: dict[str, Any] = _OPTIONS | (sim_options or {})
+        options["name"] = options["name"].lower()
+        for name, known in [(options["name"], _MEASURES), *((key, _OPTIONS) for key in options)]:
+            if name not in known:
+                raise UserError(f"sim_options does not take '{name}'. {suggest(name, known)}")
+        super().__init__(k=k, min_k=min_k, sim_options=options, verbose=verbose)
+        self._batch: dict[tuple[int, int], tuple[float, int]] = {}
+
+    def fit(self, trainset: Trainset) -> Self:
+        SymmetricAlgo.fit(self, trainset)
+        pairs = np.array([pair for x in range(self.n_x) for pair in self.xr[x]])
+        starts = np.cumsum([0, *(len(self.xr[x]) for x in range(self.n_x))])
+        parts = (pairs[:, 1], pairs[:, 0].astype(np.int32), starts)
+        return self.fit_matrix(scipy.sparse.csr_array(parts, shape=(self.n_x, self.n_y)))
+
+    def fit_matrix(self, matrix: scipy.sparse.csr_array) -> Self:
+        """Fit on ratings with one possible neighbour a row, skipping the Trainset's Python loops."""
+        self.candidates = Candidates(matrix)
+        self.means = matrix @ np.ones(matrix.shape[1]) / np.maximum(np.diff(matrix.indptr), 1)
+        return self
+
+    def deviations(self, queries: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> tuple[Floats, Floats]:
+        """The neighbours' mean deviation (NaN if they are too few) and their number, for cells of `queries`."""
+        sums = self.candidates.nearest_for_each_cell(self._similarity(queries), rows, columns, self.k, self.means)
+        return weighted_mean(sums, min_count=max(self.min_k, 1)), sums[2]
+
+    def estimate(self, u: Any, i: Any) -> tuple[float, dict[str, int]]:
+        if not (self.trainset.knows_user(u) and self.trainset.knows_item(i)):
+            raise PredictionImpossible("User and/or item is unknown.")
+        estimate, neighbours = self._batch.get((u, i)) or self._estimates([(u, i)])[u, i]
+        return estimate, {"actual_k": neighbours}
+
+    def test(self, testset: Iterable[tuple[Any, Any, float]], verbose: bool = False) -> list[Prediction]:
+        testset = list(testset)
+        users = {self.trainset.to_raw_uid(u): u for u in self.trainset.all_users()}
+        items = {self.trainset.to_raw_iid(i): i for i in self.trainset.all_items()}
+        self._batch = self._estimates([(users[u], items[i]) for u, i, _ in testset if u in users and i in items])
+        try:
+            return super().test(testset, verbose)
+        finally:
+            self._batch = {}
+
+    def get_neighbors(self, iid: int, k: int) -> list[int]:
+        weights = np.nan_to_num(self._similarity(self.candidates.matrix)(np.array([iid]))[0])
+        order = np.argsort(-weights, kind="stable")
+        return order[order != iid][:k].tolist()
+
+    def _similarity(self, queries: scipy.sparse.csr_array) -> Any:
+        return self.candidates.similarity_to(
+            Candidates(queries), self.sim_options["name"], self.sim_options["min_support"]
+        )
+
+    def _estimates(self, cells: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, int]]:
+        rows, columns = self.switch(*np.array(cells, dtype=np.int32).reshape(-1, 2).T.copy())
+        deviations, counts = self.deviations(self.candidates.matrix, rows, columns)
+        estimates = self.means[rows] + np.nan_to_num(deviations)
+        return dict(zip(cells, zip(estimates.tolist(), counts.astype(int).tolist(), strict=True), strict=True))
