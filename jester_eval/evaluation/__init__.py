@@ -1,0 +1,1 @@
+"""Running a model on a split, and what follows: metrics, statistics, tuning, intervals, recommendations."""

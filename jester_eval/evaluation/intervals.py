@@ -1,0 +1,76 @@
+"""Prediction intervals for any model, by split conformal calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.data import Ratings
+from jester_eval.evaluation.predictor import Predictor
+from jester_eval.models import Model
+from jester_eval.splits import Fold
+
+LEVELS = (80, 95)
+# Users are calibrated among others with about as many known ratings: 0, 1, 2 to 3, and so on.
+_BAND_STARTS = (1, 2, 4, 8, 16, 32, 64)
+_FEWEST_USERS_IN_A_BAND = 30
+_UNBOUNDED = 1e30
+
+
+@dataclass(frozen=True)
+class Calibration:
+    widths: Floats
+    """Bands x levels: half an interval's width, in units of the model's own spread."""
+
+    @classmethod
+    def fit(cls, model: Model, fold: Fold) -> "Calibration":
+        """From the errors of a copy of the model that is trained without the fold's test ratings."""
+        predictor, test = Predictor.for_fold(model, fold), fold.test
+        errors = np.abs(predictor.predict_held_out(fold).values - test.values)
+        scores = errors / _spread(predictor.model, fold.given, test.users, test.items)
+        bands = _bands(fold.given, test.users)
+        widths = np.tile(_quantiles(scores), (len(_BAND_STARTS) + 1, 1))
+        for band in np.unique(bands):
+            if len(np.unique(test.users[bands == band])) >= _FEWEST_USERS_IN_A_BAND:
+                widths[band] = _quantiles(scores[bands == band])
+        return cls(widths)
+
+    @classmethod
+    def whole_scale(cls) -> "Calibration":
+        """For data too small to spare any users."""
+        return cls(np.full((len(_BAND_STARTS) + 1, len(LEVELS)), _UNBOUNDED))
+
+    def bounds(self, model: Model, given: Ratings, users: Ints, items: Ints, centres: Floats) -> dict[str, Floats]:
+        widths = self.widths[_bands(given, users)].T * _spread(model, given, users, items)
+        return {
+            f"{side}_{level}": np.clip(centres + sign * width, *given.scale)
+            for level, width in zip(LEVELS, widths, strict=True)
+            for side, sign in (("low", -1), ("high", 1))
+        }
+
+
+def interval_metrics(columns: dict[str, np.ndarray]) -> dict[str, float]:
+    metrics, ratings = {}, columns["rating"]
+    for level in LEVELS:
+        low, high = columns[f"low_{level}"], columns[f"high_{level}"]
+        metrics[f"interval_{level}_coverage"] = float(np.mean((low <= ratings) & (ratings <= high)))
+        metrics[f"interval_{level}_width"] = float(np.mean(high - low))
+    return metrics
+
+
+def _bands(given: Ratings, users: Ints) -> Ints:
+    return np.searchsorted(_BAND_STARTS, given.user_counts, side="right")[users]
+
+
+def _spread(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
+    spread = model.spread(given, users, items)
+    if spread is None:
+        return np.ones(len(users))
+    # A cell with no spread of its own gets that of a blind guess on the scale.
+    blind = (given.scale[1] - given.scale[0]) / np.sqrt(12) or 1.0
+    return np.where(np.isfinite(spread) & (spread > 0), spread, blind)
+
+
+def _quantiles(scores: Floats) -> Floats:
+    ranks = np.ceil((len(scores) + 1) * np.array(LEVELS) / 100).astype(int) - 1
+    return np.append(np.sort(scores), _UNBOUNDED)[ranks]
