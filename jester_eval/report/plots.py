@@ -1,0 +1,197 @@
+"""The report's plots. Each comes with the caption that says how to read it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from jester_eval.evaluation.result import Result
+from jester_eval.report.drawing import BLUE, GREY, ORANGE, clipped, png
+from jester_eval.report.leaderboard import LEADER, UNCLEAR, WORSE, Leaderboard
+
+MOST_LINES = 10
+MOST_ROWS = 25
+Lines = dict[str, tuple[Any, Any]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    image: bytes
+
+
+def board_plots(board: Leaderboard) -> Iterator[Plot]:
+    if len(board.results) > 1:
+        yield _forest(board)
+    yield _accuracy_against_time(board)
+    shown = _representatives(board)
+    yield _error_by_count(shown, "users", "Error by user activity", "ratings of the user")
+    yield _error_by_count(shown, "items", "Error by item popularity", "ratings of the item")
+    if listed := [result for result in shown if result.config["top_n"]]:
+        yield _list_curve(listed, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
+        yield _list_curve(listed, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
+    yield from _parameter_plots(board)
+
+
+def given_plots(boards: list[Leaderboard]) -> Iterator[Plot]:
+    """One for each set of boards that differ in `given` alone."""
+    families = defaultdict(list)
+    for board in boards:
+        config = board.leader.config
+        if "given" in config["split"]:
+            rest = [board.leader.about["fingerprints"]["data"], config["seed"], config["split"] | {"given": None}]
+            families[json.dumps(rest, sort_keys=True)].append(board)
+    for family in (family for family in families.values() if len(family) > 1):
+        lines: Lines = defaultdict(lambda: ([], []))
+        for board in reversed(family):
+            for result in board.results:
+                lines[result.label][0].append(result.config["split"]["given"])
+                lines[result.label][1].append(result.metrics["rmse"])
+        same = family[0].leader.config["split"]["max_given"] is not None
+        caption = (
+            "Every point scores the same held-out ratings."
+            if same
+            else ("The held-out ratings differ from point to point; split.max_given makes them the same.")
+        )
+        figure, _ = _line_figure(lines, "ratings given by a test user", "RMSE")
+        yield Plot(f"Error against given, on {family[0].data_name}", caption, png(figure))
+
+
+def _forest(board: Leaderboard) -> Plot:
+    frame = board.frame.head(MOST_ROWS)
+    figure = Figure((5.4, max(3.6, 0.8 + 0.2 * len(frame))))
+    axes = figure.subplots()
+    for verdict, colour in ((LEADER, BLUE), (UNCLEAR, ORANGE), (WORSE, GREY)):
+        if len(part := frame[frame["verdict"] == verdict]):
+            margins = part["difference_ci_high"] - part["difference"]
+            axes.errorbar(
+                part["difference"], part.index, xerr=margins, fmt="o", ms=3, capsize=3, c=colour, label=verdict
+            )
+    axes.axvline(0, color=BLUE, linewidth=0.8)
+    axes.set_yticks(frame.index, [clipped(label) for label in frame["model"]])
+    axes.set(xlabel="RMSE minus the leader's", ylim=(len(frame) - 0.5, -0.5))
+    axes.grid()
+    axes.legend(loc="upper right")
+    cut = f" The best {MOST_ROWS} are shown." if len(board.results) > MOST_ROWS else ""
+    caption = f"Paired on the same users, with 95% intervals. The colour follows the corrected test.{cut}"
+    return Plot("Difference from the leader", caption, png(figure))
+
+
+def _accuracy_against_time(board: Leaderboard) -> Plot:
+    points: Lines = defaultdict(lambda: ([], []))
+    for result, seconds in zip(board.results, board.frame["seconds"], strict=True):
+        points[_family(result)][0].append(max(seconds, 1e-4))
+        points[_family(result)][1].append(result.metrics["rmse"])
+    figure, axes = _line_figure(points, "seconds, all folds", "RMSE", linestyle="", most=2 * MOST_LINES)
+    _log_x(axes)
+    return Plot("Accuracy against time", "A point is a run. Lower and further left is better.", png(figure))
+
+
+def _error_by_count(results: list[Result], table: str, title: str, x_label: str) -> Plot:
+    lines = {}
+    for result in results:
+        sums = result.table(table).to_pandas()
+        edges = np.unique(np.quantile(sums["ratings"], np.linspace(0, 1, 7)))
+        groups = sums.groupby(np.searchsorted(edges[1:], sums["ratings"]))
+        errors = np.sqrt(groups["squared_error"].sum() / groups["tested"].sum())
+        lines[result.label] = (groups["ratings"].median(), errors)
+    figure, axes = _line_figure(lines, f"{x_label} in the whole data", "RMSE")
+    _log_x_if_wide(axes, next(iter(lines.values()))[0])
+    return Plot(title, f"The {table} are cut into up to six groups of about equal size.", png(figure))
+
+
+def _list_curve(results: list[Result], title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
+    lines: Lines = {}
+    for result in results:
+        xs, ys = ([result.metrics[f"{key}_at_{n}"] for n in result.config["top_n"]] for key, _ in (x, y))
+        lines[result.label] = (xs, ys)
+    config = results[0].config
+    caption = (
+        f"The points are lists of N = {', '.join(map(str, config['top_n']))}. "
+        f"A hit is a held-out rating of at least {config['good_rating']:g}."
+    )
+    return Plot(title, caption, png(_line_figure(lines, x[1], y[1])[0]))
+
+
+def _parameter_plots(board: Leaderboard) -> Iterator[Plot]:
+    families = defaultdict(list)
+    for result in board.results:
+        if not result.config["tune"]:
+            families[_family(result)].append(result)
+    by_parameter: dict[str, dict[str, dict[Any, float]]] = defaultdict(dict)
+    for family, results in families.items():
+        for key in results[0].config["model"]:
+            values = [result.config["model"].get(key) for result in results]
+            values = [value if type(value) in (int, float) else json.dumps(value).strip('"') for value in values]
+            if len(set(values)) > 1:  # The results are ranked, so the best at each value is the last to be written.
+                pairs = zip(values, (result.metrics["rmse"] for result in results), strict=True)
+                by_parameter[key][family] = dict(reversed(list(pairs)))
+    for key, curves in by_parameter.items():
+        steps = sorted({value for curve in curves.values() for value in curve}, key=lambda v: (isinstance(v, str), v))
+        numbers = [step for step in steps if not isinstance(step, str)]
+        numeric = len(numbers) == len(steps) or len(numbers) > 12
+        places = {step: step for step in numbers} if numeric else {step: n for n, step in enumerate(steps)}
+        lines: Lines = {
+            family: (
+                [places[step] for step in places if step in curve],
+                [curve[step] for step in places if step in curve],
+            )
+            for family, curve in curves.items()
+        }
+        figure, axes = _line_figure(lines, key, "RMSE")
+        if numeric:
+            _log_x_if_wide(axes, numbers)
+        else:
+            axes.set_xticks(range(len(steps)), [clipped(str(step), 16) for step in steps])
+        caption = "Where other parameters vary too, a point is the best run at that value."
+        yield Plot(f"Error against {key}", caption, png(figure))
+
+
+def _representatives(board: Leaderboard) -> list[Result]:
+    """Every run if they fit in one plot, or else the best of each model."""
+    if len(board.results) <= MOST_LINES:
+        return board.results
+    best = {_family(result): result for result in reversed(board.results)}
+    return sorted(best.values(), key=board.results.index)
+
+
+def _family(result: Result) -> str:
+    return result.config["model"]["name"] or result.label.split()[0]
+
+
+def _line_figure(
+    lines: Lines, x_label: str, y_label: str, linestyle: str = "-", most: int = MOST_LINES
+) -> tuple[Figure, Axes]:
+    figure = Figure((5.4, 3.6))
+    axes = figure.subplots()
+    labels = list(lines)[:most]
+    handles = [
+        axes.plot(*lines[label], "os"[n // 10], ms=4, lw=1.2, ls=linestyle, c=colormaps["tab10"](n % 10))[0]
+        for n, label in enumerate(labels)
+    ]
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.grid()
+    figure.legend(handles, [clipped(label, 28) for label in labels], loc="outside right upper")
+    return figure, axes
+
+
+def _log_x_if_wide(axes: Axes, values: pd.Series | list[Any]) -> None:
+    if 0 < 20 * min(values) < max(values):
+        _log_x(axes)
+
+
+def _log_x(axes: Axes) -> None:
+    axes.set_xscale("log")
+    plain = FuncFormatter(lambda value, _: f"{value:g}")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_formatter(plain)
+    axes.xaxis.set_minor_formatter(plain if high < 10 * low else NullFormatter())

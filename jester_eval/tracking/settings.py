@@ -1,0 +1,64 @@
+"""What a `tracking=` config makes."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, ClassVar
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.settings import Settings
+from jester_eval.tracking import uris
+
+if TYPE_CHECKING:
+    from jester_eval.tracking.store import Store
+
+_MLFLOW_DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+
+class Tracking(Settings):
+    group: ClassVar[str] = "tracking"
+
+    name: str = ""
+    enabled: bool = True
+    uri: str | None = None
+    """Null takes MLFLOW_TRACKING_URI, or else mlflow.db in the working folder."""
+    experiment: str | None = None
+    """Null takes MLFLOW_EXPERIMENT_NAME, or else the study's name, or else jester-eval."""
+
+    def resolved(self, study: str | None = None) -> Tracking:
+        """With nothing left to the environment or the working folder, so that a worker finds the same store."""
+        uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
+        if "://" not in uri and uri.endswith((".db", ".sqlite", ".sqlite3")):
+            uri = uris.SQLITE + uri
+        if path := uris.sqlite_path(uri):
+            uri = uris.SQLITE + path.expanduser().resolve().as_posix()
+        elif self.enabled and (uri.startswith("file:") or not ("://" in uri or uri == "databricks")):
+            raise UserError(
+                f"{uris.redact(uri)} is no tracking store. "
+                "Use a file such as tracking.uri=sqlite:///runs.db, or a server such as http://HOST:5000."
+            )
+        experiment = self.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or study or "jester-eval"
+        return self.replace(uri=uri, experiment=experiment)
+
+    def open(self, create: bool = False) -> Store:
+        if not self.enabled:
+            raise UserError("This command reads runs from MLflow. Leave out tracking=off.")
+        tracking = self.resolved()
+        uri = str(tracking.uri)
+        path = uris.sqlite_path(uri)
+        if path and not create and not path.exists():
+            raise UserError(f"There are no runs at {path}. Run 'jester-eval experiment=compare', or set tracking.uri.")
+        uris.require_reachable(uri)
+        for name, value in _MLFLOW_DEFAULTS.items():
+            os.environ.setdefault(name, value)
+        from jester_eval.tracking.store import Store
+
+        return Store(uri, str(tracking.experiment))
