@@ -1,0 +1,3 @@
+from jester_eval.cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+import webbrowser
+from contextlib import suppress
+from typing import Annotated
+
+from pydantic import Field
+
+from jester_eval.cli.command import Command
+from jester_eval.common.errors import UserError
+from jester_eval.tracking import Tracking, uris
+
+
+class Ui(Command):
+    """Serve the MLflow UI on this machine only, and open it at the runs table of the latest experiment."""
+
+    tracking: Tracking
+    experiment: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] = 5000
+    browser: bool = True
+
+    def execute(self) -> None:
+        from jester_eval.tracking.ui import runs_table_url, serving
+
+        store = self.tracking.open()
+        experiment = store.latest_experiment(self.experiment or self.tracking.experiment)
+        if uris.is_http(store.uri):
+            return self._show(runs_table_url(store.uri, experiment))
+        with suppress(KeyboardInterrupt), serving(store.uri, self.port) as server:
+            self._show(runs_table_url(f"http://127.0.0.1:{self.port}", experiment))
+            print("Press Ctrl-C to stop the server.", flush=True)
+            raise UserError(f"The MLflow server ended with status {server.wait()}. Run the command again.")
+
+    def _show(self, url: str) -> None:
+        print(f"The runs are at {url}", flush=True)
+        if self.browser:
+            webbrowser.open(url)

@@ -1,0 +1,1 @@
+"""Running the jobs of a command under any Hydra launcher and sweeper."""
