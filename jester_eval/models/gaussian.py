@@ -57,4 +57,5 @@ class Gaussian(Model):
 
 def _suits_full_covariance(train: Ratings) -> bool:
     density = len(train) / (train.n_users * train.n_items)
-    return 10 <= train.n_items <= 300 and density >= 0.4 and train.n_users >= 25 * train.n_items
+    enough_users = train.n_users >= 25 * train.n_items and train.item_counts.min() >= 100
+    return 10 <= train.n_items <= 300 and density >= 0.4 and bool(enough_users)

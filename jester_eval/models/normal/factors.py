@@ -9,6 +9,7 @@ import scipy
 from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.memory import require_memory
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.kernels.blocks import blocks
@@ -31,18 +32,21 @@ class FactorNormal(Model):
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings) -> Self:
+        n_bytes = (12 * train.n_users + 40 * train.n_items) * (self.rank + 1) ** 2 + 60 * len(train)
+        require_memory(n_bytes, f"A covariance of rank {self.rank}", "Use gaussian with a lower model.rank.")
         rated, values = train.matrix(np.ones(len(train), np.float32)), train.matrix(train.values.astype(np.float32))
         raters, item_values = rated.T.tocsr(), values.T.tocsr()
         squares = np.bincount(train.items, train.values**2, train.n_items)
-        popularity = np.log1p(train.item_counts)
-        traits = np.column_stack([np.ones(train.n_items), popularity - popularity[train.items].mean()])
+        say = _say_in_prior(train)
+        traits = _traits(train.item_counts, say)
         users = self._first_users(train)
         user_moments = _outer(users)
         width = users.shape[1]
-        default_prior = np.diag([0.15, 0.02] + [0.01] * (width - 2))
+        default_prior = np.diag([0.12, 0.01] + [0.004] * (width - 2))
         default_trend = np.zeros((2, width))
-        default_trend[0, 1] = 0.4
-        prior, trend, noise = default_prior, default_trend, np.full(train.n_items, 0.7)
+        default_trend[0, 1] = 0.5
+        prior, trend = default_prior, default_trend
+        noise: Floats = np.full(train.n_items, 0.7)
         for remaining in reversed(range(self.rounds)):
             sums, targets = _sum_symmetric(raters, user_moments), item_values @ users
             prior_precision = np.linalg.inv(prior)
@@ -54,8 +58,6 @@ class FactorNormal(Model):
             noise = (errors + _PRIOR_RATINGS * typical) / (train.item_counts + _PRIOR_RATINGS)
             if not remaining:
                 break
-            # Rare items would only echo the prior, and so slow its learning.
-            say = train.item_counts / (train.item_counts + 10)
             gram = (traits.T * say) @ traits + _PRIOR_ITEMS * np.eye(2)
             trend = np.linalg.solve(gram, (traits.T * say) @ items + _PRIOR_ITEMS * default_trend)
             scatter = np.tensordot(say, doubts + _outer(items - traits @ trend), 1)
@@ -94,7 +96,19 @@ class FactorNormal(Model):
         basis = np.random.default_rng(self.seed).normal(size=(train.n_users, rank))
         for _ in range(4):
             basis = np.linalg.qr(rest @ (rest.T @ basis))[0]
-        return np.column_stack([np.ones(train.n_users), offsets / 0.4, basis * train.n_users**0.5]).astype(np.float32)
+        return np.column_stack([np.ones(train.n_users), offsets / 0.5, basis * train.n_users**0.5]).astype(np.float32)
+
+
+def _say_in_prior(train: Ratings) -> Floats:
+    """Rare items would only echo the prior, and many items are little evidence if they share few users."""
+    say = train.item_counts / (train.item_counts + 10)
+    return say * train.n_users / (train.n_users + say.sum())
+
+
+def _traits(counts: Ints, say: Floats) -> Floats:
+    """For each item a 1 and its popularity, which is clipped so that no trend is carried beyond its evidence."""
+    popularity = np.log1p(np.maximum(counts, np.quantile(counts, 0.03, weights=say, method="inverted_cdf")))
+    return np.column_stack([np.ones(len(counts)), popularity - np.average(popularity, weights=say)])
 
 
 def _users(
