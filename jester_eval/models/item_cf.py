@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, without_noise, without_self
+from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, without_noise, with_own_weight
 from jester_eval.models.pictures import HeatMap, Picture
 
 
@@ -85,7 +85,7 @@ class IBCF(ItemNeighbourhood):
         from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
 
         cosines = self.columns.similarity_to(self.columns, "cosine")
-        weights = without_self(recommenderlab_weights(cosines), np.arange(given.n_items))
+        weights = with_own_weight(recommenderlab_weights(cosines), np.arange(given.n_items), np.nan)
         deviations = Candidates(given.matrix(given.user_centred()).T)
         sums = deviations.nearest_for_each_row(weights, items, users, self.neighbours)
         return given.user_means()[users] + weighted_mean(sums)

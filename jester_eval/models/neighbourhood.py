@@ -43,16 +43,16 @@ def recommenderlab_weights(cosines: Weights) -> Weights:
     return weights
 
 
-def without_self(weights: Weights, own_column: Ints) -> Weights:
-    """`own_column[row]` is the candidate that is the row itself, or -1."""
+def with_own_weight(weights: Weights, own_column: Ints, weight: float) -> Weights:
+    """`own_column[row]` is the candidate that is the row itself, or -1. A weight of NaN leaves it out."""
 
-    def others(rows: Ints) -> Floats:
+    def changed(rows: Ints) -> Floats:
         block = weights(rows)
         among = np.flatnonzero(own_column[rows] >= 0)
-        block[among, own_column[rows[among]]] = np.nan
+        block[among, own_column[rows[among]]] = weight
         return block
 
-    return others
+    return changed
 
 
 def without_noise(deviations: Floats, ratings: Ratings) -> Floats:

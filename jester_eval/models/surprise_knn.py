@@ -10,7 +10,8 @@ from surprise.prediction_algorithms.knns import SymmetricAlgo
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+from jester_eval.models.kernels.neighbours import Candidates, Weights, weighted_mean
+from jester_eval.models.neighbourhood import with_own_weight
 
 _OPTIONS = {"name": "msd", "user_based": True, "min_support": 1}
 _MEASURES = ("cosine", "pearson", "msd")
@@ -72,10 +73,12 @@ class BatchKNNWithMeans(KNNWithMeans):
         order = np.argsort(-weights, kind="stable")
         return order[order != iid][:k].tolist()
 
-    def _similarity(self, queries: scipy.sparse.csr_array) -> Any:
-        return self.candidates.similarity_to(
-            Candidates(queries), self.sim_options["name"], self.sim_options["min_support"]
-        )
+    def _similarity(self, queries: scipy.sparse.csr_array) -> Weights:
+        options = self.sim_options
+        similarity = self.candidates.similarity_to(Candidates(queries), options["name"], options["min_support"])
+        if queries is self.candidates.matrix:  # In Surprise, a row's similarity to itself is always 1.
+            return with_own_weight(similarity, np.arange(self.candidates.count), 1.0)
+        return similarity
 
     def _estimates(self, cells: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, int]]:
         rows, columns = self.switch(*np.array(cells, dtype=np.int32).reshape(-1, 2).T.copy())

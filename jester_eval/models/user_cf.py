@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, without_noise, without_self
+from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, without_noise, with_own_weight
 
 
 class UserCF(Neighbourhood):
@@ -68,6 +68,6 @@ class UBCF(Neighbourhood):
             weights = recommenderlab_weights(self.rows.similarity_to(queries, "cosine"))
         own_rows = np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()])
         sums = self.rows.nearest_for_each_row(
-            without_self(weights, own_rows), users, items, self.neighbours, missing_counts=self.whole_rows
+            with_own_weight(weights, own_rows, np.nan), users, items, self.neighbours, missing_counts=self.whole_rows
         )
         return given.user_means()[users] + weighted_mean(sums)

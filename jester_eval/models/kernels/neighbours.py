@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import cached_property
+from time import perf_counter
 
 import numpy as np
 import scipy.sparse
@@ -94,9 +94,9 @@ class Candidates:
             kernel(weights(wanted[part]), starts[part.start : part.stop + 1], grouped_columns, *data, sums)
 
         parts = blocks(len(wanted), self.count, min(1_000_000, len(wanted) * self.count // 8))
-        began, announced = time.perf_counter(), False
+        began, announced = perf_counter(), False
         for done, _ in enumerate(progress(in_threads(work, parts), "neighbours", len(parts)), start=1):
-            if not announced and (elapsed := time.perf_counter() - began) > 1:
+            if not announced and (elapsed := perf_counter() - began) > 1:
                 announced = True
                 _announce(elapsed * len(parts) / done)
         in_order = np.empty(len(rows), dtype=np.int32)

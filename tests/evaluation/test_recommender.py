@@ -1,0 +1,69 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jester_eval import api
+from jester_eval.common import catalog
+from jester_eval.common.errors import UserError
+from jester_eval.models import Gaussian
+from tests.support import _, as_frame, from_matrix, random_ratings
+
+RATINGS = replace(random_ratings(60, 16), texts=("cats purr", "dogs bark", "cats hunt", "fish swim") * 4)
+REQUEST = pd.DataFrame({"user": ["new", "u3", "new", "new"], "item": ["j1", "j2", "j2", "j3"], "rating": [7, _, _, 0]})
+
+
+def test_top_items_for_a_known_user_and_a_new_one():
+    recommender = api.fit(from_matrix([[1, 5, 3, 9], [3, 7, 5, 9], [2, _, _, 9]]), "item_mean")
+    assert recommender.recommend("u3")[["item", "prediction"]].to_numpy().tolist() == [["j2", 6], ["j3", 4]]
+    assert recommender.recommend(ratings={"j2": 0}, n=2)["item"].tolist() == ["j4", "j3"]
+    assert recommender.recommend("u3", {"j2": 0})["item"].tolist() == ["j3"]
+    assert recommender.recommend("u1").empty
+
+
+@pytest.mark.parametrize("model", ["user_mean", "surprise_baseline"])
+def test_typed_ratings_reach_the_model(model):
+    recommender = api.fit(RATINGS, model)
+    low, high = (recommender.recommend(ratings=dict.fromkeys(["j1", "j2", "j3"], r))["prediction"] for r in (-9, 9))
+    assert (high - low > 2).all()
+
+
+@pytest.mark.parametrize(
+    ("user", "ratings", "message"),
+    [("nobody", {}, "no user 'nobody'"), (None, {"j99": 1}, "no item 'j99'"), (None, {"j1": 11}, "off the scale")],
+)
+def test_bad_requests(user, ratings, message):
+    with pytest.raises(UserError, match=message):
+        api.fit(RATINGS, "bias").recommend(user, ratings)
+
+
+@pytest.mark.parametrize("n_given", [2, 20])
+def test_intervals_cover_new_users_however_many_ratings_they_give(jester5k, n_given):
+    recommender = api.fit(jester5k.of_users(np.arange(0, 5000, 2)).compact(), "gaussian")
+    others = as_frame(jester5k.of_users(np.arange(1, 5000, 2))).sample(frac=1, random_state=0)
+    hidden = others.groupby("user").cumcount() >= n_given
+    answers = recommender.predict(others.assign(rating=others["rating"].mask(hidden)))[hidden]
+    assert others["rating"][hidden].between(answers["low_80"], answers["high_80"]).mean() == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("name", catalog.names("model"))
+def test_every_model_answers_the_same_after_saving(tmp_path, name):
+    recommender = api.fit(RATINGS, name)
+    api.save_model(recommender, tmp_path)
+    pd.testing.assert_frame_equal(api.load_model(tmp_path).predict(REQUEST), recommender.predict(REQUEST))
+
+
+def test_loading_uses_the_fitted_arrays_and_other_code_fits_again(tmp_path, monkeypatch):
+    recommender = api.fit(RATINGS, "gaussian")
+    api.save_model(recommender, tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr(Gaussian, "fit")
+        api.load_model(tmp_path)
+    saved = json.loads((tmp_path / "model.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(saved | {"code": "older", "fitted": {"value": "unreadable"}}))
+    pd.testing.assert_frame_equal(api.load_model(tmp_path).predict(REQUEST), recommender.predict(REQUEST))
+    (tmp_path / "model.json").write_text(json.dumps(saved | {"format": 99}))
+    with pytest.raises(UserError, match="Upgrade"):
+        api.load_model(tmp_path)

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from jester_eval import api
+from jester_eval.common import catalog
+from jester_eval.common.errors import UserError
+from jester_eval.evaluation.metrics import error_metrics
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.runner import cross_validate
+from jester_eval.models import Bias, GlobalMean, as_model
+from jester_eval.splits import Given, Scheme
+from jester_eval.splits.split import TEST
+from tests.support import as_frame, from_matrix, random_ratings
+
+RATINGS = random_ratings()
+
+
+class Constant(GlobalMean):
+    value: float = 0
+
+    def predict(self, given, users, items):
+        return np.full(len(users), self.value)
+
+
+class Patchy(GlobalMean):
+    def predict(self, given, users, items):
+        return np.choose(items % 3, [np.nan, np.inf, 50])
+
+
+def test_metrics_by_hand():
+    metrics = error_metrics(np.array([3.0, -4, 0, 1]), np.array([False, False, True, True]), (-10, 10))
+    expected = {"mse": 6.5, "rmse": 6.5**0.5, "mae": 2, "nmae": 0.1, "coverage": 0.5, "rmse_covered": 12.5**0.5}
+    assert metrics == pytest.approx(expected)
+
+
+def test_gaps_are_filled_by_the_baseline_and_counted_and_all_is_clipped():
+    patchy, bias = (api.evaluate(RATINGS, model).predictions for model in (Patchy(), Bias()))
+    gaps = patchy["item"].str[1:].astype(int) % 3 != 0
+    assert list(patchy.columns) == ["fold", "user", "item", "rating", "prediction", "fallback"]
+    assert patchy["fallback"].equals(gaps)
+    assert patchy["prediction"].equals(bias["prediction"].where(gaps, 10.0))
+
+
+def test_metrics_are_pooled_and_the_spread_is_between_folds():
+    result = api.evaluate(as_frame(RATINGS), "item_mean")
+    squares = result.predictions.eval("(prediction - rating) ** 2")
+    by_fold = squares.groupby(result.predictions["fold"]).mean() ** 0.5
+    assert result.metrics["rmse"] == pytest.approx(squares.mean() ** 0.5)
+    assert result.metrics["rmse_sd"] == pytest.approx(by_fold.std())
+    assert [result.metrics[f"fold_{n}.rmse"] for n in range(4)] == pytest.approx(by_fold.tolist())
+
+
+@pytest.mark.parametrize("name", ["given15", "ratings", "items", "all_but", "bootstrap"])
+def test_changing_every_held_out_rating_moves_nothing_even_with_tuning_and_intervals(name):
+    scheme, plan = catalog.create(Scheme, name), Plan(tune={"rank": [1, 2, 3, 9]}, intervals=True)
+    split = scheme.split(RATINGS)
+    changed = replace(RATINGS, values=np.where(split.roles[0] == TEST, 1 - RATINGS.values / 2, RATINGS.values))
+    before, after = (
+        cross_validate(as_model("svd_ridge"), scheme, replace(split, ratings=r), plan).tables["predictions"].to_pandas()
+        for r in (RATINGS, changed)
+    )
+    first = before["fold"] == 0
+    assert before[first].drop(columns="rating").equals(after[first].drop(columns="rating"))
+    assert (before["rating"] != after["rating"])[first].all()
+
+
+def test_tuning_chooses_the_best_value_and_records_it():
+    result = api.evaluate(from_matrix([[3, 3, 3]] * 20), Constant(), Given(given=1), tune={"value": [-5, 2.5, 9]})
+    assert result.about["chosen"] == [{"value": 2.5}] * 4
+    assert result.metrics["rmse"] == pytest.approx(0.5)
+
+
+def test_each_model_takes_its_own_grid():
+    board = api.compare(RATINGS, ["svd", "bias", "user_cf"], tune={"svd": {"rank": [2]}, "user_cf": {"neighbours": [9]}})
+    chosen = {result.label: result.about["chosen"][0] for result in board.results}
+    assert chosen == {"svd tuned": {"rank": 2}, "bias": {}, "user_cf tuned": {"neighbours": 9}}
+
+
+def test_a_model_cannot_spoil_the_fold_or_answer_in_the_wrong_shape():
+    class Meddling(GlobalMean):
+        def fit(self, train):
+            train.values[:] = 0
+
+    class Short(GlobalMean):
+        def predict(self, given, users, items):
+            return 1.0
+
+    with pytest.raises(ValueError, match="read-only"):
+        api.evaluate(RATINGS, Meddling())
+    with pytest.raises(UserError, match="one number for each cell"):
+        api.evaluate(RATINGS, Short())
+
+
+@pytest.mark.parametrize("model", ["global_mean", "item_cf", "svd", "gaussian"])
+def test_intervals_cover_at_their_level_on_jester(jester5k, model):
+    metrics = api.evaluate(jester5k, model, intervals=True).metrics
+    assert metrics["interval_80_coverage"] == pytest.approx(0.80, abs=0.015)
+    assert metrics["interval_95_coverage"] == pytest.approx(0.95, abs=0.015)
+    assert 0 < metrics["interval_80_width"] < metrics["interval_95_width"] < 20
