@@ -59,7 +59,7 @@ class Best(Model):
         return self.unit * np.exp(self._outputs(given, users, items, base)[:, 1].clip(-8, 8) / 2)
 
     def facts(self) -> dict[str, float]:
-        return {f"trust_from_{first}": float(trust) for first, trust in zip((0, *_BANDS), self.trust, strict=True)}
+        return {f"trust_from_{first}": float(trust) for first, trust in zip(_BANDS, self.trust[1:], strict=True)}
 
     def _outputs(self, given: Ratings, users: Ints, items: Ints, base: Floats) -> Floats:
         """Cells x 2: the networks' mean correction and log variance."""
@@ -88,3 +88,4 @@ class Best(Model):
         agreement = np.bincount(bands, np.vecdot(unseen * views.importance, views.targets), len(self.trust))
         size = np.bincount(bands, np.vecdot(average * views.importance, average), len(self.trust))
         self.trust = np.clip(agreement / (size + 1e-9), 0, 1)
+        self.trust[0] = 0  # With no rating given, a correction to the item means could only be noise.

@@ -16,7 +16,9 @@ from jester_eval.models.kernels.blocks import blocks
 from jester_eval.models.kernels.products import cell_dots, is_dense
 from jester_eval.models.kernels.ridge import equal_length_rows, ridge_rows
 
+_ROUNDS = 15
 _PRIOR_ITEMS = 5
+_PRIOR_USERS = 50
 _PRIOR_RATINGS = 50
 
 
@@ -28,7 +30,6 @@ class FactorNormal(Model):
     """
 
     rank: PositiveInt = 16
-    rounds: PositiveInt = 15
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings) -> Self:
@@ -47,8 +48,9 @@ class FactorNormal(Model):
         default_trend[0, 1] = 0.5
         prior, trend = default_prior, default_trend
         noise: Floats = np.full(train.n_items, 0.7)
-        for remaining in reversed(range(self.rounds)):
-            sums, targets = _sum_symmetric(raters, user_moments), item_values @ users
+        for remaining in reversed(range(_ROUNDS)):
+            whiten = _whitening(user_moments)
+            sums, targets = whiten @ _sum_symmetric(raters, user_moments) @ whiten.T, item_values @ users @ whiten.T
             prior_precision = np.linalg.inv(prior)
             doubts = np.linalg.inv(sums / noise[:, None, None] + prior_precision)
             items = _apply(doubts, targets / noise[:, None] + traits @ trend @ prior_precision)
@@ -109,6 +111,12 @@ def _traits(counts: Ints, say: Floats) -> Floats:
     """For each item a 1 and its popularity, which is clipped so that no trend is carried beyond its evidence."""
     popularity = np.log1p(np.maximum(counts, np.quantile(counts, 0.03, weights=say, method="inverted_cdf")))
     return np.column_stack([np.ones(len(counts)), popularity - np.average(popularity, weights=say)])
+
+
+def _whitening(moments: Floats) -> Floats:
+    """The map that gives users' z zero mean and unit covariance. Without it, EM takes many rounds to get there."""
+    total = moments.sum(axis=0, dtype=float) + _PRIOR_USERS * np.eye(moments.shape[1])
+    return np.linalg.inv(np.linalg.cholesky(total / (len(moments) + _PRIOR_USERS)))
 
 
 def _users(

@@ -58,7 +58,6 @@ class Describer(Settings):
             3 * mean(abs(residuals - given.per_rating(offsets))) - 1.5,
             mean((centred / given.per_rating(deviations)) ** 3),
             5 * mean(centred * self.means[given.items]),
-            2 * mean(self.popularity[given.items]),
         ]
         places = np.interp(given.values, self.bounds, [0, _KNOTS - 1])
         histogram = [4 * mean(np.maximum(1 - abs(places - knot), 0)) for knot in range(_KNOTS)]

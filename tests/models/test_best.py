@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jester_eval.data import Jester5k2016, Ratings
+from jester_eval.models import Best, Gaussian
+from jester_eval.models.normal import network
+from jester_eval.models.normal.features import Describer
+from jester_eval.models.normal.views import cross_fitted_views
+from jester_eval.splits import Given, SplitFile
+
+
+def complete(table):
+    users, items = np.indices(table.shape).reshape(2, -1)
+    ids = [list(map(str, range(size))) for size in table.shape]
+    return Ratings.from_codes(users, items, table.ravel(), *ids, (-8, 8))
+
+
+def first_fold(ratings, given=8):
+    return next(iter(Given(given=given).split(ratings, 0)))
+
+
+def ask(method, fold):
+    return method(fold.given, fold.test.users, fold.test.items)
+
+
+def error(model, fold):
+    return np.sqrt(np.mean((ask(model.predict, fold).clip(*fold.ratings.scale) - fold.test.values) ** 2))
+
+
+@pytest.fixture(scope="module")
+def loud_and_quiet():
+    """Even users rate five times as boldly as odd ones, which no single normal distribution can tell."""
+    rng = np.random.default_rng(0)
+    loudness = np.resize([2.0, 0.4], 800)[:, None]
+    return complete(loudness * (np.linspace(-1.5, 1.5, 24) + rng.normal(size=(800, 24))) + rng.normal(size=(800, 1)))
+
+
+@pytest.fixture(scope="module")
+def fitted(loud_and_quiet):
+    return Best(views=15_000).fit(first_fold(loud_and_quiet).train)
+
+
+def test_learns_what_the_gaussian_cannot(loud_and_quiet, fitted):
+    fold = first_fold(loud_and_quiet)
+    assert error(fitted, fold) < 0.99 * error(Gaussian().fit(fold.train), fold)
+
+
+def test_spread_is_calibrated_and_follows_the_user(loud_and_quiet, fitted):
+    fold = first_fold(loud_and_quiet)
+    spread, loud = ask(fitted.spread, fold), fold.test.users % 2 == 0
+    assert np.std((ask(fitted.predict, fold) - fold.test.values) / spread) == pytest.approx(1, abs=0.15)
+    assert spread[loud].mean() > 3 * spread[~loud].mean()
+
+
+def test_a_prediction_ignores_other_users(loud_and_quiet, fitted):
+    fold = first_fold(loud_and_quiet)
+    user = fold.test.users[-1]
+    own = fold.test.users == user
+    alone = fitted.predict(fold.given.subset(fold.given.users == user), fold.test.users[own], fold.test.items[own])
+    np.testing.assert_allclose(alone, ask(fitted.predict, fold)[own], atol=1e-9)
+
+
+def test_the_seed_decides_the_result_on_any_scale(loud_and_quiet):
+    def predictions(ratings, seed):
+        fold = first_fold(ratings)
+        return ask(Best(views=2000, seed=seed).fit(fold.train).predict, fold)
+
+    plain = predictions(loud_and_quiet, 0)
+    stretched = replace(loud_and_quiet, values=loud_and_quiet.values * 10 + 80, scale=(0, 160))
+    assert np.array_equal(plain, predictions(loud_and_quiet, 0))
+    assert not np.array_equal(plain, predictions(loud_and_quiet, 1))
+    np.testing.assert_allclose((predictions(stretched, 0) - 80) / 10, plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_given", [0, 1, 8, 23])
+def test_does_no_harm_where_the_gaussian_is_the_truth(n_given):
+    rng = np.random.default_rng(0)
+    ratings = complete(rng.normal(size=(3000, 24)) + rng.normal(size=(3000, 1)))
+    train = first_fold(ratings).train
+    train = train.subset(train.users < 200)
+    fold = first_fold(ratings.subset(ratings.users >= 200).compact(), n_given)
+    assert error(Best(epochs=6).fit(train), fold) < 1.003 * error(Gaussian().fit(train), fold)
+
+
+def test_views_are_described_without_their_own_user():
+    """Each item has one rater, so an item's mean can only correlate with its rating through a leak."""
+    rng = np.random.default_rng(0)
+    items = np.arange(2000)
+    ids = list(map(str, items))
+    ratings = Ratings.from_codes(items // 10, items, rng.normal(size=2000), ids[:200], ids, (-5, 5))
+    views = cross_fitted_views(ratings, Describer().fit(ratings), 2000, rng)
+    asked = views.importance > 0
+    predictions, item_means = views.cells[:, 1][asked], views.cells[:, 3][asked]
+    assert abs(np.corrcoef(item_means, predictions + views.targets[asked])[0, 1]) < 0.15
+
+
+@given(seed=st.integers(0, 1000))
+def test_gradients_match_finite_differences(seed):
+    rng = np.random.default_rng(seed)
+    users, cells, targets = rng.normal(size=(3, 4)), rng.normal(size=(3, 5, 6)), rng.normal(size=(3, 6))
+    importance = rng.random((3, 6))
+    shapes = network.trained(users, cells, targets, importance, np.arange(3), rng)
+    weights = {name: rng.normal(0, 0.1, array.shape) for name, array in shapes.items()}
+    squares = (network.outputs(weights, users, cells)[:, 0] - targets) ** 2
+
+    def loss(changed):
+        mean, log_variance = network.outputs(weights | changed, users, cells).swapaxes(0, 1)
+        surprise = log_variance + squares * np.exp(-log_variance)
+        return np.sum(importance * ((mean - targets) ** 2 / 2 + network.VARIANCE_SHARE * surprise))
+
+    for name, gradient in network.gradients(weights, users, cells, targets, importance).items():
+        step = rng.normal(0, 1e-8, gradient.shape)
+        change = loss({name: weights[name] + step}) - loss({name: weights[name] - step})
+        assert change / 2 == pytest.approx(np.sum(gradient * step), rel=1e-3, abs=1e-13)
+
+
+@pytest.mark.slow
+def test_meets_its_target_on_the_reference_split(reference_dir):
+    split = SplitFile(path=reference_dir / "given15-split.csv.gz").split(Jester5k2016().load(), 0)
+    assert np.mean([error(Best().fit(fold.train), fold) for fold in split]) < 4.255
