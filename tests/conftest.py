@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -56,6 +57,12 @@ def isolated(tmp_path_factory):
             patch.setenv(name, str(Path(os.environ[name]).resolve()))
         patch.setenv("JESTER_EVAL_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    with mock.patch.dict(os.environ):
         yield
 
 

@@ -56,6 +56,7 @@ class Invocation:
 
     def __exit__(self, *error: object) -> None:
         GlobalHydra.instance().clear()
+        ConfigStore.instance().repo.pop("experiment", None)  # To other commands, it is a setting and not a group.
 
     def answer_flags(self) -> bool:
         """Serve --help, --cfg and their kin. False if there is none, and the command is to run."""

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, without_noise, with_own_weight
+from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, with_own_weight, without_noise
 
 
 class UserCF(Neighbourhood):

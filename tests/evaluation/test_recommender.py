@@ -45,7 +45,9 @@ def test_intervals_cover_new_users_however_many_ratings_they_give(jester5k, n_gi
     others = as_frame(jester5k.of_users(np.arange(1, 5000, 2))).sample(frac=1, random_state=0)
     hidden = others.groupby("user").cumcount() >= n_given
     answers = recommender.predict(others.assign(rating=others["rating"].mask(hidden)))[hidden]
-    assert others["rating"][hidden].between(answers["low_80"], answers["high_80"]).mean() == pytest.approx(0.8, abs=0.04)
+    assert others["rating"][hidden].between(answers["low_80"], answers["high_80"]).mean() == pytest.approx(
+        0.8, abs=0.04
+    )
 
 
 @pytest.mark.parametrize("name", catalog.names("model"))

@@ -73,7 +73,9 @@ def test_tuning_chooses_the_best_value_and_records_it():
 
 
 def test_each_model_takes_its_own_grid():
-    board = api.compare(RATINGS, ["svd", "bias", "user_cf"], tune={"svd": {"rank": [2]}, "user_cf": {"neighbours": [9]}})
+    board = api.compare(
+        RATINGS, ["svd", "bias", "user_cf"], tune={"svd": {"rank": [2]}, "user_cf": {"neighbours": [9]}}
+    )
     chosen = {result.label: result.about["chosen"][0] for result in board.results}
     assert chosen == {"svd tuned": {"rank": 2}, "bias": {}, "user_cf tuned": {"neighbours": 9}}
 

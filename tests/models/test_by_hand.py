@@ -10,7 +10,20 @@ from numpy.testing import assert_allclose
 
 from jester_eval.common.errors import UserError
 from jester_eval.models import (
-    ALS, SVD, UBCF, Bias, ContentSVD, Eigentaste, GlobalMean, Hybrid, ImputedSVD, ItemCF, ItemMean, Popular, UserCF, UserMean,
+    ALS,
+    SVD,
+    UBCF,
+    Bias,
+    ContentSVD,
+    Eigentaste,
+    GlobalMean,
+    Hybrid,
+    ImputedSVD,
+    ItemCF,
+    ItemMean,
+    Popular,
+    UserCF,
+    UserMean,
 )
 from jester_eval.models.content import tf_idf
 from jester_eval.models.kernels import neighbours, spectrum
@@ -65,7 +78,9 @@ def test_user_cf_is_exact_on_sparse_and_dense_data(seed, density, k):
     for user, item in zip(fold.test.users[cells], fold.test.items[cells], strict=True):
         squares = (train - known[user]) ** 2
         shared = np.isfinite(squares).sum(axis=1)
-        weights = np.where((shared > 0) & np.isfinite(train[:, item]), 1 / (1 + np.nansum(squares, 1) / shared.clip(1)), 0)
+        weights = np.where(
+            (shared > 0) & np.isfinite(train[:, item]), 1 / (1 + np.nansum(squares, 1) / shared.clip(1)), 0
+        )
         top = [v for v in np.argsort(-weights)[:k] if weights[v]]
         deviation = np.average(train[top, item] - means[top], weights=weights[top]) if top else np.nan
         expected.append(np.nanmean(known[user]) + deviation)
@@ -138,5 +153,7 @@ def test_eigentaste_gives_the_means_of_the_user_s_own_cluster():
 
 def test_als_folds_in_a_new_user_of_a_low_rank_matrix():
     fold = first_fold(random_ratings(400), 15)
-    als, bias = (np.std(predict_fold(model, fold) - fold.test.values) for model in (ALS(rank=3, regularization=0.03), Bias()))
+    als, bias = (
+        np.std(predict_fold(model, fold) - fold.test.values) for model in (ALS(rank=3, regularization=0.03), Bias())
+    )
     assert als < 1.4 < 2 < bias  # The noise alone is 1.

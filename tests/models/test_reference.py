@@ -11,7 +11,9 @@ from jester_eval.splits import Given
 from tests.support import as_frame, predict_fold
 
 
-@pytest.mark.parametrize(("name", "column", "tolerance"), [("ubcf", "ubcf", 1e-6), ("ibcf", "ibcf", 1e-6), ("svd_imputed", "svd", 5e-3)])
+@pytest.mark.parametrize(
+    ("name", "column", "tolerance"), [("ubcf", "ubcf", 1e-6), ("ibcf", "ibcf", 1e-6), ("svd_imputed", "svd", 5e-3)]
+)
 def test_equals_recommenderlab_gaps_included(reference_dir, reference_split, name, column, tolerance):
     fold = next(iter(reference_split))
     ours = as_frame(fold.test).assign(ours=predict_fold(as_model(name), fold))

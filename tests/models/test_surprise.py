@@ -28,7 +28,9 @@ def stock_predictions(algorithm, fold):
 
 
 @pytest.mark.parametrize("name", ["cosine", "pearson", "msd"])
-@pytest.mark.parametrize(("user_based", "k", "min_k", "min_support"), [(True, 5, 1, 1), (True, 40, 30, 15), (False, 5, 1, 1)])
+@pytest.mark.parametrize(
+    ("user_based", "k", "min_k", "min_support"), [(True, 5, 1, 1), (True, 40, 30, 15), (False, 5, 1, 1)]
+)
 def test_equals_stock_in_surprise_s_own_cross_validation(name, user_based, k, min_k, min_support):
     options = {"name": name, "user_based": user_based, "min_support": min_support}
     ours, stock = (cls(k, min_k, dict(options), verbose=False) for cls in (BatchKNNWithMeans, surprise.KNNWithMeans))
@@ -36,7 +38,9 @@ def test_equals_stock_in_surprise_s_own_cross_validation(name, user_based, k, mi
     errors = [cross_validate(a, dataset(RATINGS), cv=KFold(3, random_state=0))["test_rmse"] for a in (ours, stock)]
     assert_allclose(*errors, atol=1e-9)
     cells = [*as_frame(RATINGS).head(200).itertuples(index=False), ("stranger", "j1", 0)]
-    for mine, theirs in zip([*ours.test(cells), ours.predict("u1", "j2")], [*stock.test(cells), stock.predict("u1", "j2")], strict=True):
+    for mine, theirs in zip(
+        [*ours.test(cells), ours.predict("u1", "j2")], [*stock.test(cells), stock.predict("u1", "j2")], strict=True
+    ):
         assert mine.est == pytest.approx(theirs.est, abs=1e-6) and mine.details == theirs.details
     assert ours.get_neighbors(0, 3) == stock.get_neighbors(0, 3) or min_support > 1
 

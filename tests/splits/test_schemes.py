@@ -10,7 +10,15 @@ from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED
 from tests.support import _, any_ratings, as_frame, from_matrix, random_ratings
 
 seeds = st.integers(0, 1000)
-SCHEMES = [Given(given=3), AllBut(), Holdout(given=3), Bootstrap(given=3), Gauge(items=["j1"]), RatingFolds(), ItemFolds()]
+SCHEMES = [
+    Given(given=3),
+    AllBut(),
+    Holdout(given=3),
+    Bootstrap(given=3),
+    Gauge(items=["j1"]),
+    RatingFolds(),
+    ItemFolds(),
+]
 
 
 def users_of(ratings):
@@ -48,7 +56,9 @@ def test_max_given_holds_out_the_same_ratings(ratings, seed):
 def test_the_seed_decides_and_the_order_of_rows_does_not(scheme):
     frame = as_frame(random_ratings())
     shuffled = frame.sample(frac=1, random_state=1)
-    first, same, other = (scheme.split(from_frame(f), s).fingerprint for f, s in [(frame, 1), (shuffled, 1), (frame, 2)])
+    first, same, other = (
+        scheme.split(from_frame(f), s).fingerprint for f, s in [(frame, 1), (shuffled, 1), (frame, 2)]
+    )
     assert first == same != other
 
 

@@ -46,7 +46,8 @@ class FactorNormal(Model):
         default_prior = np.diag([0.12, 0.01] + [0.004] * (width - 2))
         default_trend = np.zeros((2, width))
         default_trend[0, 1] = 0.5
-        prior, trend = default_prior, default_trend
+        prior: Floats = default_prior
+        trend: Floats = default_trend
         noise: Floats = np.full(train.n_items, 0.7)
         for remaining in reversed(range(_ROUNDS)):
             whiten = _whitening(user_moments)

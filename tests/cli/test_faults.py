@@ -1,0 +1,138 @@
+"""Real processes on a real store."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support import (
+    SMALL,
+    WAITING_FIT,
+    answers,
+    finish,
+    free_port,
+    start,
+    stored_runs,
+    wait_for,
+    write_own_model,
+    write_small_data,
+)
+
+SWEEP = f"-m {SMALL} model=global_mean,item_mean,bias split.given=5,10"
+
+
+def finished_scores(uri="sqlite:///mlflow.db"):
+    return sorted((r.info.run_name, r.data.metrics["rmse"]) for r in stored_runs(uri) if r.info.status == "FINISHED")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    write_small_data(folder)
+    finish(start(SWEEP, cwd=folder))
+    return finished_scores(f"sqlite:///{folder}/mlflow.db")
+
+
+@pytest.fixture
+def waiting(project, monkeypatch):
+    """model=waiting blocks in its fit until the file `go` exists."""
+    write_own_model(project, "waiting", WAITING_FIT)
+    monkeypatch.setenv("MEETING", str(project))
+    return Path("fitting").exists
+
+
+@pytest.mark.parametrize("trial", range(20))
+def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
+    """Even trials die while the store is being made, and odd ones among the jobs."""
+    Path("mlflow.db").unlink()
+    process = start(SWEEP)
+    wait_for(Path("mlflow.db" if trial % 2 else "mlflow.db.lock").exists)
+    time.sleep(random.Random(trial).uniform(0, 1.2))
+    process.kill()
+    process.communicate()
+    cli(SWEEP)
+    assert len(undisturbed) == 6 and finished_scores() == undisturbed
+    assert {run.info.status for run in stored_runs()} <= {"FINISHED", "KILLED"}
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "launcher"),
+    [(signal.SIGINT, 130, ""), (signal.SIGTERM, 143, ""), (signal.SIGTERM, 143, "launcher=joblib")],
+)
+def test_a_signal_marks_the_run_killed(waiting, number, status, launcher):
+    process = start(
+        f"-m {SMALL} --config-dir . model=waiting seed=1,2,3 {launcher}",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background shell would ignore it.
+    )
+    wait_for(waiting)
+    process.send_signal(number)
+    assert "Traceback" not in finish(process, status)  # The fit never ends by itself.
+    assert {run.info.status for run in stored_runs()} == {"KILLED"}
+
+
+def test_eight_processes_start_at_once_on_no_store(project):
+    Path("mlflow.db").unlink()
+    for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(8)]:
+        finish(process)
+    assert sorted(run.data.params["seed"] for run in stored_runs() if run.info.status == "FINISHED") == list("01234567")
+
+
+@pytest.mark.parametrize("scheme", ["http", "postgresql"])
+def test_an_unreachable_server_is_reported_before_any_work(cli, scheme):
+    error = cli(f"tracking.uri={scheme}://me:s3cret@127.0.0.1:{free_port()}/db", status=1).err
+    assert "Cannot reach" in error and "s3cret" not in error and not Path("outputs").exists()
+
+
+def test_a_server_that_never_answers_counts_as_unreachable(cli):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert "Timeout" in cli(f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}", status=1).err
+
+
+@contextmanager
+def mlflow_server(folder, port):
+    command = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", f"sqlite:///{folder}/mlflow.db", "--artifacts-destination", f"{folder}/files"]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    server = psutil.Popen(command, env=environment, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        wait_for(lambda: answers(port))
+        yield
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+        server.wait()
+        wait_for(lambda: not answers(port))
+
+
+def test_a_server_dies_in_the_middle_and_its_password_appears_nowhere(project, waiting, tmp_path):
+    port, server = free_port(), tmp_path / "server"
+    server.mkdir()
+    Path("mlflow.db").rename(server / "mlflow.db")
+    uri = f"http://me:s3cret,=@127.0.0.1:{port}"
+    sweep = f"-m {SMALL} --config-dir . model=item_mean,waiting,bias tracking.uri={uri}"
+    with mlflow_server(server, port):
+        process = start(sweep)
+        wait_for(waiting)
+    Path("go").touch()
+    printed = finish(process, status=1)
+    assert printed.count("kept in outputs/unlogged") >= 2
+    Path("fitting").unlink()
+    Path("tracking").mkdir()
+    Path("tracking/team.yaml").write_text(f"defaults: [mlflow]\nuri: {uri}\n")
+    with mlflow_server(server, port):
+        printed += finish(start(sweep.replace(f"tracking.uri={uri}", "tracking=team")))
+        printed += finish(start(f"report tracking.uri={uri}"))
+        printed += finish(start("--config-dir . tracking=team --cfg job"))
+        assert [name for name, _ in finished_scores(f"http://127.0.0.1:{port}")] == ["bias", "item_mean", "waiting"]
+    assert not waiting() and printed.count("with no refit.\n") >= 2
+    Path("tracking/team.yaml").unlink()
+    assert "s3cret" not in printed and "Traceback" not in printed
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
