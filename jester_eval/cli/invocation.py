@@ -94,6 +94,10 @@ class Invocation:
             values["tracking"]["uri"] = self._secret_uri
         return values
 
+    def sets(self, key: str) -> bool:
+        """Whether the user typed a value for it."""
+        return any(override.partition("=")[0].lstrip("+") == key for override in self.flags.overrides)
+
     def _prepared(self, override: str) -> str:
         uri = overrides.typed_uri(override)
         if uri and redact(uri) != uri:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,6 +19,7 @@ from jester_eval.report.leaderboard import LEADER, UNCLEAR, WORSE, Leaderboard
 MOST_LINES = 10
 MOST_ROWS = 25
 Lines = dict[str, tuple[Any, Any]]
+Colours = dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,15 @@ class Plot:
 def board_plots(board: Leaderboard) -> Iterator[Plot]:
     if len(board.results) > 1:
         yield _forest(board)
-    yield _accuracy_against_time(board)
     shown = _representatives(board)
-    yield _error_by_count(shown, "users", "Error by user activity", "ratings of the user")
-    yield _error_by_count(shown, "items", "Error by item popularity", "ratings of the item")
+    colours = _colours(shown)
+    yield _accuracy_against_time(board, colours)
+    yield _error_by_count(shown, colours, "users", "Error by user activity", "ratings of the user")
+    yield _error_by_count(shown, colours, "items", "Error by item popularity", "ratings of the item")
     if listed := [result for result in shown if result.config["top_n"]]:
-        yield _list_curve(listed, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
-        yield _list_curve(listed, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
-    yield from _parameter_plots(board)
+        yield _list_curve(listed, colours, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
+        yield _list_curve(listed, colours, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
+    yield from _parameter_plots(board, colours)
 
 
 def given_plots(boards: list[Leaderboard]) -> Iterator[Plot]:
@@ -62,7 +63,7 @@ def given_plots(boards: list[Leaderboard]) -> Iterator[Plot]:
             if same
             else ("The held-out ratings differ from point to point; split.max_given makes them the same.")
         )
-        figure, _ = _line_figure(lines, "ratings given by a test user", "RMSE")
+        figure, _ = _line_figure(lines, {}, "ratings given by a test user", "RMSE")
         yield Plot(f"Error against given, on {family[0].data_name}", caption, png(figure))
 
 
@@ -86,30 +87,33 @@ def _forest(board: Leaderboard) -> Plot:
     return Plot("Difference from the leader", caption, png(figure))
 
 
-def _accuracy_against_time(board: Leaderboard) -> Plot:
+def _accuracy_against_time(board: Leaderboard, colours: Colours) -> Plot:
     points: Lines = defaultdict(lambda: ([], []))
     for result, seconds in zip(board.results, board.frame["seconds"], strict=True):
         points[_family(result)][0].append(max(seconds, 1e-4))
         points[_family(result)][1].append(result.metrics["rmse"])
-    figure, axes = _line_figure(points, "seconds, all folds", "RMSE", linestyle="", most=2 * MOST_LINES)
+    figure, axes = _line_figure(points, colours, "seconds, all folds", "RMSE", linestyle="", most=2 * MOST_LINES)
     _log_x(axes)
     return Plot("Accuracy against time", "A point is a run. Lower and further left is better.", png(figure))
 
 
-def _error_by_count(results: list[Result], table: str, title: str, x_label: str) -> Plot:
+def _error_by_count(results: list[Result], colours: Colours, table: str, title: str, x_label: str) -> Plot:
     lines = {}
     for result in results:
         sums = result.table(table).to_pandas()
         edges = np.unique(np.quantile(sums["ratings"], np.linspace(0, 1, 7)))
         groups = sums.groupby(np.searchsorted(edges[1:], sums["ratings"]))
         errors = np.sqrt(groups["squared_error"].sum() / groups["tested"].sum())
-        lines[result.label] = (groups["ratings"].median(), errors)
-    figure, axes = _line_figure(lines, f"{x_label} in the whole data", "RMSE")
-    _log_x_if_wide(axes, next(iter(lines.values()))[0])
+        lines[result.label] = (range(len(errors)), errors)
+    figure, axes = _line_figure(lines, colours, f"{x_label} in the whole data", "RMSE")
+    spans = groups["ratings"].agg(["min", "max"]).to_numpy()
+    axes.set_xticks(
+        range(len(spans)), [f"{low}" if low == high else f"{low}\nto {high}" for low, high in spans], size=7
+    )
     return Plot(title, f"The {table} are cut into up to six groups of about equal size.", png(figure))
 
 
-def _list_curve(results: list[Result], title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
+def _list_curve(results: list[Result], colours: Colours, title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
     lines: Lines = {}
     for result in results:
         xs, ys = ([result.metrics[f"{key}_at_{n}"] for n in result.config["top_n"]] for key, _ in (x, y))
@@ -119,10 +123,10 @@ def _list_curve(results: list[Result], title: str, x: tuple[str, str], y: tuple[
         f"The points are lists of N = {', '.join(map(str, config['top_n']))}. "
         f"A hit is a held-out rating of at least {config['good_rating']:g}."
     )
-    return Plot(title, caption, png(_line_figure(lines, x[1], y[1])[0]))
+    return Plot(title, caption, png(_line_figure(lines, colours, x[1], y[1])[0]))
 
 
-def _parameter_plots(board: Leaderboard) -> Iterator[Plot]:
+def _parameter_plots(board: Leaderboard, colours: Colours) -> Iterator[Plot]:
     families = defaultdict(list)
     for result in board.results:
         if not result.config["tune"]:
@@ -147,11 +151,13 @@ def _parameter_plots(board: Leaderboard) -> Iterator[Plot]:
             )
             for family, curve in curves.items()
         }
-        figure, axes = _line_figure(lines, key, "RMSE")
-        if numeric:
-            _log_x_if_wide(axes, numbers)
-        else:
+        figure, axes = _line_figure(lines, colours, key, "RMSE")
+        if not numeric:
             axes.set_xticks(range(len(steps)), [clipped(str(step), 16) for step in steps])
+        elif 0 < 20 * min(numbers) < max(numbers):
+            _log_x(axes)
+        else:
+            axes.locator_params("x", integer=all(isinstance(number, int) for number in numbers))
         caption = "Where other parameters vary too, a point is the best run at that value."
         yield Plot(f"Error against {key}", caption, png(figure))
 
@@ -164,29 +170,31 @@ def _representatives(board: Leaderboard) -> list[Result]:
     return sorted(best.values(), key=board.results.index)
 
 
+def _colours(shown: list[Result]) -> Colours:
+    """A run keeps its colour from plot to plot, and a model takes that of its best run."""
+    families = {_family(result): n for n, result in reversed(list(enumerate(shown)))}
+    return families | {result.label: n for n, result in enumerate(shown)}
+
+
 def _family(result: Result) -> str:
     return result.config["model"]["name"] or result.label.split()[0]
 
 
 def _line_figure(
-    lines: Lines, x_label: str, y_label: str, linestyle: str = "-", most: int = MOST_LINES
+    lines: Lines, colours: Colours, x_label: str, y_label: str, linestyle: str = "-", most: int = MOST_LINES
 ) -> tuple[Figure, Axes]:
     figure = Figure((5.4, 3.6))
     axes = figure.subplots()
     labels = list(lines)[:most]
+    numbers = [colours.get(label, n) for n, label in enumerate(labels)]
     handles = [
-        axes.plot(*lines[label], "os"[n // 10], ms=4, lw=1.2, ls=linestyle, c=colormaps["tab10"](n % 10))[0]
-        for n, label in enumerate(labels)
+        axes.plot(*lines[label], "os^"[n // 10 % 3], ms=4, lw=1.2, ls=linestyle, c=colormaps["tab10"](n % 10))[0]
+        for n, label in zip(numbers, labels, strict=True)
     ]
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid()
     figure.legend(handles, [clipped(label, 28) for label in labels], loc="outside right upper")
     return figure, axes
-
-
-def _log_x_if_wide(axes: Axes, values: pd.Series | list[Any]) -> None:
-    if 0 < 20 * min(values) < max(values):
-        _log_x(axes)
 
 
 def _log_x(axes: Axes) -> None:

@@ -16,13 +16,13 @@ from jester_eval.common.errors import UserError
 from jester_eval.tracking import uris
 
 _VIEW = "leaderboard"
-_METRICS = ("rmse", "rmse_ci_low", "rmse_ci_high", "mae", "coverage")
+_METRICS = ("rmse", "rmse_ci_low", "rmse_ci_high", "mae")
 _VIEW_STATE = {
     "orderByKey": "metrics.`rmse`",
     "orderByAsc": True,
     "groupBy": {"aggregateFunction": "min", "groupByKeys": [{"mode": "tag", "groupByData": "sweep"}]},
     "useGroupedValuesInCharts": False,
-    "selectedColumns": [*(f"metrics.`{key}`" for key in _METRICS), "params.`model.name`", "attributes.`Dataset`"],
+    "selectedColumns": [*(f"metrics.`{key}`" for key in _METRICS), "params.`data.name`", "params.`split.name`"],
 }
 EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",

@@ -25,6 +25,12 @@ def test_compare_logs_one_run_a_model_and_prints_the_ranking(cli):
     assert ranked[0] == "gaussian" and lines[-1].endswith("jester-eval ui")
 
 
+def test_compare_leaves_out_what_a_plain_file_cannot_give(cli):
+    notices = cli(f"experiment=compare {SMALL}").err
+    assert notices.count("set good_rating") == 1 and "content_svd is left out" in notices and "data.texts=" in notices
+    assert len(stored_runs()) == 8
+
+
 def test_what_a_run_leaves(cli):
     cli(f"{SMALL} model=svd model.rank=3 split.given=10 hydra.run.dir=here")
     (run,), metrics = stored_runs(), json.loads(Path("here/metrics.json").read_text())

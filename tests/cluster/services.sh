@@ -11,6 +11,7 @@ set -euo pipefail
 project=$(cd "$(dirname "$0")/../.." && pwd)
 dir=${2:-}
 export RAY_USAGE_STATS_ENABLED=0 MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
+export RAY_AUTH_MODE=token RAY_AUTH_TOKEN_PATH=$dir/token
 
 postgres() { (cd / && runuser -u postgres -- "$(ls -d /usr/lib/postgresql/*/bin | tail -1)/$1" "${@:2}"); }
 await_port() { for _ in $(seq 240); do (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null && return; sleep 0.5; done; return 1; }
@@ -23,11 +24,12 @@ install)
     ;;
 test)
     # Ray probes an outside address to learn its own. In here there is no outside.
-    cd "$project"
-    exec unshare --net --mount sh -c 'ip link set lo up && exec python -m pytest -m cluster tests/cluster'
+    cd "$project" && unset RAY_AUTH_MODE RAY_AUTH_TOKEN_PATH
+    exec unshare --net --mount sh -c 'ip link set lo up && exec python -m pytest -m cluster tests/cluster "$@"' sh "${@:2}"
     ;;
 start)
     mkdir -p "$dir"/{database,artifacts,driver,worker} && chmod a+rx "$dir" && chown postgres "$dir/database"
+    (umask 077 && python -c "import secrets; print(secrets.token_hex(32))" >"$dir/token")
     postgres initdb -D "$dir/database" --auth trust >/dev/null
     postgres pg_ctl -D "$dir/database" -l "$dir/database/log" -o "-p 5433 -h 127.0.0.1 -k ''" -w start >/dev/null
     postgres createdb -h 127.0.0.1 -p 5433 mlflow

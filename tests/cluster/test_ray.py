@@ -42,6 +42,8 @@ def cluster(monkeypatch):
             services("start", name)
             monkeypatch.chdir(f"{name}/driver")
             monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6379")
+            monkeypatch.setenv("RAY_AUTH_MODE", "token")
+            monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", f"{name}/token")
             write_small_data(Path.cwd())
             yield Path(name)
         finally:

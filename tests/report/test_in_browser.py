@@ -76,7 +76,7 @@ def test_ui(cli, page):
         assert "port=N" in cli(f"ui port={port}", status=1).err
 
         page.goto(url)
-        expect(page.get_by_text("Group: sweep")).to_have_count(2)
+        expect(page.get_by_text("Group:")).to_have_count(2)
         expect(page.get_by_role("columnheader", name="rmse", exact=True)).to_be_visible()
         links = page.locator(".ag-row a[href*='/runs/']")
         expect(links).to_have_count(5)

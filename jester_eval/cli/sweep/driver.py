@@ -9,7 +9,7 @@ from jester_eval.cli.invocation import Invocation
 from jester_eval.cli.output import follow_up, print_boards
 from jester_eval.cli.sweep import cluster
 from jester_eval.cli.sweep.inputs import Inputs
-from jester_eval.cli.sweep.planning import Sweep
+from jester_eval.cli.sweep.planning import Sweep, plan_sweep
 from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
@@ -26,7 +26,8 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
     if tracking.enabled:
         require_reachable(str(tracking.uri))
     task = Task(sweep_id, invocation.typed, tracking, Inputs(sweep_id))
-    _check_inputs(sweep, task.inputs)
+    _check_data(sweep, task.inputs)
+    sweep = _runnable(invocation, sweep, task.inputs)
     if tracking.enabled:
         task.store().ensure_experiment()
     remote = cluster.connect(sweep, task)
@@ -43,8 +44,8 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
     return int(bool(failures) or not results)
 
 
-def _check_inputs(sweep: Sweep, inputs: Inputs) -> None:
-    """Bad data, a split that cannot work and a model that cannot run are refused before the first job."""
+def _check_data(sweep: Sweep, inputs: Inputs) -> None:
+    """Bad data and a split that cannot work are refused before the first job."""
     said: set[str] = set()
     for job in sweep.jobs:
         notes = inputs.ratings(job).notes
@@ -54,8 +55,26 @@ def _check_inputs(sweep: Sweep, inputs: Inputs) -> None:
         if (warning := job.split.warning(split)) and warning not in said:
             notice(warning)
         said |= {*notes, warning or ""}
-        for candidate in job.candidates(job.model):
-            candidate.prepare(split.ratings)
+
+
+def _runnable(invocation: Invocation, sweep: Sweep, inputs: Inputs) -> Sweep:
+    """A model that cannot run on this data is refused. If only a study asked for it, the study goes on without it."""
+    refused: dict[str, UserError] = {}
+    for job in sweep.jobs:
+        try:
+            for candidate in job.candidates(job.model):
+                candidate.prepare(inputs.ratings(job))
+        except UserError as error:
+            refused[job.model.name] = error
+    if not refused:
+        return sweep
+    others = dict.fromkeys(job.model.name for job in sweep.jobs if job.model.name not in refused)
+    if invocation.sets("model") or not others:
+        raise next(iter(refused.values()))
+    for name, refusal in refused.items():
+        notice(f"{name} is left out: {refusal}")
+    invocation.overrides.append(f"model={','.join(others)}")
+    return plan_sweep(invocation)
 
 
 def _launch(invocation: Invocation, sweep: Sweep, task: Task, folder: Path) -> None:

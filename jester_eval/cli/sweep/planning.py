@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from jester_eval.cli.commands.evaluate import Evaluate
 from jester_eval.cli.invocation import Invocation
 from jester_eval.common.errors import UserError
+from jester_eval.common.progress import notice
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Sweep:
 
 def plan_sweep(invocation: Invocation) -> Sweep:
     config = invocation.compose(RunMode.MULTIRUN)
+    if _study_lists_lack_good_rating(invocation, config):
+        notice("The study's top-N metrics are left out. To get them, set good_rating to the lowest good rating.")
+        invocation.overrides.append("top_n=[]")
+        config = invocation.compose(RunMode.MULTIRUN)
     if not invocation.flags.multirun and config.hydra.mode != RunMode.MULTIRUN:
         invocation.overrides.append("hydra.mode=RUN")
         config = invocation.compose(RunMode.RUN)
@@ -41,6 +46,11 @@ def plan_sweep(invocation: Invocation) -> Sweep:
     if any(job.tracking.values() != jobs[0].tracking.values() for job in jobs):
         raise UserError("All jobs of a sweep log to one place. Give tracking a single value.")
     return Sweep(config, jobs, is_multirun=True, is_exhaustive=exhaustive)
+
+
+def _study_lists_lack_good_rating(invocation: Invocation, config: DictConfig) -> bool:
+    typed = any(invocation.sets(key) for key in ("top_n", "good_rating", "data.good_rating"))
+    return bool(config.top_n) and not typed and config.good_rating is None and config.data.good_rating is None
 
 
 def _checked(settings: dict[str, Any]) -> Evaluate:

@@ -1,0 +1,73 @@
+"""Whole commands and API calls, from the start of the process."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import Measurement, Row, measure, verdict
+from models import RECOMMENDERLAB, write_folds
+
+FOUR_MODELS = "-m model=item_cf,user_cf,svd,content_svd"
+_API = "from jester_eval import api; "
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    write_folds("jester5k", folder)
+    script = _median([measure([*RECOMMENDERLAB, "1", "IBCF", "UBCF", "SVD"], folder) for _ in range(3)])
+    yield row("an untracked R script: IBCF, UBCF and SVD", script)
+    store = folder / "store"
+    yield row(f"`{FOUR_MODELS}`, new store", _timed(FOUR_MODELS, store, fresh=True), script.seconds / 2)
+    yield row("`experiment=compare`, new store", _timed("experiment=compare", store, fresh=True))
+    yield row("the same again, all runs reused", _timed("experiment=compare", store))
+    yield row("`--help`", _timed("--help", store), 0.7)
+    yield row("a config error", _timed("model=svd model.rank=0", store, status=1), 0.7)
+    everything = _timed(f"{FOUR_MODELS} data=jester_all", store, fresh=True)
+    yield row("the four models on `jester_all`", everything, 90, most_bytes=2e9)
+
+    sweep = _timed("-m model=bias model.user_damping=range(0,100)", store, fresh=True, repeats=1)
+    command("compare out=table.csv", store)
+    overhead = (sweep.seconds - pd.read_csv(store / "table.csv")["seconds"].sum()) / 100
+    yield row("a sweep of 100 configs: each run, less its model", replace(sweep, seconds=overhead), 0.25)
+    command("-m model=bias model.user_damping=range(100,200)", store)
+    yield row("`compare` on 200 runs", _timed("compare", store), 10)
+    yield row("`report` on 200 runs", _timed("report", store), 20)
+    yield row("`register`", _timed("register", store))
+    yield row("`reproduce`", _timed("reproduce", store))
+    for data in ("jester5k", "jester_all"):
+        for line in ("inspect", "split out=folds.csv", "recommend ratings=j5:8,j7:-3", "complete out=matrix.csv"):
+            yield row(f"`{line.split()[0]}` on `{data}`", _timed(f"{line} data={data}", store))
+        code = f"{_API}print(api.compare('{data}', ['bias', 'item_cf', 'svd', 'gaussian']))"
+        runs = [measure([sys.executable, "-c", code], store) for _ in range(3)]
+        yield row(f"`api.compare` of bias, item_cf, svd and gaussian on `{data}`", _median(runs))
+
+
+def command(line: str, folder: Path, status: int = 0) -> Measurement:
+    return measure([Path(sys.executable).with_name("jester-eval"), *shlex.split(line)], folder, status=status)
+
+
+def row(work: str, run: Measurement, most_seconds: float = np.inf, most_bytes: float = np.inf) -> Row:
+    limits = [
+        f"{limit:.3g} {unit}" for limit, unit in ((most_seconds, "s"), (most_bytes / 1e9, "GB")) if limit < np.inf
+    ]
+    met = run.seconds < most_seconds and run.peak_bytes < most_bytes and not run.stopped
+    target = f"{' and '.join(limits)}: {verdict(met)}" if limits else ""
+    return {"work": work, "seconds": run.stopped or f"{run.seconds:.3g}", "peak memory": run.memory, "target": target}
+
+
+def _timed(line: str, folder: Path, fresh: bool = False, status: int = 0, repeats: int = 3) -> Measurement:
+    runs = []
+    for _ in range(repeats):
+        if fresh:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        runs.append(command(line, folder, status))
+    return _median(runs)
+
+
+def _median(runs: list[Measurement]) -> Measurement:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]

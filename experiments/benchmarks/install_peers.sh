@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Puts the peers in .peers/, apart from the project's own environment. Needs micromamba.
+#   install_peers.sh [r] [python]
+set -euo pipefail
+peers=$(cd "$(dirname "$0")/../.." && pwd)/.peers
+
+for part in ${@:-r python}; do
+    [ -e "$peers/$part/installed" ] && continue
+    if [ "$part" = r ]; then
+        micromamba create -q -y -p "$peers/r" -c conda-forge r-recommenderlab=1.0.7
+    else
+        python3 -m venv "$peers/python"
+        "$peers/python/bin/pip" install -q torch==2.13.0
+        "$peers/python/bin/pip" install -q lenskit==2025.8.1 cornac==3.0.1 scikit-surprise==1.1.5 scikit-learn
+    fi
+    touch "$peers/$part/installed"
+done
