@@ -24,19 +24,22 @@ COMMANDS = {
 }
 
 
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, which is handled as Ctrl-C is."""
-
-
 def main() -> None:
     # At the default threshold, the collector takes a quarter of the time that MLflow's import and Hydra need.
     gc.set_threshold(200_000)
-    signal.signal(signal.SIGTERM, _terminate)
+    stopped_by: int = signal.SIGINT
+
+    def terminate(number: int, frame: FrameType | None) -> None:
+        nonlocal stopped_by
+        stopped_by = number
+        raise KeyboardInterrupt("SIGTERM")
+
+    signal.signal(signal.SIGTERM, terminate)
     try:
         status = run(sys.argv[1:])
-    except KeyboardInterrupt as stop:
+    except KeyboardInterrupt:
         print("Stopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
-        status = 143 if isinstance(stop, Terminated) else 130
+        status = 128 + stopped_by
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
@@ -61,7 +64,3 @@ def run(arguments: list[str]) -> int:
     command = getattr(import_module(f"jester_eval.cli.commands.{name}"), name.capitalize())
     with Invocation(name, command, arguments) as invocation:
         return 0 if invocation.answer_flags() else command.launch(invocation)
-
-
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise Terminated("SIGTERM")

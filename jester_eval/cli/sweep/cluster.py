@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from functools import partial
 from pathlib import Path
@@ -35,10 +36,12 @@ def connect(sweep: Sweep, task: Task) -> bool:
     if own_code := sorted({str(root) for job in sweep.jobs for root in outside_roots(job.model)}):
         environment["py_modules"] = [*environment.get("py_modules", []), *own_code]
     defaults = {"logging_level": logging.ERROR} | ({} if remote else {"address": "local", "include_dashboard": False})
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(**defaults | {k: v for k, v in options.items() if v is not None} | {"runtime_env": environment})
-    except (ConnectionError, ValueError) as error:
-        raise UserError(f"Cannot join Ray ({describe(error)}). Check RAY_ADDRESS.") from None
+    except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        raise UserError(f"Cannot join Ray ({describe(error)}). Check RAY_ADDRESS, and RAY_AUTH_TOKEN if it needs one.") from None
+    signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler prints a stack dump.
     # The object store holds one copy of each, however many jobs read it.
     for job in sweep.jobs:
         wanted = {data_key(job): task.inputs.ratings}
