@@ -40,7 +40,9 @@ def connect(sweep: Sweep, task: Task) -> bool:
     try:
         ray.init(**defaults | {k: v for k, v in options.items() if v is not None} | {"runtime_env": environment})
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-        raise UserError(f"Cannot join Ray ({describe(error)}). Check RAY_ADDRESS, and RAY_AUTH_TOKEN if it needs one.") from None
+        raise UserError(
+            f"Cannot join Ray ({describe(error)}). Check RAY_ADDRESS, and RAY_AUTH_TOKEN if it needs one."
+        ) from None
     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler prints a stack dump.
     # The object store holds one copy of each, however many jobs read it.
     for job in sweep.jobs:
