@@ -43,19 +43,23 @@ def lenskit(fold: pd.DataFrame, name: str, settings: dict[str, Any]) -> Work:
     scorers = {"UserKNN": UserKNNScorer, "ItemKNN": ItemKNNScorer, "ALS": BiasedMFScorer, "SVD": BiasedSVDScorer}
     known = fold[fold["role"] <= (GIVEN if name in ("ALS", "SVD") else TRAIN)]
     data = from_interactions_df(known.rename(columns={"user": "user_id", "item": "item_id"}).drop(columns="role"))
+    answerable = fold["item"].isin(known["item"])  # Its item k-NN crashes on the others.
     histories = {
         user: ItemList(item_ids=rows["item"].to_numpy(), rating=rows["rating"].to_numpy())
-        for user, rows in fold[fold["role"] == GIVEN].groupby("user")
+        for user, rows in fold[answerable & (fold["role"] == GIVEN)].groupby("user")
     }
     queries = [
         (RecQuery(user_id=user, user_items=histories[user]), ItemList(item_ids=rows["item"].to_numpy()))
-        for user, rows in fold[fold["role"] == TEST].groupby("user")
+        for user, rows in fold[answerable & (fold["role"] == TEST)].groupby("user")
     ]
+    asked = answerable[fold["role"] == TEST].to_numpy()
 
     def work() -> Any:
         scorer = scorers[name](**settings)
         scorer.train(data)
-        return np.concatenate([scorer(query, items).scores() for query, items in queries])
+        predictions = np.full(len(asked), np.nan)
+        predictions[asked] = np.concatenate([scorer(query, items).scores() for query, items in queries])
+        return predictions
 
     return work
 
