@@ -125,7 +125,8 @@ class Ratings:
         return _ratio(self.matrix(values).T @ np.ones(self.n_users), self.item_counts + damping)
 
     def user_centred(self) -> Floats:
-        return self.values - self.per_rating(self.user_means())
+        means = self.per_rating(self.user_means())
+        return np.subtract(self.values, means, out=means)
 
 
 def _ratio(sums: Floats, counts: np.ndarray) -> Floats:

@@ -1,5 +1,7 @@
 """Item-based collaborative filtering."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -7,14 +9,31 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
+from jester_eval.models.kernels.blocks import BLOCK_CELLS
+from jester_eval.models.kernels.products import column_cosines
 from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, with_own_weight, without_noise
 from jester_eval.models.pictures import HeatMap, Picture
 
 
 class ItemNeighbourhood(Neighbourhood):
+    def fit_cosines(self, train: Ratings, deviations: Floats, whole: bool) -> Self:
+        """On a small, dense catalogue BLAS gives all cosines at once. Otherwise each is computed when needed."""
+        from jester_eval.models.kernels.neighbours import Candidates
+
+        matrix = train.matrix(without_noise(deviations, train))
+        self.columns, self.whole = Candidates(matrix.T), whole
+        at_once = self.columns.is_dense and train.n_items**2 <= BLOCK_CELLS
+        self.cosines = column_cosines(matrix, whole) if at_once else None
+        return self
+
     def similarities(self, items: Ints) -> Floats:
         """Those items against all items."""
-        raise NotImplementedError
+        return self.weights()(items)
+
+    def weights(self) -> Callable[[Ints], Floats]:
+        if self.cosines is not None:
+            return partial(self.cosines.take, axis=0)
+        return self.columns.similarity_to(self.columns, "whole_cosine" if self.whole else "cosine")
 
     def pictures(self, train: Ratings) -> list[Picture]:
         shown = np.sort(np.argsort(-train.item_counts, kind="stable")[:100])
@@ -40,24 +59,17 @@ class ItemCF(ItemNeighbourhood):
     damping: NonNegativeFloat = 0.0
 
     def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.neighbours import Candidates
-
         train = self.sampled(train).compact()
         self.means = np.nan_to_num(train.item_means())
-        self.columns = Candidates(train.matrix(without_noise(train.values - self.means[train.items], train)).T)
-        return self
-
-    def similarities(self, items: Ints) -> Floats:
-        return self.columns.similarity_to(self.columns, "whole_cosine")(items)
+        return self.fit_cosines(train, train.values - self.means.take(train.items), whole=True)
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
 
-        weights = self.columns.similarity_to(self.columns, "whole_cosine")
         offsets = self.means if self.centered else np.zeros(len(self.means))
         floor = -np.inf if self.negative else 0.0
         sums = Candidates(given.matrix().T).nearest_for_each_cell(
-            weights, items, users, self.neighbours, offsets, floor
+            self.weights(), items, users, self.neighbours, offsets, floor
         )
         return offsets[items] + weighted_mean(sums, self.damping)
 
@@ -72,20 +84,13 @@ class IBCF(ItemNeighbourhood):
     neighbours: PositiveInt = 30
 
     def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.neighbours import Candidates
-
         train = self.sampled(train).compact()
-        self.columns = Candidates(train.matrix(without_noise(train.user_centred(), train)).T)
-        return self
-
-    def similarities(self, items: Ints) -> Floats:
-        return self.columns.similarity_to(self.columns, "cosine")(items)
+        return self.fit_cosines(train, train.user_centred(), whole=False)
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
 
-        cosines = self.columns.similarity_to(self.columns, "cosine")
-        weights = with_own_weight(recommenderlab_weights(cosines), np.arange(given.n_items), np.nan)
+        weights = with_own_weight(recommenderlab_weights(self.weights()), np.arange(given.n_items), np.nan)
         deviations = Candidates(given.matrix(given.user_centred()).T)
         sums = deviations.nearest_for_each_row(weights, items, users, self.neighbours)
         return given.user_means()[users] + weighted_mean(sums)

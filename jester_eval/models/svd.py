@@ -80,11 +80,11 @@ class ImputedSVD(Truncated):
         centred = train.user_centred()
         means = train.item_means(centred)
         self.rated, self.fill = ~np.isnan(means), np.nan_to_num(means)
-        # The filled matrix is `deviations` plus `fill` in every row. The deviations' columns sum to 0, so one
-        # more row of sqrt(users) * fill has the same singular vectors, and nothing has to be dense.
-        deviations = train.matrix(centred - self.fill[train.items])
+        # The filled matrix is sparse deviations plus `fill` in every row. The deviations' columns sum to 0, so
+        # one more row of sqrt(users) * fill has the same singular vectors, and nothing has to be dense.
+        centred -= self.fill.take(train.items)
         fill_row = scipy.sparse.csr_array(np.sqrt(train.n_users) * self.fill[None])
-        self.truncate(scipy.sparse.vstack([deviations, fill_row], format="csr"))
+        self.truncate(scipy.sparse.vstack([train.matrix(centred), fill_row], format="csr"))
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:

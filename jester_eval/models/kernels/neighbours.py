@@ -34,6 +34,7 @@ class Candidates:
     def __init__(self, matrix: scipy.sparse.sparray) -> None:
         self.matrix = matrix
         self.count, self.width = matrix.shape
+        self.is_dense = matrix.nnz >= _DENSE_FROM * self.count * self.width
 
     @cached_property
     def by_row(self) -> compiled.Sparse:
@@ -45,7 +46,7 @@ class Candidates:
 
     @cached_property
     def dense(self) -> Floats:
-        if self.matrix.nnz < _DENSE_FROM * self.count * self.width:
+        if not self.is_dense:
             return _NO_DENSE
         starts, rows, values = self.by_column
         dense = np.full((self.width, self.count), np.nan)
