@@ -5,7 +5,9 @@ import re
 from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
 from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -23,10 +25,13 @@ class Loader(ConfigLoaderImpl):
         self._top_level = top_level
         # A sweep asks for each job's config three times: our check, the sweeper's, and the launch.
         self._composed: dict[tuple[Any, ...], DictConfig] = {}
+        # Jobs that differ only in values also share their parsed files, and the merge of those files.
+        self._repos: dict[tuple[Any, ...], CachingConfigRepository] = {}
+        self._merged: dict[tuple[Any, ...], DictConfig] = {}
         self._times: dict[Any, str] = {}  # ${now:...} must name the same folder in every copy.
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_composed": {}}
+        return vars(self) | {"_composed": {}, "_repos": {}, "_merged": {}}
 
     def load_configuration(
         self,
@@ -51,7 +56,21 @@ class Loader(ConfigLoaderImpl):
         OmegaConf.get_cache(config)["now"] = self._times
         return config
 
+    def _parse_overrides_and_create_caching_repo(
+        self, config_name: str | None, overrides: list[str]
+    ) -> tuple[list[Any], CachingConfigRepository]:
+        search_paths = [override for override in overrides if "hydra.searchpath" in override]
+        if (key := (config_name, *search_paths)) not in self._repos:
+            self._repos[key] = super()._parse_overrides_and_create_caching_repo(config_name, search_paths)[1]
+        return OverridesParser.create().parse_overrides(overrides), self._repos[key]
+
     def _compose_config_from_defaults_list(self, defaults: list[Any], repo: Any) -> DictConfig:
+        if (key := tuple((default.config_path, default.package) for default in defaults)) not in self._merged:
+            # Merging changes the parsed files, so it gets its own.
+            self._merged[key] = self._merge(defaults, CachingConfigRepository(repo.delegate))
+        return copy.deepcopy(self._merged[key])
+
+    def _merge(self, defaults: list[Any], repo: CachingConfigRepository) -> DictConfig:
         config = super()._compose_config_from_defaults_list(defaults, repo)
         chosen = {default.package: default.config_path.rpartition("/")[2] for default in defaults}
         for group in GROUPS:
