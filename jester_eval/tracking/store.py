@@ -108,7 +108,10 @@ class Store:
         with self.guard():
             run_id = self.client.create_run(self._experiment_id, tags=tags, run_name=about["name"]).info.run_id
             self.client.log_batch(run_id, params=params)
-            self.client.log_inputs(run_id, [DatasetInput(data)])
+            try:
+                self.client.log_inputs(run_id, [DatasetInput(data)])
+            except MlflowException:  # Two runs that bring a new data set at once both insert it, and one fails.
+                self.client.log_inputs(run_id, [DatasetInput(data)])
         return run_id
 
     def finish(self, run_id: str, result: Result, folder: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from mlflow import MlflowClient, MlflowException
 
 from tests.support import (
     SMALL,
@@ -83,6 +84,19 @@ def test_eight_processes_start_at_once_on_no_store(project):
     for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(8)]:
         finish(process)
     assert sorted(run.data.params["seed"] for run in stored_runs() if run.info.status == "FINISHED") == list("01234567")
+
+
+def test_a_run_that_loses_the_race_to_record_its_data_set_still_lands(cli, monkeypatch):
+    log_inputs, clashes = MlflowClient.log_inputs, [MlflowException("UNIQUE constraint failed: datasets.digest")]
+
+    def clash_once(*arguments):
+        if clashes:
+            raise clashes.pop()
+        log_inputs(*arguments)
+
+    monkeypatch.setattr(MlflowClient, "log_inputs", clash_once)
+    cli(f"{SMALL} model=bias")
+    assert not clashes and [len(run.inputs.dataset_inputs) for run in stored_runs()] == [1]
 
 
 @pytest.mark.parametrize("scheme", ["http", "postgresql"])

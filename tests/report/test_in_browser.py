@@ -77,7 +77,7 @@ def test_ui(cli, page):
 
         page.goto(url)
         expect(page.get_by_text("Group:")).to_have_count(2)
-        expect(page.get_by_role("columnheader", name="rmse", exact=True)).to_be_visible()
+        expect(page.get_by_role("columnheader", name="rmse", exact=True).first).to_be_visible()
         links = page.locator(".ag-row a[href*='/runs/']")
         expect(links).to_have_count(5)
         shown = [link.inner_text() for link in sorted(links.all(), key=lambda link: link.bounding_box()["y"])]
