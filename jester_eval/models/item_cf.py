@@ -1,7 +1,6 @@
 """Item-based collaborative filtering."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -32,7 +31,7 @@ class ItemNeighbourhood(Neighbourhood):
 
     def weights(self) -> Callable[[Ints], Floats]:
         if self.cosines is not None:
-            return partial(self.cosines.take, axis=0)
+            return self.cosines.__getitem__
         return self.columns.similarity_to(self.columns, "whole_cosine" if self.whole else "cosine")
 
     def pictures(self, train: Ratings) -> list[Picture]:

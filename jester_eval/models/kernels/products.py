@@ -37,7 +37,7 @@ def cross_product(left: scipy.sparse.csr_array, right: scipy.sparse.csr_array) -
 
     # Small blocks share out well, but one smaller than its product would cost more to add than to multiply.
     cells = min(max(600_000, right.shape[1] ** 2), BLOCK_CELLS)
-    return reduce(np.add, in_threads(part, blocks(*right.shape, cells)))
+    return reduce(np.add, in_threads(part, blocks(right.shape[0], right.shape[1], cells)))
 
 
 def column_cosines(matrix: scipy.sparse.csr_array, whole: bool) -> Floats:
