@@ -18,12 +18,12 @@ def is_dense(matrix: scipy.sparse.csr_array) -> bool:
     return bool(matrix.nnz >= _DENSE_FROM * matrix.shape[0] * matrix.shape[1])
 
 
-def dense_rows(matrix: scipy.sparse.csr_array, rows: slice) -> Floats:
+def row_view(matrix: scipy.sparse.csr_array, rows: slice) -> scipy.sparse.csr_array:
     """Slicing the matrix itself would copy its cells first."""
     starts = matrix.indptr[rows.start : rows.stop + 1]
     cells = slice(starts[0], starts[-1])
     parts = (matrix.data[cells], matrix.indices[cells], starts - starts[0])
-    return scipy.sparse.csr_array(parts, (len(starts) - 1, matrix.shape[1])).toarray()
+    return scipy.sparse.csr_array(parts, (len(starts) - 1, matrix.shape[1]))
 
 
 def cross_product(left: scipy.sparse.csr_array, right: scipy.sparse.csr_array) -> Floats:
@@ -32,8 +32,8 @@ def cross_product(left: scipy.sparse.csr_array, right: scipy.sparse.csr_array) -
         return (left.T.tocsr() @ right).toarray()
 
     def part(rows: slice) -> Floats:
-        block = dense_rows(right, rows)
-        return (block if left is right else dense_rows(left, rows)).T @ block
+        block = row_view(right, rows).toarray()
+        return (block if left is right else row_view(left, rows).toarray()).T @ block
 
     # Small blocks share out well, but one smaller than its product would cost more to add than to multiply.
     cells = min(max(600_000, right.shape[1] ** 2), BLOCK_CELLS)

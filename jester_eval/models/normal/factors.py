@@ -10,16 +10,18 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.memory import require_memory
+from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.kernels.blocks import blocks
-from jester_eval.models.kernels.products import cell_dots, is_dense
+from jester_eval.models.kernels.blocks import blocks, in_threads
+from jester_eval.models.kernels.products import cell_dots, is_dense, row_view
 from jester_eval.models.kernels.ridge import equal_length_rows, ridge_rows
 
 _ROUNDS = 15
 _PRIOR_ITEMS = 5
 _PRIOR_USERS = 50
 _PRIOR_RATINGS = 50
+_BLOCK_CELLS = 125_000
 
 
 class FactorNormal(Model):
@@ -49,11 +51,11 @@ class FactorNormal(Model):
         prior: Floats = default_prior
         trend: Floats = default_trend
         noise: Floats = np.full(train.n_items, 0.7)
-        for remaining in reversed(range(_ROUNDS)):
+        for remaining in progress(range(_ROUNDS)[::-1], "EM"):
             whiten = _whitening(user_moments)
             sums, targets = whiten @ _sum_symmetric(raters, user_moments) @ whiten.T, item_values @ users @ whiten.T
             prior_precision = np.linalg.inv(prior)
-            doubts = np.linalg.inv(sums / noise[:, None, None] + prior_precision)
+            doubts = _inverses(sums / noise[:, None, None] + prior_precision)
             items = _apply(doubts, targets / noise[:, None] + traits @ trend @ prior_precision)
             item_moments = doubts + _outer(items)
             errors = squares - 2 * np.vecdot(items, targets) + np.einsum("ijk,ijk->i", item_moments, sums)
@@ -126,12 +128,15 @@ def _users(
     """The posterior mean and second moment of each user's (1, z), from items' moments divided by their noise."""
     moments = _sum_symmetric(rated, item_moments)
     users = values @ items.astype(np.float32)
-    for rows in blocks(len(users), moments[0].size):
+
+    def update(rows: slice) -> None:
         doubts = np.linalg.inv(moments[rows, 1:, 1:] + np.eye(users.shape[1] - 1))
         users[rows, 1:] = _apply(doubts, users[rows, 1:] - moments[rows, 1:, 0])
         users[rows, 0] = 1
         moments[rows] = _outer(users[rows])
         moments[rows, 1:, 1:] += doubts
+
+    list(in_threads(update, blocks(len(users), moments[0].size, _BLOCK_CELLS)))
     return users, moments
 
 
@@ -141,9 +146,20 @@ def _sum_symmetric(chosen: scipy.sparse.csr_array, matrices: Floats) -> Floats:
     places = np.empty(matrices.shape[1:], dtype=int)
     places[rows, columns] = places[columns, rows] = np.arange(len(rows))
     triangles = np.ascontiguousarray(matrices[:, rows, columns], dtype=np.float32)
-    if not is_dense(chosen):
-        return (chosen @ triangles).take(places, axis=1)
-    return np.concatenate([chosen[part].toarray() @ triangles for part in blocks(*chosen.shape)]).take(places, axis=1)
+    sums, dense = np.empty((chosen.shape[0], *places.shape), np.float32), is_dense(chosen)
+
+    def add(part: slice) -> None:
+        block = row_view(chosen, part)
+        sums[part] = ((block.toarray() if dense else block) @ triangles).take(places, axis=1)
+
+    parts = blocks(len(sums), max(places.size, chosen.shape[1] // 4 if dense else 0), _BLOCK_CELLS)
+    list(in_threads(add, parts))
+    return sums
+
+
+def _inverses(matrices: Floats) -> Floats:
+    parts = [matrices[rows] for rows in blocks(len(matrices), matrices[0].size, _BLOCK_CELLS)]
+    return np.concatenate(list(in_threads(np.linalg.inv, parts)))
 
 
 def _outer(vectors: Floats) -> Floats:
