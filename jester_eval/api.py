@@ -74,6 +74,8 @@ def compare(
     **options: Any,
 ) -> Leaderboard:
     """Rank several models on the same folds. The options are those of `evaluate`."""
+    if "out" in options:
+        raise UserError("compare has a result for each model, so it takes no out. Call save on each of its results.")
     return Leaderboard(_run(data, [models] if isinstance(models, str) else models, split, tracking, rerun, **options))
 
 
@@ -109,7 +111,7 @@ def _run(
 
 
 def _ratings(data: Data) -> tuple[Ratings, Source]:
-    if isinstance(data, pd.DataFrame | Ratings):
-        return from_frame(data) if isinstance(data, pd.DataFrame) else data, Source(name="frame")
+    if not isinstance(data, Source | str):
+        return data if isinstance(data, Ratings) else from_frame(data), Source(name="frame")
     source = catalog.create(Source, data) if isinstance(data, str) else data
     return source.load(), source

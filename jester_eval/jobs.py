@@ -4,7 +4,6 @@ import hashlib
 import json
 import shutil
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,7 @@ from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.provenance import code_digest, versions
-from jester_eval.evaluation.result import ABOUT_FILE, FreshResult, Result, StoredResult
+from jester_eval.evaluation.result import ABOUT_FILE, FreshResult, Result, StoredResult, require_own_folder
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import Model
 from jester_eval.splits import Scheme, Split
@@ -85,6 +84,8 @@ def run_job(
     job: Job, store: "Store | None", folder: Path | None, sweep: str | None = None, rerun: bool = False
 ) -> tuple[Result, bool]:
     """The result, and whether an earlier finished run gave it."""
+    if folder:
+        require_own_folder(folder)
     if store is None:
         result = job.compute()
         if folder:
@@ -115,11 +116,10 @@ def run_job(
 
 def _reuse(store: "Store", finished: list[Any], folder: Path | None, sweep: str | None) -> Result | None:
     for result in store.results(finished[:1]):
-        with suppress(FileNotFoundError):  # A run that has lost a file is computed again.
-            if folder:
-                result.save(folder)
-            store.join(str(result.run_id), sweep)
-            return result
+        if folder:
+            result.save(folder)
+        store.join(str(result.run_id), sweep)
+        return result
     return None
 
 

@@ -103,6 +103,8 @@ class Invocation:
         if uri and redact(uri) != uri:
             self._secret_uri = uri
             return overrides.quoted("tracking.uri", redact(uri))
+        if redact(override) != override:  # Hydra would print it, and save it.
+            raise UserError(f"'{redact(override)}' holds a password. Give the address as tracking.uri=URI.")
         return overrides.protect_text(override, self.flags.multirun)
 
     def _store_configs(self) -> None:

@@ -93,7 +93,7 @@ class Loader(ConfigLoaderImpl):
                 return f"The {name} plugin is not installed. In the project's folder, run: pip install '.[{name}]'"
             return f"There is no {group} named '{name}'. {suggest(name, error.options)}"
         if isinstance(error, OverrideParseException):
-            return f"Cannot read '{error.override}'. Write key=value, and quote odd values: \"key='a value'\"."
+            return f"Cannot read '{error.override}'. Write key=value, and quote each odd value: \"key=['a (1)',b]\"."
         if unknown := re.match(r"Could not override '(?!hydra)([^']+)'", text):
             known = getattr(self, "_keys", self._top_level)
             return f"{unknown[1]} is not a setting of this command. {suggest(unknown[1].partition('.')[0], known)}"
@@ -111,4 +111,7 @@ def _refuse_unknown_keys(config: DictConfig) -> None:
     for group in GROUPS:
         if OmegaConf.is_dict(config.get(group)):
             values: Any = OmegaConf.to_container(config[group])
-            locate(values.pop(TARGET, ""), group).refuse_unknown(values)
+            target = locate(values.pop(TARGET, ""), group)
+            if "path" in values.keys() - target.defaults().keys() and group in ("data", "split"):
+                raise UserError(f"{group}={values['name']} reads no {group}.path. Add {group}=file.")
+            target.refuse_unknown(values)

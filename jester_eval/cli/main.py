@@ -27,6 +27,7 @@ COMMANDS = {
 def main() -> None:
     # At the default threshold, the collector takes a quarter of the time that MLflow's import and Hydra need.
     gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     stopped_by: int = signal.SIGINT
 
     def terminate(number: int, frame: FrameType | None) -> None:

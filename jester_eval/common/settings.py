@@ -104,14 +104,14 @@ def locate(path: str, group: str) -> type[Settings]:
 
 
 def plain(value: Any) -> Any:
-    """Settings and tuples as the dicts and lists that YAML and JSON hold."""
+    """Settings, tuples and NumPy's values as the dicts and lists that YAML and JSON hold."""
     if isinstance(value, Settings):
         return value.config()
     if isinstance(value, dict):
         return {key: plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [plain(entry) for entry in value]
-    return value
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -19,7 +19,7 @@ class TableOptions(Source):
     rating_column: str | None = None
     missing: str | list[str] | None = None
     """What stands for "not rated", besides an empty cell, NA, NaN and NULL."""
-    duplicates: Literal["error", "last", "mean"] = "error"
+    duplicates: Literal["error", "first", "last", "mean"] = "error"
     out_of_scale: OutOfScale = "error"
     non_numbers: Literal["error", "drop"] = "error"
 

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.common import catalog
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.common.settings import Settings
+from jester_eval.common.settings import Settings, plain
 from jester_eval.data import Source
 from jester_eval.models import Model
 
@@ -35,7 +35,7 @@ class Plan(Settings):
                 raise UserError(f"tune.{name} names no model. {suggest(name, known)}")
 
     def validate(self) -> None:
-        self.top_n = sorted(set(self.top_n))
+        self.tune, self.top_n = plain(self.tune), sorted(set(self.top_n))
         if self.top_n and self.good_rating is None:
             raise UserError("top_n needs to know which ratings are good. Set good_rating to the lowest of them.")
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from jester_eval.common.arrays import Floats, Ids, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
+from jester_eval.data.reading.columns import cell_text
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.evaluation.top_n import predict_unknown
@@ -44,14 +47,15 @@ class Recommender:
         self, user: str | None = None, ratings: Mapping[str, float] | None = None, n: int = 10
     ) -> pd.DataFrame:
         """The n best items that a user has not rated: a known user, a new one with `ratings`, or both at once."""
-        typed = {str(item): value for item, value in (ratings or {}).items()}
+        typed = {cell_text(item): value for item, value in (ratings or {}).items()}
         rated = set(typed)
         if user is not None:
-            check_request(self.ratings, str(user), {})
-            rated |= set(self.ratings.item_ids[self.ratings.of_users(self._users.get_indexer([str(user)])).items])
+            user = cell_text(user)
+            check_request(self.ratings, user, {})
+            rated |= set(self.ratings.item_ids[self.ratings.of_users(self._users.get_indexer([user])).items])
         unrated = [item for item in self.ratings.item_ids if item not in rated]
         cells = pd.DataFrame({"item": [*typed, *unrated], "rating": [*typed.values(), *[np.nan] * len(unrated)]})
-        answers = self._answer(cells.assign(user=_NEW_USER if user is None else str(user)))
+        answers = self._answer(cells.assign(user=_NEW_USER if user is None else user))
         best = answers.iloc[len(typed) :].sort_values("unclipped", ascending=False, kind="stable").head(n)
         best.insert(0, "item", cells["item"])
         if self.ratings.texts:
@@ -66,7 +70,7 @@ class Recommender:
         return self._answer(cells).drop(columns="unclipped")
 
     def _answer(self, cells: pd.DataFrame) -> pd.DataFrame:
-        user_names, item_names = cells["user"].astype(str), cells["item"].astype(str)
+        user_names, item_names = _as_ids(cells["user"]), _as_ids(cells["item"])
         typed = (
             cells["rating"].to_numpy(np.float64, na_value=np.nan) if "rating" in cells else np.full(len(cells), np.nan)
         )
@@ -104,14 +108,12 @@ class Recommender:
 
 def check_request(ratings: Ratings, user: str | None, typed: Mapping[str, float]) -> None:
     if user is not None and user not in ratings.user_ids:
-        raise UserError(
-            f"There is no user {user!r}; the ids look like {ratings.user_ids[0]!r}. "
-            "For a new user, give their ratings instead."
-        )
+        hint = _nearest(user, ratings.user_ids)
+        raise UserError(f"There is no user {user!r}; {hint}. For a new user, give their ratings instead.")
     low, high = ratings.scale
     for item, value in typed.items():
         if item not in ratings.item_ids:
-            raise UserError(f"There is no item {item!r}; the ids look like {ratings.item_ids[0]!r}. Correct it.")
+            raise UserError(f"There is no item {item!r}; {_nearest(item, ratings.item_ids)}. Correct it.")
         if not low <= value <= high:
             raise UserError(f"The rating {value:g} for {item!r} is off the scale. Use {low:g} to {high:g}.")
 
@@ -124,6 +126,18 @@ def completed_rows(predictor: Predictor) -> Iterator[tuple[Ids, Floats]]:
         matrix = np.clip(predict_unknown(predictor, ratings, users), *ratings.scale)
         matrix[np.isnan(matrix)] = ratings.values[ratings.starts[rows.start] : ratings.starts[rows.stop]]
         yield ratings.user_ids[rows], matrix
+
+
+def _nearest(name: str, ids: Ids) -> str:
+    containing = (known for known in ids if name.casefold() in known.casefold())
+    close = [*islice(containing, 1)] or get_close_matches(name, ids[:20_000].tolist(), n=1)
+    return f"the nearest is {close[0]!r}" if close else f"the ids look like {ids[0]!r}"
+
+
+def _as_ids(column: pd.Series) -> pd.Series:
+    """Spelt as loading spells them: the number 7.0 is the id 7."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return pd.Series(np.array([cell_text(value) for value in distinct], dtype=object)[codes], column.index)
 
 
 def _merge(known: Ratings, user_ids: Ids, users: Ints, items: Ints, values: Floats) -> Ratings:

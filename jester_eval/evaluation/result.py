@@ -17,6 +17,15 @@ from jester_eval.common.errors import UserError
 FORMAT = 1
 ABOUT_FILE = "run.json"
 TABLES = ("predictions", "users", "items")
+_DRAFT_FILE = f"{ABOUT_FILE}.part"
+_OTHER_FILES = (*(f"{name}.parquet" for name in TABLES), "metrics.json", "config.yaml")
+
+
+def require_own_folder(folder: Path) -> None:
+    """A result may replace an earlier one, whole or half-written, but not a file of the user's."""
+    taken = [name for name in _OTHER_FILES if (folder / name).exists()]
+    if taken and not ((folder / ABOUT_FILE).exists() or (folder / _DRAFT_FILE).exists()):
+        raise UserError(f"The result would overwrite {folder / taken[0]}. Choose another output folder.")
 
 
 class Result:
@@ -25,14 +34,11 @@ class Result:
         """The config, fingerprints, versions and command."""
         self.metrics = metrics
         self.run_id: str | None = None
+        self.label: str = about["label"]
+        """The model, and the parameters that differ from its config's."""
 
     def __repr__(self) -> str:
         return f"<{self.about['name']}: RMSE {self.metrics['rmse']:.4f}, MAE {self.metrics['mae']:.4f}>"
-
-    @property
-    def label(self) -> str:
-        """The model, and the parameters that differ from its config's."""
-        return self.about["label"]
 
     @property
     def config(self) -> dict[str, Any]:
@@ -48,9 +54,12 @@ class Result:
     def picture(self, name: str) -> bytes:
         raise NotImplementedError
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
         """The file that marks a result is written last, so a half-written folder is never taken for one."""
+        folder = Path(folder)
+        require_own_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / _DRAFT_FILE).write_text(json.dumps(self.about, indent=1))
         (folder / ABOUT_FILE).unlink(missing_ok=True)
         for name in TABLES:
             self._save_table(name, folder / f"{name}.parquet")
@@ -59,12 +68,10 @@ class Result:
         metrics = {key: value if math.isfinite(value) else None for key, value in self.metrics.items()}
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=1))
         (folder / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
-        (folder / f"{ABOUT_FILE}.part").write_text(json.dumps(self.about, indent=1))
-        (folder / f"{ABOUT_FILE}.part").replace(folder / ABOUT_FILE)
+        (folder / _DRAFT_FILE).replace(folder / ABOUT_FILE)
 
     def files(self) -> list[str]:
-        tables = [f"{name}.parquet" for name in TABLES]
-        return [*tables, *self.about["pictures"], "metrics.json", "config.yaml", ABOUT_FILE]
+        return [*_OTHER_FILES, *self.about["pictures"], ABOUT_FILE]
 
     def _save_table(self, name: str, path: Path) -> None:
         raise NotImplementedError

@@ -85,9 +85,9 @@ def _score_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, draw: bool
     seconds, grid, test = {}, plan.grid(model), fold.test
     if grid:
         began = time.perf_counter()
-        model = tune(plan.candidates(model), _validation_fold(scheme, fold, plan.seed + 1))
+        model = tune(plan.candidates(model), validation_fold(scheme, fold, plan.seed + 1))
         seconds["tune_seconds"] = time.perf_counter() - began
-    calibration = Calibration.fit(model, _validation_fold(scheme, fold, plan.seed + 2)) if plan.intervals else None
+    calibration = Calibration.fit(model, validation_fold(scheme, fold, plan.seed + 2)) if plan.intervals else None
     predictor = Predictor.for_fold(model, fold)
     predictions = predictor.predict_held_out(fold)
     scores = _FoldScores(
@@ -105,13 +105,13 @@ def _score_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, draw: bool
     if calibration:
         scores.columns |= calibration.bounds(predictor.model, fold.given, test.users, test.items, predictions.values)
     if plan.top_n and plan.good_rating is not None:
-        scores.list_metrics = score_lists(predictor, fold, plan.top_n, plan.good_rating)
+        scores.list_metrics = score_lists(predictor, fold, plan.top_n, plan.good_rating, plan.seed)
     if draw:
         scores.pictures = [*predictor.model.pictures(predictor.train), _actual_and_predicted(test, predictions)]
     return scores
 
 
-def _validation_fold(scheme: Scheme, fold: Fold, seed: int) -> Fold:
+def validation_fold(scheme: Scheme, fold: Fold, seed: int) -> Fold:
     try:
         return scheme.validation_fold(fold, seed)
     except UserError as error:

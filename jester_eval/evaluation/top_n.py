@@ -9,17 +9,26 @@ from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks
 from jester_eval.splits import Fold
 
 
-def score_lists(predictor: Predictor, fold: Fold, sizes: list[int], good_rating: float) -> dict[str, Floats]:
+def score_lists(predictor: Predictor, fold: Fold, sizes: list[int], good_rating: float, seed: int) -> dict[str, Floats]:
     """Each metric for each test user. Every item that the model has not seen the user rate is a candidate."""
     tested = np.flatnonzero(fold.test.user_counts)
     good = fold.test.matrix((fold.test.values >= good_rating).astype(np.float64))
-    parts = []
+    parts, rng = [], np.random.default_rng([seed, 5])
     for part in blocks(len(tested), fold.test.n_items, 4 * BLOCK_CELLS):
         scores = predict_unknown(predictor, fold.given, tested[part])
-        lists = np.argsort(-scores, axis=1, kind="stable")[:, : max(sizes)]
+        lists = _best_items(scores, max(sizes), rng)
         n_candidates = np.count_nonzero(~np.isnan(scores), axis=1)
         parts.append(list_metrics(lists, good[tested[part]].toarray() > 0, n_candidates, sizes))
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+
+def _best_items(scores: Floats, n: int, rng: np.random.Generator) -> Ints:
+    """Ties fall at random. By id they would favour old items, which are often the popular ones."""
+    items = rng.permuted(np.broadcast_to(np.arange(scores.shape[1], dtype=np.int32), scores.shape), axis=1)
+    keys = -np.take_along_axis(scores, items, axis=1)
+    places = np.sort(np.argpartition(keys, min(n, keys.shape[1]) - 1, axis=1)[:, :n], axis=1)
+    order = np.argsort(np.take_along_axis(keys, places, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(items, np.take_along_axis(places, order, axis=1), axis=1)
 
 
 def predict_unknown(predictor: Predictor, known: Ratings, users: Ints) -> Floats:

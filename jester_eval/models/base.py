@@ -57,5 +57,9 @@ def as_model(spec: Model | str | dict[str, Any], seed: int = 0) -> Model:
     values = {"name": spec} if isinstance(spec, str) else spec
     if not isinstance(values, dict) or not values.keys() & {"name", TARGET}:
         raise UserError(f"{spec} is not a model. Give a name such as svd, or a mapping such as {{name:svd,rank:5}}.")
-    model = build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
-    return model.replace(seed=seed) if "seed" in model.defaults() and "seed" not in values else model
+
+    def make(values: dict[str, Any]) -> Model:
+        return build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
+
+    model = make(values)
+    return make({"seed": seed} | values) if seed and "seed" in model.defaults() else model

@@ -1,9 +1,12 @@
 """Runs ranked by RMSE, each tested against the leader on the same users."""
 
+import copy
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +20,16 @@ LEADER, WORSE, UNCLEAR = "leader", "worse", "no clear difference"
 
 
 class Leaderboard:
-    def __init__(self, results: Iterable[Result]) -> None:
-        self.results = sorted(results, key=lambda result: (result.metrics["rmse"], result.label))
+    def __init__(self, results: Iterable[Result], others: Iterable[Result] = ()) -> None:
+        """`others` may repeat some of these runs with other extras, such as top-N or pictures."""
+        self.results = _told_apart(sorted(results, key=lambda result: (result.metrics["rmse"], result.label)))
         if len({result.about["fingerprints"]["split"] for result in self.results}) != 1:
             raise UserError("A leaderboard takes runs of one data set and one split. Rank the others apart.")
         self.leader = self.results[0]
+        self._others = defaultdict(list)
+        for other in others:
+            if other.about["fingerprints"]["split"] == self.leader.about["fingerprints"]["split"]:
+                self._others[_contestant(other)].append(other)
 
     def __str__(self) -> str:
         from jester_eval.report.tables import as_text
@@ -52,6 +60,17 @@ class Leaderboard:
         frame["run_id"] = [result.run_id for result in self.results]
         return frame
 
+    def run_with(self, result: Result, extra: str) -> Result | None:
+        """Of the runs that made this result's predictions, the first with `intervals` or `pictures`."""
+        return next((run for run in self._repeats(result) if run.config[extra]), None)
+
+    def list_runs(self, result: Result) -> dict[float, Result]:
+        """Of the same, the first with top-N metrics for each `good_rating`."""
+        return {run.config["good_rating"]: run for run in reversed(self._repeats(result)) if run.config["top_n"]}
+
+    def _repeats(self, result: Result) -> list[Result]:
+        return [result, *(other for other in self._others[_contestant(result)] if _same_errors(result, other))]
+
     @property
     def data_name(self) -> str:
         data = self.leader.config["data"]
@@ -61,9 +80,10 @@ class Leaderboard:
     def title(self) -> str:
         config, split = self.leader.config, self.leader.config["split"]
         shown = {key: split.get(key) for key in ("given", "max_given", "held_out", "folds", "repeats")}
-        shown |= {"reserve": split["reserve"] or None, "seed": config["seed"]}
+        shown |= {"reserve": split["reserve"] or None, "seed": None if "path" in split else config["seed"]}
         settings = ", ".join(f"{key}={value}" for key, value in shown.items() if value is not None)
         users = "reserved users" if split["score_reserved"] else "users"
+        settings = ", ".join(filter(None, [Path(split.get("path") or "").name, settings]))
         return (
             f"{self.data_name}, split {split['name'] or 'from Python'} ({settings}): "
             f"{self.leader.metrics['test_ratings']:,} held-out ratings of {self.leader.metrics['test_users']:,} {users}"
@@ -71,10 +91,40 @@ class Leaderboard:
 
 
 def leaderboards(results: Iterable[Result]) -> list[Leaderboard]:
-    """One for each data set and split. Of runs that make the same predictions by config, the first stands."""
-    groups: dict[str, dict[str, Result]] = defaultdict(dict)
-    for result in results:
-        contestant = [result.config["model"], result.config["tune"], result.about["fingerprints"]["texts"]]
-        groups[result.about["fingerprints"]["split"]].setdefault(json.dumps(contestant, sort_keys=True), result)
-    boards = [Leaderboard(group.values()) for group in groups.values()]
+    """One for each data set and split. Of the runs of one model, the first stands, unless other texts changed it."""
+    groups: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    everything = list(results)
+    for result in everything:
+        standing = groups[result.about["fingerprints"]["split"]][_contestant(result)]
+        if not any(_texts(result) == _texts(other) or _same_errors(result, other) for other in standing):
+            standing.append(result)
+    boards = [Leaderboard(chain(*group.values()), everything) for group in groups.values()]
     return sorted(boards, key=lambda b: (b.data_name, b.leader.config["split"].get("given") or 0, b.title))
+
+
+def _contestant(result: Result) -> str:
+    config = result.config
+    return json.dumps([config["model"], config["tune"], config["tune"] and config["seed"]], sort_keys=True)
+
+
+def _texts(result: Result) -> str:
+    return result.about["fingerprints"]["texts"]
+
+
+def _same_errors(first: Result, second: Result) -> bool:
+    return math.isclose(first.metrics["rmse"], second.metrics["rmse"], rel_tol=1e-9)
+
+
+def _told_apart(results: list[Result]) -> list[Result]:
+    """Copies, whose labels also name the seed or the texts where nothing else differs."""
+    copies, namesakes = [copy.copy(result) for result in results], defaultdict(list)
+    for result in copies:
+        namesakes[result.label].append(result)
+    for group in namesakes.values():
+        names = {_texts(run): Path(run.config["data"].get("texts") or "").name for run in group}
+        shown = names if len(set(names.values())) == len(names) else {digest: digest[:6] for digest in names}
+        seeds_differ = len({run.config["seed"] for run in group}) > 1
+        for run in group:
+            run.label += f" seed={run.config['seed']}" if seeds_differ else ""
+            run.label += f" texts={shown[_texts(run)]}" if len(names) > 1 else ""
+    return copies

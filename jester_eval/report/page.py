@@ -98,5 +98,5 @@ def methods(board: Leaderboard) -> str:
 
 
 def _model_pictures(board: Leaderboard) -> list[Plot]:
-    drawn = [result for result in board.results if result.about["pictures"]][:MOST_LINES]
-    return [Plot(result.label, "", result.picture(name)) for result in drawn for name in result.about["pictures"]]
+    drawn = [(result.label, run) for result in board.results if (run := board.run_with(result, "pictures"))]
+    return [Plot(label, "", run.picture(name)) for label, run in drawn[:MOST_LINES] for name in run.about["pictures"]]

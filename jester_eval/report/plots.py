@@ -37,7 +37,11 @@ def board_plots(board: Leaderboard) -> Iterator[Plot]:
     yield _accuracy_against_time(board, colours)
     yield _error_by_count(shown, colours, "users", "Error by user activity", "ratings of the user")
     yield _error_by_count(shown, colours, "items", "Error by item popularity", "ratings of the item")
-    if listed := [result for result in shown if result.config["top_n"]]:
+    by_good_rating: dict[float, dict[str, Result]] = defaultdict(dict)
+    for result in shown:
+        for good_rating, run in board.list_runs(result).items():
+            by_good_rating[good_rating][result.label] = run
+    for _, listed in sorted(by_good_rating.items()):
         yield _list_curve(listed, colours, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
         yield _list_curve(listed, colours, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
     yield from _parameter_plots(board, colours)
@@ -83,7 +87,7 @@ def _forest(board: Leaderboard) -> Plot:
     axes.grid()
     axes.legend(loc="upper right")
     cut = f" The best {MOST_ROWS} are shown." if len(board.results) > MOST_ROWS else ""
-    caption = f"Paired on the same users, with 95% intervals. The colour follows the corrected test.{cut}"
+    caption = f"Paired by user, with 95% intervals, coloured by the corrected test.{cut}"
     return Plot("Difference from the leader", caption, png(figure))
 
 
@@ -113,16 +117,13 @@ def _error_by_count(results: list[Result], colours: Colours, table: str, title: 
     return Plot(title, f"The {table} are cut into up to six groups of about equal size.", png(figure))
 
 
-def _list_curve(results: list[Result], colours: Colours, title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
+def _list_curve(runs: dict[str, Result], colours: Colours, title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
     lines: Lines = {}
-    for result in results:
-        xs, ys = ([result.metrics[f"{key}_at_{n}"] for n in result.config["top_n"]] for key, _ in (x, y))
-        lines[result.label] = (xs, ys)
-    config = results[0].config
-    caption = (
-        f"The points are lists of N = {', '.join(map(str, config['top_n']))}. "
-        f"A hit is a held-out rating of at least {config['good_rating']:g}."
-    )
+    for label, run in runs.items():
+        xs, ys = ([run.metrics[f"{key}_at_{n}"] for n in run.config["top_n"]] for key, _ in (x, y))
+        lines[label] = (xs, ys)
+    sizes = sorted({n for run in runs.values() for n in run.config["top_n"]})
+    caption = f"Lists of N = {', '.join(map(str, sizes))}. A hit is a rating of {run.config['good_rating']:g} or more."
     return Plot(title, caption, png(_line_figure(lines, colours, x[1], y[1])[0]))
 
 

@@ -9,12 +9,15 @@ from tabulate import tabulate
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
+from jester_eval.evaluation.intervals import LEVELS
+from jester_eval.evaluation.result import Result
 from jester_eval.report.leaderboard import LEADER, Leaderboard
 
 HEADERS = ("#", "model", "RMSE [95% CI]", "MAE", "coverage", "seconds", "vs leader [95% CI]", "p", "verdict")
 _ALIGNMENT = ("right", "left", "right", "right", "right", "right", "right", "right", "left")
 LEGEND = "Intervals resample users. p is corrected by Holm's method over all pairs of models."
 _LIST_METRICS = {"precision": "precision", "recall": "recall", "fpr": "FPR", "ndcg": "nDCG"}
+_INTERVAL_COLUMNS = {f"interval_{level}_{key}": f"{level}% {key}" for level in LEVELS for key in ("coverage", "width")}
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -46,18 +49,22 @@ def rows(board: Leaderboard) -> list[list[str]]:
 
 def extras(board: Leaderboard) -> tuple[list[str], list[list[str]]]:
     """Headers and rows of what only some runs have: top-N near N = 10, intervals, tuned values."""
-    sizes = {n for result in board.results for n in result.config["top_n"]}
+    sizes = {n for result in board.results for run in board.list_runs(result).values() for n in run.config["top_n"]}
     n = min(sizes, key=lambda size: (abs(size - 10), size), default=0)
-    columns = {f"{key}_at_{n}": f"{name}@{n}" for key, name in _LIST_METRICS.items()}
-    columns |= {f"interval_{level}_{key}": f"{level}% {key}" for level in (80, 95) for key in ("coverage", "width")}
-    table = [
-        {header: f"{result.metrics[key]:.3f}" for key, header in columns.items() if key in result.metrics}
-        | ({"chosen in each fold": _chosen(result.about["chosen"])} if result.config["tune"] else {})
-        for result in board.results
-    ]
+    list_columns = {f"{key}_at_{n}": f"{name}@{n}" for key, name in _LIST_METRICS.items()}
+    table = []
+    for result in board.results:
+        calibrated = board.run_with(result, "intervals")
+        shared = _cells(calibrated, _INTERVAL_COLUMNS) if calibrated else {}
+        shared |= {"chosen in each fold": _chosen(result.about["chosen"])} if result.config["tune"] else {}
+        lists = [
+            {"good_rating": f"{good:g}", **cells}
+            for good, run in sorted(board.list_runs(result).items())
+            if (cells := _cells(run, list_columns))
+        ]
+        table += [{"model": result.label} | row | shared for row in lists or [{}] if row or shared]
     headers = list(dict.fromkeys(header for row in table for header in row))
-    labelled = zip(board.results, table, strict=True)
-    return ["model", *headers], [[r.label, *(row.get(header, "") for header in headers)] for r, row in labelled if row]
+    return headers, [[row.get(header, "") for header in headers] for row in table]
 
 
 def as_text(board: Leaderboard) -> str:
@@ -107,6 +114,10 @@ def export(boards: list[Leaderboard], path: str | Path) -> None:
 def _table(board: Leaderboard, style: str, escape: Callable[[str], str]) -> str:
     cells = [[escape(" ".join(cell.split())) for cell in row] for row in rows(board)]
     return tabulate(cells, [escape(h) for h in HEADERS], style, colalign=_ALIGNMENT, disable_numparse=True)
+
+
+def _cells(run: Result, columns: dict[str, str]) -> dict[str, str]:
+    return {header: f"{run.metrics[key]:.3f}" for key, header in columns.items() if key in run.metrics}
 
 
 def _chosen(folds: list[dict[str, object]]) -> str:

@@ -101,9 +101,11 @@ class RevealsGiven(UserScheme):
         counts = ratings.user_counts
         key = "given" if self.max_given is None else "max_given"
         fits = max(int(np.quantile(counts, 0.25)) - 1, int(np.median(counts) > 1))
+        remedy = f"split.given={fits}" + ("" if self.max_given is None else f" or less with split.max_given={fits}")
         return (
             f"A test user needs more than split.{key}={getattr(self, key)} ratings; "
-            f"split.{key}={fits} would test {np.count_nonzero(counts > fits):,} users."
+            f"{remedy} would test {np.count_nonzero(counts > fits):,} users."
+            + (" With so few ratings each, split=ratings tests them all." if fits < 3 else "")
         )
 
     def _reveals(self) -> str:

@@ -1,8 +1,9 @@
 """Logging a Recommender as an MLflow model, and registering it."""
 
+import re
 import tempfile
 import warnings
-from importlib.metadata import version
+from importlib.metadata import requires, version
 
 import mlflow
 from mlflow.models import ModelSignature
@@ -15,10 +16,6 @@ from jester_eval.evaluation.recommender import Recommender
 from jester_eval.tracking import serving
 from jester_eval.tracking.store import Store
 
-_SERVING_NEEDS = (
-    "mlflow", "numba", "numpy", "pandas", "psutil", "pyarrow", "pydantic", "pyyaml",
-    "scikit-learn", "scikit-surprise", "scipy", "threadpoolctl", "tqdm",
-)  # fmt: skip
 _NUMBERS = ["prediction", *(f"{side}_{level}" for level in LEVELS for side in ("low", "high"))]
 _SIGNATURE = ModelSignature(
     Schema([ColSpec("string", "user"), ColSpec("string", "item"), ColSpec("double", "rating", required=False)]),
@@ -44,6 +41,11 @@ def register(store: Store, run_id: str, recommender: Recommender, name: str) -> 
             data_path=f"{folder}/recommender",
             code_paths=[str(path) for path in (PACKAGE, *outside_roots(recommender.predictor.model))],
             signature=_SIGNATURE,
-            pip_requirements=[f"{package}=={version(package)}" for package in _SERVING_NEEDS],
+            pip_requirements=_requirements(),
         )
         return f"models:/{name}/{mlflow.register_model(logged.model_uri, name).version}"
+
+
+def _requirements() -> list[str]:
+    names = [re.split(r"[^\w-]", line)[0] for line in requires("jester-eval") or [] if "extra" not in line]
+    return [f"{name}=={version(name)}" for name in names]

@@ -7,7 +7,7 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -30,6 +30,7 @@ IDENTITY = "identity"
 SWEEP = "sweep"
 """The tag that names the latest sweep to which a run belongs. The UI groups by it."""
 CAUSE = "cause"
+REUSED_AT = "reused_at"
 
 
 class StoreError(UserError):
@@ -145,14 +146,15 @@ class Store:
         return [(run.info.run_name, run.data.tags.get(CAUSE, "It did not end.")) for run in unfinished.values()]
 
     def join(self, run_id: str, sweep: str | None) -> None:
+        tags = _sweep_tags(sweep) | {REUSED_AT: str(int(time.time() * 1000))}
         with self.guard():
-            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in _sweep_tags(sweep).items()])
+            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
 
     def with_identity(self, identity: str) -> list[Run]:
         return self._search([self._experiment_id], f"tags.{IDENTITY} = '{identity}'")
 
     def runs(self, experiment: str | None = None, sweep: str | None = None, status: str | None = None) -> list[Run]:
-        """Our runs, newest first. `sweep` may be "latest"."""
+        """Our runs, the last made or reused first. `sweep` may be "latest"."""
         experiments = self._experiment_ids(experiment)
         if sweep == "latest":
             swept = self._search(experiments, f"tags.{SWEEP} LIKE '%'", limit=1, order=f"tags.{SWEEP} DESC")
@@ -161,25 +163,30 @@ class Store:
             raise UserError(f"{sweep!r} is no sweep's id. Use sweep=latest, or the id that the sweep printed.")
         conditions = [f"tags.`{_member_tag(sweep)}` = 'yes'" if sweep else f"tags.{IDENTITY} LIKE '%'"]
         conditions += [f"attributes.status = '{status}'"] if status else []
-        return self._search(experiments, " AND ".join(conditions))
+        runs = self._search(experiments, " AND ".join(conditions))
+        return sorted(runs, key=lambda run: -int(run.data.tags.get(REUSED_AT, run.info.start_time)))
 
     def results(self, runs: list[Run]) -> list[Result]:
-        """Those runs' results. One whose files are gone is left out, with a notice."""
+        """Those runs' results. One with a missing or damaged file is left out, with a notice."""
         results: list[Result] = []
         for run in runs:
             try:
-                results.append(StoredResult(self._locator(run)))
-            except FileNotFoundError:
-                notice(f"The files of the run {run.info.run_name} ({run.info.run_id}) are gone, so it does not count.")
+                results.append(self._result(run))
+            except (FileNotFoundError, json.JSONDecodeError):
+                notice(f"A file of the run {run.info.run_name} ({run.info.run_id}) is lost, so it does not count.")
             else:
                 results[-1].run_id = run.info.run_id
         return results
 
-    def _locator(self, run: Run) -> Callable[[str], Path]:
+    def _result(self, run: Run) -> Result:
         location = run.info.artifact_uri
-        if location.startswith(("file:", "/")):
-            return Path(local_file_uri_to_path(location)).joinpath
-        return partial(self._download, location, Path(self._downloads.name) / run.info.run_id)
+        if not location.startswith(("file:", "/")):
+            return StoredResult(partial(self._download, location, Path(self._downloads.name) / run.info.run_id))
+        folder = Path(local_file_uri_to_path(location))
+        result = StoredResult(folder.joinpath)
+        if not all((folder / name).stat().st_size for name in result.files()):
+            raise FileNotFoundError(folder)
+        return result
 
     def _download(self, location: str, folder: Path, name: str) -> Path:
         if not (folder / name).exists():

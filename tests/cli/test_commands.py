@@ -1,5 +1,4 @@
 import csv
-import json
 import os
 import subprocess
 import sys
@@ -47,6 +46,46 @@ def test_no_command_overwrites_the_ratings(cli, command):
     before = Path("small.csv").read_bytes()
     assert "overwrite" in cli(f"{command} out=./small.csv", status=1).err
     assert Path("small.csv").read_bytes() == before
+
+
+def test_a_run_or_a_split_overwrites_no_file_of_the_user_s(cli):
+    Path("config.yaml").write_text("mine")
+    assert "overwrite" in cli(f"{SMALL} model=bias hydra.run.dir=.", status=1).err
+    assert ".csv.gz" in cli(f"split {SMALL} out=mlflow.db", status=1).err
+    assert Path("config.yaml").read_text() == "mine" and not stored_runs()
+    for model in ("bias", "svd"):
+        cli(f"{SMALL} model={model} hydra.run.dir=again")
+
+
+def test_compare_keeps_every_extra_and_doubles_no_model(cli):
+    cli(f"-m {SMALL} model=bias top_n=[5] good_rating=0,3")
+    cli(f"{SMALL} data.texts=texts.csv model=bias intervals=true")
+    rows = [line.split() for line in cli("compare").out.splitlines() if "bias" in line]
+    assert [row[:2] for row in rows] == [["1", "bias"], ["bias", "0"], ["bias", "3"]]
+    assert len(rows[1]) == len(rows[2]) == 10
+    cli("report")
+    assert Path("report.html").read_text().count("A hit is a rating of 3") == 2
+
+
+def test_runs_that_differ_only_in_seed_are_told_apart(cli):
+    cli(f"split {SMALL} out=folds.csv")
+    table = cli(f"-m {SMALL} split=file split.path=folds.csv model=als seed=0,1").out
+    assert "als seed=0" in table and "als seed=1" in table
+
+
+def test_a_run_brings_its_own_model_and_data(cli):
+    cli(f"-m {SMALL} model=bias,svd_ridge")
+    cli(f"{SMALL} model=global_mean")
+    assert "Using svd_ridge" in cli("recommend run=best user=u1").err
+    assert "not both" in cli("recommend run=best model=bias user=u1", status=1).err
+    assert "not the ratings" in cli("recommend run=best data=jester5k user=u23", status=1).err
+    assert "gaussian on jester5k" in cli("recommend user=u23").err
+
+
+def test_accented_names_need_no_quotes(cli):
+    Path("class.csv").write_text(Path("small.csv").read_text().replace("user", "Élève").replace("j1,", "Léon,"))
+    line = "inspect data=file data.path=class.csv data.user_column=Élève split=gauge split.items=[j2,Léon]"
+    assert "'Léon'" in cli(line).out
 
 
 def test_recommend(cli):
@@ -116,6 +155,7 @@ def test_a_registered_model_of_one_s_own_is_served_after_the_folder_moves(cli, p
     monkeypatch.chdir(project.rename(project.with_name("moved")))
     cli("compare")
     assert not list(Path("mlartifacts").rglob("*.pkl"))
+    assert "platformdirs==" in next(Path("mlartifacts").rglob("requirements.txt")).read_text()
     port = free_port()
     command = [sys.executable, "-m", "mlflow", "models", "serve", "-m", "models:/jokes/1", "--env-manager", "local"]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -126,9 +166,10 @@ def test_a_registered_model_of_one_s_own_is_served_after_the_folder_moves(cli, p
 
         def ask(*rows):
             reply = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows}, timeout=60)
-            return json.loads(reply.text)["predictions"]
+            return reply.json()["predictions"] if reply.ok else reply.text
 
         told, asked = ask({"user": "007", "item": "j1", "rating": 4}, {"user": "007", "item": "j2"})
+        assert "no item 'j99'" in ask({"user": "u1", "item": "j99"})
         (known,) = ask({"user": "u1", "item": "j2"})
     finally:
         for process in [*server.children(recursive=True), server]:

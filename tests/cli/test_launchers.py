@@ -57,3 +57,10 @@ def test_a_failed_trial_does_not_stop_optuna(cli, project):
 def test_confirm_needs_reserved_users(cli):
     cli(f"{SMALL} model=bias")
     assert "split.reserve=0.2" in cli("confirm", status=1).err
+
+
+def test_confirm_refuses_a_split_file_that_has_changed(cli):
+    cli(f"split {SMALL} out=folds.csv")
+    cli(f"{SMALL} model=bias split=file split.path=folds.csv split.reserve=0.2")
+    cli(f"split {SMALL} out=folds.csv split.given=3")
+    assert "split changed" in cli("confirm", status=1).err

@@ -80,6 +80,9 @@ def test_tracking_off_and_the_uri_from_the_environment(cli, monkeypatch):
         ("--multi-run", "--help"),
         ("-m model=svd model.share=interval(0.1,0.9)", "sweeper=optuna"),
         ("tracking.uri=./mlruns", "sqlite:///"),
+        ("tracking=http://me:s3cret@127.0.0.1:1", "me:***@127.0.0.1:1' holds a password"),
+        ("data.path=small.csv", "Add data=file"),
+        (f"-m {SMALL} model=svd,svd_ridge tune.rank=[2] split.folds=120", "too few to spare"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_work(cli, arguments, message):

@@ -1,13 +1,15 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
 
+from jester_eval import api
 from jester_eval.data import File
 from jester_eval.models import Bias
 from jester_eval.splits import Given
-from tests.support import SMALL, stored_runs, write_own_model
+from tests.support import SMALL, random_ratings, stored_runs, write_own_model
 
 SWEEP = f"-m {SMALL} model=bias,item_mean"
 
@@ -30,18 +32,56 @@ def test_a_changed_config_runs_afresh(cli, change):
 
 def test_changed_data_or_code_runs_afresh(cli, project):
     def count():
+        sys.modules.pop("own", None)  # As in a new process.
         cli(f"{SMALL} --config-dir . model=own")
         return len(stored_runs())
 
     Path("constants.py").write_text("DAMPING = 1\n")
     write_own_model(project, "own", "    pass\nfrom constants import DAMPING\n")
     assert [count(), count()] == [1, 1]
-    write_own_model(project, "own", "    limit = 2\nfrom constants import DAMPING\n")
+    write_own_model(project, "own", "    def unused(self):\n        from constants import DAMPING\n")
     assert count() == 2
     Path("constants.py").write_text("DAMPING = 2\n")
     assert count() == 3
     Path("small.csv").write_text(Path("small.csv").read_text() + "u999,j1,3\n")
     assert [count(), count()] == [4, 4]
+
+
+def test_a_model_edited_during_a_sweep_is_not_taken_for_the_new_code(cli, project):
+    body = "    def facts(self):\n        return {'size': pathlib.Path(__file__).write_text(EDITED)}\n"
+    edited = "from jester_eval.models import Bias\nclass Own(Bias): pass\n"
+    write_own_model(project, "own", f"{body}EDITED = {edited!r}\n")
+    cli(f"-m {SMALL} --config-dir . model=own seed=0,1")
+    del sys.modules["own"]
+    assert "already finished" not in cli(f"-m {SMALL} --config-dir . model=own seed=0,1").err
+
+
+def test_a_class_with_no_file_is_never_reused(project):
+    for answer in (0, 5):
+        constant = type(
+            "Own", (Bias,), {"__module__": "builtins", "predict": lambda *cells, a=answer: cells[2] * 0 + a}
+        )
+        result = api.evaluate(random_ratings(), constant(), tracking="mlflow.db")
+        assert set(result.predictions["prediction"]) == {answer}
+
+
+def test_after_a_revert_the_reused_run_stands(cli, project):
+    def rmse(offset):
+        write_own_model(
+            project, "own", f"    def predict(self, given, users, items):\n        return users * 0 + {offset}\n"
+        )
+        cli(f"{SMALL} --config-dir . model=own")
+        return cli("compare").out
+
+    first = rmse(0)
+    assert rmse(5.5) != first and rmse(0) == first
+
+
+def test_a_damaged_run_is_left_out_and_computed_again(cli):
+    cli(SWEEP)
+    next(Path("mlartifacts").rglob("run.json")).write_text("")
+    assert "does not count" in cli("compare").err
+    assert cli(SWEEP).err.count("already finished") == 1
 
 
 def test_a_run_that_lost_its_files_is_computed_again(cli):

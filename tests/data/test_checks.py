@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from jester_eval.common.errors import UserError
@@ -10,7 +12,7 @@ def test_repeats_are_located_and_merged(load, refusal, cells):
     text = START + "b,x,2\na,y,2\na,y,2\n"
     message = refusal(text)
     assert all(part in message for part in ("2 cells", "is 2 on line 8", "data.duplicates=last or mean"))
-    assert cells(load(text, duplicates="last"))["a", "y"] == 2
+    assert [cells(load(text, duplicates=keep))["a", "y"] for keep in ("first", "last")] == [5, 2]
     assert cells(load(text, duplicates="mean")) == {("a", "x"): 1, ("a", "y"): 3, ("b", "x"): 2}
 
 
@@ -47,6 +49,26 @@ def test_99_is_never_clipped_into_a_rating(refusal):
 def test_99_is_a_rating_on_a_scale_that_holds_it(load):
     assert load(START + "b,x,99\n", scale=[0, 100]).values.max() == 99
     assert "values of 99 as ratings" in " ".join(load(START + "b,x,99\nb,y,90\n").notes)
+
+
+def test_a_stray_value_does_not_stretch_the_inferred_scale(load, refusal):
+    text = "user,item,rating\n" + "".join(f"u{n},x,{n % 5 + 1}\n" for n in range(30))
+    assert "2 cells hold a value far beyond the others' 5; the first is 44" in refusal(text + "a,y,44\nb,y,22\n")
+    assert load(text + "a,y,9\nb,y,17\nc,y,30\n").scale == (1, 30)
+
+
+@pytest.mark.parametrize("summary", ["mean", "sum"])
+def test_a_summary_row_and_column_are_left_out_under_any_name(load, summary):
+    table = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (8, 6)), list("abcdefgh"), list("uvwxyz"))
+    clean = load(table.to_csv(index_label="user"))
+    table["Moyenne"] = table.agg(summary, axis=1).round(2)
+    table.loc["Bilan"] = table.agg(summary).round(2)
+    assert len(clean) == 48 and load(table.to_csv(index_label="user")).fingerprint == clean.fingerprint
+
+
+def test_a_code_is_preferred_to_a_name_and_the_choice_is_reported(load):
+    ratings = load("customer_id,product_name,sku,stars\na,Mug,01,1\na,Mug,02,5\n")
+    assert ratings.item_ids.tolist() == ["01", "02"] and "customer_id, sku, stars" in ratings.notes[0]
 
 
 def test_markers_may_be_words(load):

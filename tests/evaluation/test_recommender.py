@@ -69,3 +69,8 @@ def test_loading_uses_the_fitted_arrays_and_other_code_fits_again(tmp_path, monk
     (tmp_path / "model.json").write_text(json.dumps(saved | {"format": 99}))
     with pytest.raises(UserError, match="Upgrade"):
         api.load_model(tmp_path)
+
+
+def test_ids_that_pandas_made_floats_still_name_their_users():
+    frame = pd.DataFrame({"user": [1.0, 1.0, 2.0], "item": [1.0, 2.0, 1.0], "rating": [1, 2, 5]})
+    assert api.fit(frame, "user_mean").predict(frame[["user", "item"]])["prediction"].tolist() == [1.5, 1.5, 5]

@@ -101,3 +101,8 @@ def test_intervals_cover_at_their_level_on_jester(jester5k, model):
     assert metrics["interval_80_coverage"] == pytest.approx(0.80, abs=0.015)
     assert metrics["interval_95_coverage"] == pytest.approx(0.95, abs=0.015)
     assert 0 < metrics["interval_80_width"] < metrics["interval_95_width"] < 20
+
+
+def test_the_api_takes_numpy_grids_and_seeds_a_hybrid_s_members():
+    assert api.evaluate(RATINGS, "svd", tune={"rank": np.arange(2, 4)}).config["tune"] == {"rank": [2, 3]}
+    assert as_model({"name": "hybrid", "members": ["als"]}, seed=3).members[0].seed == 3

@@ -28,3 +28,9 @@ def test_candidates_are_all_items_but_the_given_ones():
     assert [metrics[f"fpr_at_{n}"] for n in (1, 3, 9)] == [0, 0.5, 1]
     with pytest.raises(UserError, match="good_rating"):
         api.evaluate(ratings, "item_mean", top_n=[1])
+
+
+def test_ties_do_not_favour_low_ids():
+    ratings = from_matrix([[0, 9, -1, -1, -1]] * 400)
+    metrics = api.evaluate(ratings, "global_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1).metrics
+    assert metrics["precision_at_1"] == pytest.approx(1 / 4, abs=0.07)

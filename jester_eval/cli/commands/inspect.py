@@ -2,6 +2,7 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from jester_eval.cli.command import Command
+from jester_eval.common.arrays import Ids
 from jester_eval.common.errors import UserError
 from jester_eval.data import Source
 from jester_eval.splits import Scheme
@@ -22,7 +23,9 @@ class Inspect(Command):
         unrated, texts = np.count_nonzero(ratings.item_counts == 0), sum(map(bool, ratings.texts or ()))
         rows = [
             ("users", f"{ratings.n_users:,}"),
+            ("user ids", _ends(ratings.user_ids)),
             ("items", f"{ratings.n_items:,} ({unrated:,} unrated, {texts:,} with a text)"),
+            ("item ids", _ends(ratings.item_ids)),
             ("ratings", f"{len(ratings):,} (mean {ratings.values.mean():.3f}, SD {ratings.values.std():.3f})"),
             ("density", f"{100 * len(ratings) / ratings.n_users / ratings.n_items:.3g}%"),
             ("scale", "{:g} to {:g}".format(*ratings.scale)),
@@ -41,3 +44,8 @@ class Inspect(Command):
             rows.append((f"split {self.split.name}", tally.format(**split.user_tally)))
             rows += [("", advice) for advice in [self.split.warning(split)] if advice]
         print(tabulate(rows, tablefmt="plain", disable_numparse=True))
+
+
+def _ends(ids: Ids) -> str:
+    shown = [repr(name[:30]) for name in (ids if len(ids) <= 6 else [*ids[:4], *ids[-2:]])]
+    return ", ".join(shown if len(ids) <= 6 else [*shown[:4], "...", *shown[4:]])

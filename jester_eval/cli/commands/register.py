@@ -1,17 +1,15 @@
 import re
 
-from jester_eval.cli.stored import BEST, RunsCommand, data_of, tuned_model
+from jester_eval.cli.stored import BEST, RefittingCommand, tuned_model
 from jester_eval.common.errors import UserError
-from jester_eval.data import Source
 
 
-class Register(RunsCommand):
+class Register(RefittingCommand):
     """Refit a run's config on all the data, log it as an MLflow model, and register it under `name`.
 
     jester-eval register name=jokes            the winner of the latest sweep, or of sweep=ID, or run=ID
     """
 
-    data: Source
     run: str = BEST
     name: str = "recommender"
 
@@ -25,7 +23,7 @@ class Register(RunsCommand):
         from jester_eval.evaluation.recommender import Recommender
         from jester_eval.tracking.registry import register
 
-        recommender = Recommender.fit(tuned_model(result), data_of(result, self.data)[1], result.config["seed"])
+        recommender = Recommender.fit(tuned_model(result), self.data_of(result)[1], result.config["seed"])
         uri = register(store, str(result.run_id), recommender, self.name)
         print(f"Registered {uri}. It holds the ratings that it was fitted on. To serve it:")
         print(f"  MLFLOW_TRACKING_URI='{store.shown_uri}' mlflow models serve -m {uri} --env-manager local -p 5001")

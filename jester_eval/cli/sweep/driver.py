@@ -13,7 +13,9 @@ from jester_eval.cli.sweep.planning import Sweep, plan_sweep
 from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
+from jester_eval.evaluation.provenance import code_digest
 from jester_eval.evaluation.result import ABOUT_FILE, Result, StoredResult
+from jester_eval.evaluation.runner import validation_fold
 from jester_eval.report.leaderboard import leaderboards
 from jester_eval.tracking.uris import require_reachable
 
@@ -21,6 +23,8 @@ Failures = list[tuple[str, str]]
 
 
 def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
+    for job in sweep.jobs:
+        code_digest(job.model)  # Seen now, as it was imported, so that an edit during the sweep shows.
     sweep_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     tracking = sweep.jobs[0].tracking.resolved(sweep.config.hydra.runtime.choices.get("experiment"))
     if tracking.enabled:
@@ -47,6 +51,7 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
 def _check_data(sweep: Sweep, inputs: Inputs) -> None:
     """Bad data and a split that cannot work are refused before the first job."""
     said: set[str] = set()
+    can_validate: set[str] = set()
     for job in sweep.jobs:
         notes = inputs.ratings(job).notes
         for note in [note for note in notes if note not in said]:
@@ -54,6 +59,10 @@ def _check_data(sweep: Sweep, inputs: Inputs) -> None:
         split = inputs.split(job)
         if (warning := job.split.warning(split)) and warning not in said:
             notice(warning)
+        if (job.grid(job.model) or job.intervals) and split.fingerprint not in can_validate:
+            for fold in split:
+                validation_fold(job.split, fold, job.seed + 1)
+            can_validate.add(split.fingerprint)
         said |= {*notes, warning or ""}
 
 

@@ -12,6 +12,7 @@ from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.detect import JESTER_MISSING, TIMESTAMP
 from jester_eval.data.reading.headers import shown
 from jester_eval.data.reading.layouts import Cells
+from jester_eval.data.reading.summaries import drop_summaries
 
 _COMMON_MARKERS = (JESTER_MISSING, -99, 999, -999, 9999, -9999)
 _BLOCK = 1 << 20
@@ -24,18 +25,21 @@ def checked_ratings(cells: Cells, options: TableOptions) -> Ratings:
     _check_numbers(cells, options)
     _snap(cells.values)
     _require_ratings(cells)
+    if cells.wide:
+        drop_summaries(cells)
     if options.scale:
         _check_scale(cells, options.scale, options)
         _require_ratings(cells)
     else:
         _check_for_markers(cells)
+        _check_for_strays(cells)
     _check_duplicates(cells, options)
     users, items, values = cells.users, cells.items, cells.values
     if not (rated := ~np.isnan(values)).all():
         users, items, values = users.take(rated), items.take(rated), values[rated]
     users, items = users.compact(), items.compact()
     for kind, before, after in (("users", cells.users, users), ("items", cells.items, items)):
-        if unrated := len(before.names) - ("" in before.names) - len(after.names):
+        if unrated := len(set(before.names).difference(after.names, cells.left_out, [""])):
             cells.notes.append(f"Left out {unrated:,} {kind} that have no rating.")
     scale = options.scale or _inferred_scale(values, cells)
     ratings = Ratings.from_codes(users.codes, items.codes, values, users.names, items.names, scale)
@@ -131,6 +135,22 @@ def _check_for_markers(cells: Cells) -> None:
         )
 
 
+def _check_for_strays(cells: Cells) -> None:
+    """A typo such as 44 among stars, or a column of ages, would stretch the inferred scale."""
+    sample = np.abs(cells.values[:: len(cells.values) // 100_000 + 1])
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < 20:
+        return
+    top = np.quantile(sample, 0.8, method="lower")
+    beyond = np.abs(cells.values[(cells.values > 2 * top) | (cells.values < -2 * top)])
+    top = sample[sample <= 2 * top].max()
+    for size in np.unique(beyond):
+        top = size if size <= 2 * top else top
+    if len(beyond) and beyond.max() > top and len(np.unique(sample[sample <= top])) > 2:
+        remedy = "Correct the file, or declare data.scale=[LOW,HIGH], with data.out_of_scale=drop to skip them."
+        raise _refusal(cells, np.abs(cells.values) > top, f"a value far beyond the others' {top:g}", remedy)
+
+
 def _check_duplicates(cells: Cells, options: TableOptions) -> None:
     rated = ~np.isnan(cells.values)
 
@@ -150,14 +170,15 @@ def _check_duplicates(cells: Cells, options: TableOptions) -> None:
     if options.duplicates == "error":
         flagged = np.zeros(len(rated), dtype=bool)
         flagged[positions[is_repeat]] = True
-        raise _refusal(cells, flagged, "a repeated (user, item)", "Set data.duplicates=last or mean.")
+        remedy = "Set data.duplicates=last or mean, or first; last and first go by the order of the rows, not by dates."
+        raise _refusal(cells, flagged, "a repeated (user, item)", remedy)
     starts = np.flatnonzero(~is_repeat)
     sizes = np.diff(starts, append=len(positions))
     if options.duplicates == "mean":
         merged: Floats = np.add.reduceat(cells.values[positions], starts) / sizes
         merged[sizes > 1] = merged[sizes > 1].round(12)  # The sum's last bits depend on the order of the rows.
     else:
-        merged = cells.values[positions[starts + sizes - 1]]
+        merged = cells.values[positions[starts if options.duplicates == "first" else starts + sizes - 1]]
     cells.values[positions] = np.nan
     cells.values[positions[starts]] = merged
     cells.notes.append(f"Merged {is_repeat.sum():,} repeated ratings, keeping the {options.duplicates} of each.")

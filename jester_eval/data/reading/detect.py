@@ -190,6 +190,8 @@ class _Detector:
             user, item, value = (column + 1 for column in columns)
             note = f"Columns {user}, {item} and {value} were read as user, item and rating."
             note += "" if header else " There is no header."
+        elif header and len(by_position) > 3 and not all(self.chosen.values()):
+            note = f"User, item and rating were read from the columns {shown([names[column] for column in columns])}."
         if not header and self.options.rating_column is None:
             self._check_no_split_decimals(columns[2])
         return Long(self.rows[0].number, header, note, columns, bool(unknown) and self.options.layout == "auto")

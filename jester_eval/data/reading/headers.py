@@ -7,27 +7,30 @@ from jester_eval.common.errors import UserError, suggest
 from jester_eval.data.reading.tables import Row, Table
 
 
-def _with_ids(nouns: str) -> list[set[str]]:
-    """Where a table has both, `movieId` is the id and `movie` is a title."""
-    names = nouns.split()
-    return [
-        {name + "id" for name in names} | {"id" + name for name in names},
-        {name + ending for name in names for ending in ("", "s", "no", "number", "idx", "key", "code")},
-        {name + ending for name in names for ending in ("name", "title")},
-    ]
+def _spellings(own: str, others: str, codes: set[str]) -> list[set[str]]:
+    """Ids come before names, which two things may share. Beside `movieId`, `movie` is a title."""
+    ids, bare, names = (
+        [{pattern.format(noun) for noun in nouns.split() for pattern in patterns} for nouns in (own, others)]
+        for patterns in (
+            ("{}id", "id{}"),
+            ("{}", "{}s", "{}no", "{}number", "{}idx", "{}key", "{}code"),
+            ("{}name", "{}title"),
+        )
+    )
+    return [ids[0], bare[0], ids[1], codes, bare[1], *names]
 
 
 # Each role's names, the more telling ones first.
 NAMES = {
-    "user": [
-        *_with_ids("user"),
-        *_with_ids("customer cust reviewer rater member person respondent participant subject reader visitor"),
-        {"uid"},
-    ],
+    "user": _spellings(
+        "user", "customer cust reviewer rater member person respondent participant subject reader visitor", {"uid"}
+    ),
     "item": [
-        *_with_ids("item"),
-        *_with_ids("movie joke product book film song track article game anime business recipe"),
-        {"iid", "isbn", "asin", "sku"},
+        *_spellings(
+            "item",
+            "movie joke product book film song track article game anime business recipe",
+            {"iid", "isbn", "asin", "sku"},
+        ),
         {"title"},
     ],
     "rating": [

@@ -29,6 +29,8 @@ class Cells:
     first_non_number: str
     wide: bool
     notes: list[str]
+    left_out: list[str]
+    """The rows and columns that turned out to be no user or item."""
 
     def first(self, flagged: Bools) -> int:
         """The flagged cell that comes first in the table."""
@@ -59,12 +61,12 @@ def _cells(
     table: Table, rows: Ints, users: Labels, items: Labels, column: pa.ChunkedArray, markers: list[str], wide: bool
 ) -> Cells:
     values, bad = numbers(column, markers, decimal_comma=table.delimiter == ";")
-    notes = []
-    if wide and (remarks := _remark_columns(items, values, bad)):
+    notes, remarks = [], _remark_columns(items, values, bad) if wide else []
+    if remarks:
         bad &= ~items.among(*remarks)
         notes.append(f"Left out the columns that hold only text: {shown(remarks)}.")
     example = cell_text(column[_first(rows, bad)].as_py()) if bad.any() else ""
-    return Cells(table, rows, users, items, values, bad, example, wide, notes)
+    return Cells(table, rows, users, items, values, bad, example, wide, notes, remarks)
 
 
 def _remark_columns(items: Labels, values: Floats, bad: Bools) -> list[str]:
@@ -147,7 +149,7 @@ def _check_rows_are_users(table: Table, layout: Wide, users: Labels, options: Ta
         raise UserError(
             f"{table.name} seems to hold a user a row, but {repeats.sum():,} users have several; the first is "
             f"{users[row]!r}, again on {table.place(layout.start + row)}. For a rating a row, {NAME_THE_COLUMNS}. "
-            "To merge the rows, set data.layout=wide and data.duplicates=last or mean."
+            "If they are different people, rename one. To merge them, set data.layout=wide and data.duplicates=mean."
         )
     last_item = next((name for name in reversed(layout.items.values()) if name), "")
     for name, what in ((users[named[-1]] if len(named) else "", "row"), (last_item, "column")):
