@@ -168,7 +168,8 @@ def test_frames_get_the_checks_of_files_and_are_left_as_they_were():
         from_frame(frame.assign(rating=[1.0, True, 3.0]))
 
 
-IDS = st.text("07aNA é,;\"'", min_size=1, max_size=4).map(str.strip).filter(bool)
+# An id of delimiters alone could make a tiny file ambiguous, which is rightly refused.
+IDS = st.text("07aNA é,;\"'", min_size=1, max_size=4).map(str.strip).filter(lambda text: text.strip(",; "))
 RATINGS = st.dictionaries(st.tuples(IDS, IDS), st.integers(-1000, 1000).map(lambda n: n / 100), min_size=1, max_size=25)
 
 

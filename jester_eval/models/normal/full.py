@@ -59,7 +59,7 @@ class FullNormal(Model):
             explained[rows] = np.einsum(
                 "ugi,ugi->ui", np.linalg.inv(_submatrices(self.covariance, seen)) @ links, links
             )
-        return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], 0))
+        return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], 1e-12))
 
     def components(self, count: int) -> Floats:
         """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
