@@ -24,11 +24,14 @@ def score_lists(predictor: Predictor, fold: Fold, sizes: list[int], good_rating:
 
 def _best_items(scores: Floats, n: int, rng: np.random.Generator) -> Ints:
     """Ties fall at random. By id they would favour old items, which are often the popular ones."""
-    items = rng.permuted(np.broadcast_to(np.arange(scores.shape[1], dtype=np.int32), scores.shape), axis=1)
-    keys = -np.take_along_axis(scores, items, axis=1)
-    places = np.sort(np.argpartition(keys, min(n, keys.shape[1]) - 1, axis=1)[:, :n], axis=1)
-    order = np.argsort(np.take_along_axis(keys, places, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(items, np.take_along_axis(places, order, axis=1), axis=1)
+    keys, size = -scores, min(n + 1, scores.shape[1])
+    best = np.argpartition(keys, size - 1, axis=1)[:, :size]
+    best = np.take_along_axis(best, np.argsort(np.take_along_axis(keys, best, axis=1), axis=1), axis=1)
+    best_keys = np.take_along_axis(keys, best, axis=1)
+    for row in np.flatnonzero((np.diff(best_keys, axis=1) == 0).any(axis=1)):
+        rivals = rng.permutation(np.flatnonzero(keys[row] <= np.nanmax(best_keys[row])))
+        best[row, : len(rivals)] = rivals[np.argsort(keys[row, rivals], kind="stable")[:size]]
+    return best[:, :n]
 
 
 def predict_unknown(predictor: Predictor, known: Ratings, users: Ints) -> Floats:

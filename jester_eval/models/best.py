@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.kernels.blocks import blocks
@@ -75,7 +76,7 @@ class Best(Model):
         """Each network skips a share of the users. Its corrections for them show how far to trust it."""
         skipped_by = rng.permutation(views.owners.max() + 1)[views.owners] % self.networks
         corrections = []
-        for number in range(self.networks):
+        for number in progress(range(self.networks), "networks"):
             rows = np.flatnonzero(skipped_by != number)
             order = np.concatenate([rng.permutation(rows) for _ in range(self.epochs)])
             weights = network.trained(views.users, views.cells, views.targets, views.importance, order, rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from importlib import import_module
 from typing import Self
 
@@ -16,6 +17,7 @@ from jester_eval.data.words import words
 from jester_eval.models.baselines import Bias
 from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
 from jester_eval.models.pictures import Picture, WordLists
 from jester_eval.models.svd import Truncated
 
@@ -34,11 +36,8 @@ class ContentSVD(Truncated):
         import_module("sklearn.feature_extraction.text")
 
     def fit(self, train: Ratings) -> Self:
-        weights, _ = tf_idf(_texts(train))
-        self.truncate(weights)
-        topics = weights @ self.vectors
-        lengths = np.linalg.norm(topics, axis=1, keepdims=True)
-        self.topics = np.divide(topics, lengths, out=np.zeros_like(topics), where=lengths > 1e-9)
+        spectrum, self.topics = _topics(_texts(train), self.rank, self.share)
+        self.keep(spectrum)
         self.bias = Bias().fit(train)
         return self
 
@@ -53,6 +52,16 @@ class ContentSVD(Truncated):
         top = np.argsort(-np.abs(self.vectors[:, :40]), axis=0)[:6].T
         lists = {f"topic {number}": terms[rows].tolist() for number, rows in enumerate(top, start=1)}
         return [*super().pictures(train), WordLists("Top words of each topic", lists)]
+
+
+@lru_cache(maxsize=1)
+def _topics(texts: tuple[str, ...], rank: int | None, share: float) -> tuple[Spectrum, Floats]:
+    """No rating enters, so all folds share one result."""
+    weights, _ = tf_idf(texts)
+    spectrum = truncated_svd(weights, rank, share)
+    topics = weights @ spectrum.vectors
+    lengths = np.linalg.norm(topics, axis=1, keepdims=True)
+    return spectrum, np.divide(topics, lengths, out=np.zeros_like(topics), where=lengths > 1e-9)
 
 
 def tf_idf(texts: tuple[str, ...]) -> tuple[scipy.sparse.csr_array, Ids]:

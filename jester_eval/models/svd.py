@@ -15,7 +15,7 @@ from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
-from jester_eval.models.kernels.spectrum import length_rule, truncated_svd
+from jester_eval.models.kernels.spectrum import Spectrum, length_rule, truncated_svd
 from jester_eval.models.pictures import Curve, Picture
 
 
@@ -31,7 +31,9 @@ class Truncated(Model):
         import_module("scipy.sparse.linalg")
 
     def truncate(self, matrix: scipy.sparse.csr_array) -> None:
-        spectrum = truncated_svd(matrix, self.rank, self.share)
+        self.keep(truncated_svd(matrix, self.rank, self.share))
+
+    def keep(self, spectrum: Spectrum) -> None:
         self.vectors, self.singular_values, self.length = spectrum.vectors, spectrum.singular_values, spectrum.length
         kept = self.facts()
         if self.rank is None and kept["length_share"] < self.share - 1e-6:

@@ -16,6 +16,7 @@ import pyarrow.csv
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula
 from jester_eval.common.memory import require_memory
+from jester_eval.common.progress import progress
 from jester_eval.data.reading import limits
 from jester_eval.data.reading.tables import HEAD_ROWS, Row, Table
 
@@ -122,7 +123,7 @@ class Delimited(Table):
     def _write_copy(self, path: Path, encoding: str, delimiter: str | None, fewest_columns: int) -> None:
         with path.open(encoding=encoding) as source, self._copy.open("w", encoding="utf-8", newline="") as copy:
             self.delimiter = ","
-            while block := source.read(_BLOCK):
+            for block in progress(iter(lambda: source.read(_BLOCK), ""), "reading", path.stat().st_size // _BLOCK + 1):
                 rest = source.readline(limits.MAX_LINE)
                 limits.require_within(len(rest), limits.MAX_LINE - 1, "characters in a line", self.name)
                 block = (block + rest).replace("\ufeff", "").removesuffix("\x1a")
