@@ -45,7 +45,7 @@ class ContentSVD(Truncated):
         residuals = given.values - self.bias.predict(given, given.users, given.items)
         profiles = ridge_rows(given.matrix(residuals), self.topics, self.penalty)
         predictions = self.bias.predict(given, users, items) + cell_dots(profiles, self.topics, users, items)
-        return np.where(self.topics.any(axis=1)[items], predictions, np.nan)
+        return np.where(np.count_nonzero(self.topics, axis=1)[items] > 0, predictions, np.nan)
 
     def pictures(self, train: Ratings) -> list[Picture]:
         _, terms = tf_idf(_texts(train))
