@@ -59,7 +59,7 @@ def test_a_stray_value_does_not_stretch_the_inferred_scale(load, refusal):
 
 @pytest.mark.parametrize("summary", ["mean", "sum"])
 def test_a_summary_row_and_column_are_left_out_under_any_name(load, summary):
-    table = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (8, 6)), list("abcdefgh"), list("uvwxyz"))
+    table = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (8, 6)) * 1.0, list("abcdefgh"), list("uvwxyz"))
     clean = load(table.to_csv(index_label="user"))
     table["Moyenne"] = table.agg(summary, axis=1).round(2)
     table.loc["Bilan"] = table.agg(summary).round(2)
@@ -69,6 +69,10 @@ def test_a_summary_row_and_column_are_left_out_under_any_name(load, summary):
 def test_a_code_is_preferred_to_a_name_and_the_choice_is_reported(load):
     ratings = load("customer_id,product_name,sku,stars\na,Mug,01,1\na,Mug,02,5\n")
     assert ratings.item_ids.tolist() == ["01", "02"] and "customer_id, sku, stars" in ratings.notes[0]
+
+
+def test_a_no_break_space_makes_no_new_item(load):
+    assert load("user,item,rating\na,Toy Story,1\nb,Toy\xa0Story,5\n").item_ids.tolist() == ["Toy Story"]
 
 
 def test_markers_may_be_words(load):

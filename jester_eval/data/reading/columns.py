@@ -50,7 +50,7 @@ class Labels:
 def cell_text(value: Any) -> str:
     """A cell as it would be typed: the number 7.0 is `7`, and a null is empty."""
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
+        return unicodedata.normalize("NFC", value.strip().replace("\N{NO-BREAK SPACE}", " "))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if pd.isna(value) is True:
