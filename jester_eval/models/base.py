@@ -62,4 +62,4 @@ def as_model(spec: Model | str | dict[str, Any], seed: int = 0) -> Model:
         return build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
 
     model = make(values)
-    return make({"seed": seed} | values) if seed and "seed" in model.defaults() else model
+    return make({"seed": seed} | values) if "seed" in model.defaults() and "seed" not in values else model

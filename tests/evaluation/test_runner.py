@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import Bias, GlobalMean, as_model
 from jester_eval.splits import Given, Scheme
 from jester_eval.splits.split import TEST
-from tests.support import as_frame, from_matrix, random_ratings
+from tests.support import as_frame, from_matrix, random_ratings, write_own_model
 
 RATINGS = random_ratings()
 
@@ -106,3 +107,9 @@ def test_intervals_cover_at_their_level_on_jester(jester5k, model):
 def test_the_api_takes_numpy_grids_and_seeds_a_hybrid_s_members():
     assert api.evaluate(RATINGS, "svd", tune={"rank": np.arange(2, 4)}).config["tune"] == {"rank": [2, 3]}
     assert as_model({"name": "hybrid", "members": ["als"]}, seed=3).members[0].seed == 3
+
+
+def test_a_model_s_own_default_seed_gives_way_to_the_run_s(project):
+    write_own_model(project, "seeded", "    seed: int = 42\n")
+    sys.path.append(str(project))
+    assert as_model({"_target_": "seeded.Own"}, seed=0).seed == 0
