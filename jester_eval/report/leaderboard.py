@@ -21,15 +21,14 @@ LEADER, WORSE, UNCLEAR = "leader", "worse", "no clear difference"
 
 class Leaderboard:
     def __init__(self, results: Iterable[Result], others: Iterable[Result] = ()) -> None:
-        """`others` may repeat some of these runs with other extras, such as top-N or pictures."""
+        """`others`, of the same split, may repeat these runs with other extras, such as top-N or pictures."""
         self.results = _told_apart(sorted(results, key=lambda result: (result.metrics["rmse"], result.label)))
         if len({result.about["fingerprints"]["split"] for result in self.results}) != 1:
             raise UserError("A leaderboard takes runs of one data set and one split. Rank the others apart.")
         self.leader = self.results[0]
         self._others = defaultdict(list)
         for other in others:
-            if other.about["fingerprints"]["split"] == self.leader.about["fingerprints"]["split"]:
-                self._others[_contestant(other)].append(other)
+            self._others[_contestant(other)].append(other)
 
     def __str__(self) -> str:
         from jester_eval.report.tables import as_text
@@ -91,15 +90,22 @@ class Leaderboard:
 
 
 def leaderboards(results: Iterable[Result]) -> list[Leaderboard]:
-    """One for each data set and split. Of the runs of one model, the first stands, unless other texts changed it."""
-    groups: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    everything = list(results)
-    for result in everything:
-        standing = groups[result.about["fingerprints"]["split"]][_contestant(result)]
-        if not any(_texts(result) == _texts(other) or _same_errors(result, other) for other in standing):
-            standing.append(result)
-    boards = [Leaderboard(chain(*group.values()), everything) for group in groups.values()]
+    """One for each data set and split."""
+    by_split = defaultdict(list)
+    for result in results:
+        by_split[result.about["fingerprints"]["split"]].append(result)
+    boards = [Leaderboard(_standing(runs), runs) for runs in by_split.values()]
     return sorted(boards, key=lambda b: (b.data_name, b.leader.config["split"].get("given") or 0, b.title))
+
+
+def _standing(runs: list[Result]) -> Iterable[Result]:
+    """Of the runs of one model the first stands, unless other texts changed it."""
+    by_contestant: dict[str, list[Result]] = defaultdict(list)
+    for run in runs:
+        kept = by_contestant[_contestant(run)]
+        if not any(_texts(run) == _texts(other) or _same_errors(run, other) for other in kept):
+            kept.append(run)
+    return chain(*by_contestant.values())
 
 
 def _contestant(result: Result) -> str:

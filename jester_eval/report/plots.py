@@ -123,7 +123,8 @@ def _list_curve(runs: dict[str, Result], colours: Colours, title: str, x: tuple[
         xs, ys = ([run.metrics[f"{key}_at_{n}"] for n in run.config["top_n"]] for key, _ in (x, y))
         lines[label] = (xs, ys)
     sizes = sorted({n for run in runs.values() for n in run.config["top_n"]})
-    caption = f"Lists of N = {', '.join(map(str, sizes))}. A hit is a rating of {run.config['good_rating']:g} or more."
+    (good_rating,) = {run.config["good_rating"] for run in runs.values()}
+    caption = f"Lists of N = {', '.join(map(str, sizes))}. A hit is a rating of {good_rating:g} or more."
     return Plot(title, caption, png(_line_figure(lines, colours, x[1], y[1])[0]))
 
 

@@ -47,5 +47,6 @@ class Inspect(Command):
 
 
 def _ends(ids: Ids) -> str:
-    shown = [repr(name[:30]) for name in (ids if len(ids) <= 6 else [*ids[:4], *ids[-2:]])]
-    return ", ".join(shown if len(ids) <= 6 else [*shown[:4], "...", *shown[4:]])
+    if len(ids) > 6:
+        return f"{_ends(ids[:4])}, ..., {_ends(ids[-2:])}"
+    return ", ".join(repr(name[:30]) for name in ids)

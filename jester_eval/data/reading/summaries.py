@@ -25,9 +25,8 @@ def drop_summaries(cells: Cells) -> None:
 def _summarises(values: Floats, is_last: Bools, groups: Ints) -> bool:
     rated = ~np.isnan(values)
     others, summary = rated & ~is_last, rated & is_last
-    count, total, squares = (
-        np.bincount(groups[others], values[others] ** power, groups.max() + 1)[groups[summary]] for power in range(3)
-    )
+    owners, ratings, size = groups[others], values[others], groups.max() + 1
+    count, total, squares = (np.bincount(owners, ratings**power, size)[groups[summary]] for power in range(3))
     telling = count * squares - total**2 > 1e-9  # One who rates everything alike matches any column.
     stated, total, count = values[summary][telling], total[telling], count[telling]
     # A corner cell may be a mean of other cells, so one in many is allowed to differ.

@@ -13,6 +13,7 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.progress import notice, progress
 from jester_eval.models.kernels import compiled
 from jester_eval.models.kernels.blocks import blocks, in_threads
+from jester_eval.models.kernels.products import with_data
 
 MEASURES = {
     "cosine": compiled.COSINE,
@@ -55,8 +56,7 @@ class Candidates:
 
     @cached_property
     def norms(self) -> Floats:
-        squares = type(self.matrix)((self.matrix.data**2, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
-        return np.sqrt(squares @ np.ones(self.width))
+        return np.sqrt(with_data(self.matrix, self.matrix.data**2) @ np.ones(self.width))
 
     def similarity_to(self, queries: Candidates, measure: str, min_support: int = 1) -> Weights:
         """NaN where the similarity is undefined, as when two rows have nothing in common."""

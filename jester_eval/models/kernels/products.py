@@ -18,6 +18,11 @@ def is_dense(matrix: scipy.sparse.csr_array) -> bool:
     return bool(matrix.nnz >= _DENSE_FROM * matrix.shape[0] * matrix.shape[1])
 
 
+def with_data(matrix: scipy.sparse.sparray, data: Floats) -> scipy.sparse.sparray:
+    """The same cells, by row or by column, holding other values."""
+    return type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
 def row_view(matrix: scipy.sparse.csr_array, rows: slice) -> scipy.sparse.csr_array:
     """Slicing the matrix itself would copy its cells first."""
     starts = matrix.indptr[rows.start : rows.stop + 1]
@@ -46,7 +51,7 @@ def column_cosines(matrix: scipy.sparse.csr_array, whole: bool) -> Floats:
     if whole:
         squares = products.diagonal()[:, None]
     else:
-        squares = cross_product(_with_data(matrix, matrix.data**2), _with_data(matrix, np.ones(matrix.nnz)))
+        squares = cross_product(with_data(matrix, matrix.data**2), with_data(matrix, np.ones(matrix.nnz)))
     with np.errstate(invalid="ignore"):
         return products / np.sqrt(squares * squares.T)
 
@@ -70,7 +75,3 @@ def cell_dots(user_factors: Floats, item_factors: Floats, users: Ints, items: In
 
     list(in_threads(fill, blocks(len(asking), n_items)))
     return dots
-
-
-def _with_data(matrix: scipy.sparse.csr_array, data: Floats) -> scipy.sparse.csr_array:
-    return scipy.sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
