@@ -11,13 +11,13 @@ from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings, Source
 from jester_eval.data.frames import from_frame
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.recommender import Recommender
-from jester_eval.evaluation.result import Result
-from jester_eval.evaluation.saving import load as load_model
-from jester_eval.evaluation.saving import save as save_model
 from jester_eval.jobs import Job, run_job
 from jester_eval.models import Model, as_model
+from jester_eval.recommending.recommender import Recommender
+from jester_eval.recommending.saving import load as load_model
+from jester_eval.recommending.saving import save as save_model
 from jester_eval.report.leaderboard import Leaderboard
+from jester_eval.runs.result import Result
 from jester_eval.splits import Scheme
 from jester_eval.tracking import Tracking
 

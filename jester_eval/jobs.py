@@ -13,10 +13,10 @@ from jester_eval.common import catalog
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.provenance import code_digest, versions
-from jester_eval.evaluation.result import ABOUT_FILE, FreshResult, Result, StoredResult, require_own_folder
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import Model
+from jester_eval.provenance import code_digest, versions
+from jester_eval.runs.result import ABOUT_FILE, FreshResult, Result, StoredResult, require_own_folder
 from jester_eval.splits import Scheme, Split
 
 if TYPE_CHECKING:

@@ -39,6 +39,15 @@ def reference_dir(data_dir):
 
 
 @pytest.fixture(scope="session")
+def sparse_dir(data_dir):
+    """MovieLens 100K, Douban and FilmTrust, as train and test pairs."""
+    folder = data_dir.parent / "sparse"
+    if not folder.exists():
+        pytest.skip("there is no sparse folder beside JESTER_EVAL_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def recommenderlab_dir():
     """recommenderlab's data folder, with Jester5k.rda and MovieLense.rda."""
     folder = os.environ.get("RECOMMENDERLAB_DATA")

@@ -20,8 +20,8 @@ from jester_eval.tracking.uris import sqlite_path
 
 if TYPE_CHECKING:
     from jester_eval.cli.invocation import Invocation
-    from jester_eval.evaluation.result import Result
     from jester_eval.report.leaderboard import Leaderboard
+    from jester_eval.runs.result import Result
     from jester_eval.tracking.store import Store
 
 LATEST, BEST = "latest", "best"

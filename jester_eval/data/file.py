@@ -33,7 +33,11 @@ class File(TableOptions):
         except LookupError:
             raise UserError(f"data.encoding={self.encoding} is unknown. Use a name such as utf-8 or cp1250.") from None
 
-    def load(self) -> Ratings:
+    @property
+    def label(self) -> str:
+        return Path(str(self.path)).name if self.name in ("", "file") else self.name
+
+    def read(self) -> Ratings:
         from jester_eval.data.reading.load import load_file
 
         return load_file(self)

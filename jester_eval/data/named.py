@@ -33,7 +33,7 @@ class Jester5k(Source):
 
     good_rating: float | None = 1.0
 
-    def load(self) -> Ratings:
+    def read(self) -> Ratings:
         with np.load(BUNDLED / "jester5k.npz") as stored:
             rated, hundredths, users = stored["rated"], stored["hundredths"], stored["users"]
         counts = json.loads((BUNDLED / "jester5k_words.json").read_text(encoding="utf-8"))
@@ -44,8 +44,7 @@ class Jester5k(Source):
             user_ids=users.astype(object),
             item_ids=np.array(list(counts), dtype=object),
             scale=JESTER_SCALE,
-            texts=tuple(" ".join(word for word in sorted(joke) for _ in range(joke[word])) for joke in counts.values()),
-        )
+        ).with_texts([" ".join(word for word in sorted(joke) for _ in range(joke[word])) for joke in counts.values()])
 
 
 class Downloaded(Source):
@@ -53,7 +52,7 @@ class Downloaded(Source):
 
     remotes: ClassVar[tuple[Remote, ...]]
 
-    def load(self) -> Ratings:
+    def read(self) -> Ratings:
         settings = {key: value for key, value in self.values().items() if key not in Source.defaults()}
         key = [[remote.checksum for remote in self.remotes], settings]
         return cached(type(self).__name__, key, lambda: self.parse(*(remote.fetch() for remote in self.remotes)))

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import scipy
 
 from jester_eval.common.arrays import Bools, Floats, Ids, Ints
+from jester_eval.common.digests import digest
+from jester_eval.common.errors import UserError
+from jester_eval.data.features import Features
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ratings:
     """Observed ratings only, sorted by user and then by item. A cell that is absent is not a zero.
 
@@ -29,8 +30,19 @@ class Ratings:
     user_ids: Ids
     item_ids: Ids
     scale: tuple[float, float]
-    texts: tuple[str, ...] | None = None
-    """One for each item; empty where an item has none."""
+    times: Floats | None = None
+    """When each rating was made, in seconds since 1970."""
+    why_undated: str = ""
+    """If a column of times could not be read, the cause and the remedy. Shown only when times are needed."""
+    in_test_file: Bools | None = None
+    """For a train and test pair, whether each rating came from the test file."""
+    user_features: Features = field(default_factory=Features)
+    item_features: Features = field(default_factory=Features)
+    name: str = ""
+    good_rating: float | None = None
+    """The lowest rating that counts as liked."""
+    implicit: bool = False
+    """The values count clicks, purchases or plays, so there is no rating to predict."""
     notes: tuple[str, ...] = ()
     """What loading inferred or dropped, as sentences for the user."""
 
@@ -43,22 +55,39 @@ class Ratings:
         user_ids: Sequence[str] | Ids,
         item_ids: Sequence[str] | Ids,
         scale: tuple[float, float],
+        times: Floats | None = None,
+        in_test_file: Bools | None = None,
     ) -> Ratings:
         """Build from distinct cells in any order. `users` and `items` are positions in the id lists."""
         sorted_users, user_numbers = _natural_order(user_ids)
         sorted_items, item_numbers = _natural_order(item_ids)
         cells = (user_numbers[users], item_numbers[items])
         shape = (len(sorted_users), len(sorted_items))
-        # Adding 0.0 turns -0.0 into 0.0, which would otherwise change the fingerprint.
-        matrix = scipy.sparse.csr_array((np.asarray(values, dtype=np.float64) + 0.0, cells), shape=shape)
-        rated = np.flatnonzero(np.diff(matrix.indptr))
-        starts = np.append(matrix.indptr[rated], matrix.nnz).astype(np.int32)
-        bounds = (float(scale[0]), float(scale[1]))
-        columns = matrix.indices.astype(np.int32, copy=False)
-        return cls(starts, columns, matrix.data, sorted_users[rated], sorted_items, bounds)
+        # SciPy sorts the cells in linear time, and carries each one's position along.
+        matrix = scipy.sparse.csr_array((np.arange(len(values), dtype=np.int32), cells), shape=shape)
+        rated, order = np.flatnonzero(np.diff(matrix.indptr)), matrix.data
+        return cls(
+            starts=np.append(matrix.indptr[rated], matrix.nnz).astype(np.int32),
+            items=matrix.indices.astype(np.int32, copy=False),
+            values=np.asarray(values, dtype=np.float64)[order] + 0.0,  # -0.0 would change the fingerprint.
+            user_ids=sorted_users[rated],
+            item_ids=sorted_items,
+            scale=(float(scale[0]), float(scale[1])),
+            times=_entries(times, order),
+            in_test_file=_entries(in_test_file, order),
+        )
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __repr__(self) -> str:
+        kind = "interactions" if self.implicit else "ratings from {:g} to {:g}".format(*self.scale)
+        extras = {"times": self.times is not None, "user features": self.user_features}
+        extras |= {"item features": self.item_features}
+        known = "".join(f", with {name}" for name, present in extras.items() if present)
+        return (
+            f"<{self.name or 'Ratings'}: {len(self):,} {kind}, {self.n_users:,} users, {self.n_items:,} items{known}>"
+        )
 
     @property
     def n_users(self) -> int:
@@ -81,13 +110,38 @@ class Ratings:
         """The user of each rating."""
         return self.per_rating(np.arange(self.n_users, dtype=np.int32))
 
+    @property
+    def texts(self) -> tuple[str, ...] | None:
+        """One for each item; empty where an item has none."""
+        return self.item_features.joined_texts
+
+    @property
+    def liked_from(self) -> float:
+        """`good_rating`, or for want of one the mean. A model takes this from its training set, once."""
+        return float(self.values.mean()) if self.good_rating is None else self.good_rating
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the ids, the ratings and the scale."""
-        digest = hashlib.sha256(json.dumps([self.user_ids.tolist(), self.item_ids.tolist(), self.scale]).encode())
-        for array in (self.starts, self.items, self.values):
-            digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()[:16]
+        return digest(
+            [self.user_ids.tolist(), self.item_ids.tolist(), self.scale], self.starts, self.items, self.values
+        )
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """Of each part that a model can read."""
+        features = [self.user_features.as_plain(), self.item_features.as_plain()]
+        parts = {"texts": self.texts, "features": features, "times": self.times}
+        return {"data": self.fingerprint} | {name: digest(part) for name, part in parts.items()}
+
+    def require_times(self, purpose: str) -> Floats:
+        if self.times is None:
+            remedy = "This data has none. Name their column with data.time_column."
+            raise UserError(f"{purpose} needs the ratings' times. {self.why_undated or remedy}")
+        return self.times
+
+    def with_texts(self, texts: Sequence[str]) -> Ratings:
+        return replace(self, item_features=self.item_features | Features(texts={"text": tuple(texts)}))
 
     def per_rating(self, per_user: np.ndarray) -> np.ndarray:
         """Repeat each user's entry for each of their ratings."""
@@ -95,10 +149,28 @@ class Ratings:
 
     def subset(self, keep: Bools) -> Ratings:
         kept = np.flatnonzero(keep)
-        starts = np.searchsorted(kept, self.starts).astype(np.int32)
-        values = self.values[kept]
+        return self._take(kept, np.searchsorted(kept, self.starts))
+
+    def _take(self, positions: Ints, starts: Ints) -> Ratings:
+        """The one place that knows which fields have an entry for each rating."""
+        values = self.values[positions]
         values.flags.writeable = False  # Several models read one fold, and none may change it for the others.
-        return replace(self, starts=starts, items=self.items[kept], values=values)
+        return replace(
+            self,
+            starts=starts.astype(np.int32),
+            items=self.items[positions],
+            values=values,
+            times=_entries(self.times, positions),
+            in_test_file=_entries(self.in_test_file, positions),
+        )
+
+    def rows(self, users: Ints) -> Ratings:
+        """Those users alone, renumbered in that order. One may come twice, and -1 is a nameless, empty row."""
+        counts = np.append(self.user_counts, 0)[users]
+        starts = np.append(0, np.cumsum(counts))
+        positions = np.repeat(self.starts[users] - starts[:-1], counts) + np.arange(starts[-1])
+        user_ids = np.where(users < 0, "", self.user_ids[users])
+        return replace(self._take(positions, starts), user_ids=user_ids, user_features=self.user_features.take(users))
 
     def of_users(self, users: Ints) -> Ratings:
         chosen = np.zeros(self.n_users, dtype=bool)
@@ -109,7 +181,7 @@ class Ratings:
         """The same ratings without the empty rows. This renumbers the users."""
         rated = np.flatnonzero(self.user_counts)
         starts = np.append(self.starts[rated], self.starts[-1])
-        return replace(self, starts=starts, user_ids=self.user_ids[rated])
+        return replace(self, starts=starts, user_ids=self.user_ids[rated], user_features=self.user_features.take(rated))
 
     def matrix(self, values: Floats | None = None) -> scipy.sparse.csr_array:
         """Users by items, holding the ratings or other values in their cells. Zeros stay stored."""
@@ -127,6 +199,10 @@ class Ratings:
     def user_centred(self) -> Floats:
         means = self.per_rating(self.user_means())
         return np.subtract(self.values, means, out=means)
+
+
+def _entries(column: np.ndarray | None, positions: Ints) -> np.ndarray | None:
+    return None if column is None else column[positions]
 
 
 def _ratio(sums: Floats, counts: np.ndarray) -> Floats:

@@ -1,5 +1,6 @@
 """What a `data=` config makes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,6 +18,13 @@ class Source(Settings):
     """The lowest rating that counts as liked, for the top-N metrics."""
 
     def load(self) -> Ratings:
+        return replace(self.read(), name=self.label, good_rating=self.good_rating)
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def read(self) -> Ratings:
         raise NotImplementedError
 
     def files(self) -> list[Path]:

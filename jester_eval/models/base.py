@@ -1,5 +1,6 @@
 """The interface of every model."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 from jester_eval.common import catalog
@@ -8,6 +9,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.settings import TARGET, Settings, build
 from jester_eval.data import Ratings
 from jester_eval.models.pictures import Picture
+from jester_eval.models.scorers import Scorer
 
 
 class Model(Settings):
@@ -16,6 +18,12 @@ class Model(Settings):
     group: ClassVar[str] = "model"
     folds_in: ClassVar[bool] = True
     """False if it only knows the users it was fitted on. Their given ratings then join the training set."""
+    predicts_ratings: ClassVar[bool] = True
+    """False if it gives scores, which only order a user's items. They are never clipped and have no RMSE."""
+    needs_times: ClassVar[bool] = False
+    """True if it is to be told when each held-out rating was made, through `predict_at_times`."""
+    search_space: ClassVar[dict[str, str | list[Any]]] = {}
+    """What `tune=default` searches: for each parameter a list, `interval(LOW,HIGH)` or `log(LOW,HIGH)`."""
 
     name: str = ""
     """The config's name."""
@@ -34,12 +42,30 @@ class Model(Settings):
         """
         raise NotImplementedError
 
+    def predict_at_times(self, given: Ratings, users: Ints, items: Ints, times: Floats) -> Floats:
+        return self.predict(given, users, items)
+
+    def list_scorer(self, given: Ratings) -> Scorer | None:
+        """How to score blocks of the users in `given` against all items. Without one, lists come from `predict`."""
+        return None
+
+    @classmethod
+    def predict_variants(
+        cls, variants: Sequence[Self], train: Ratings, given: Ratings, users: Ints, items: Ints
+    ) -> Iterator[Floats] | None:
+        """What each unfitted variant would predict after a fit on `train`, if tuning can share that work."""
+        return None
+
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats | None:
         """Each prediction's standard deviation, if known. It shapes the prediction intervals."""
         return None
 
     def prepare(self, ratings: Ratings) -> None:
-        """Before any work or timing: refuse data that will not do, and import slow libraries."""
+        """Before any work or timing: refuse training data that will not do, and import slow libraries."""
+
+    def side_information(self) -> list[str]:
+        """What the fit used besides ratings, as phrases for a methods section, such as "item texts"."""
+        return []
 
     def facts(self) -> dict[str, float]:
         """Numbers that fitting chose, such as a rank, to log with the run."""

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.result import Result
 from jester_eval.evaluation.statistics import LEVEL, Estimates
+from jester_eval.runs.result import Result
 
 LEADER, WORSE, UNCLEAR = "leader", "worse", "no clear difference"
 

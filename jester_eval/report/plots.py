@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from jester_eval.evaluation.result import Result
 from jester_eval.report.drawing import BLUE, GREY, ORANGE, clipped, png
 from jester_eval.report.leaderboard import LEADER, UNCLEAR, WORSE, Leaderboard
+from jester_eval.runs.result import Result
 
 MOST_LINES = 10
 MOST_ROWS = 25

@@ -10,8 +10,8 @@ from tabulate import tabulate
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
 from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.evaluation.result import Result
 from jester_eval.report.leaderboard import LEADER, Leaderboard
+from jester_eval.runs.result import Result
 
 HEADERS = ("#", "model", "RMSE [95% CI]", "MAE", "coverage", "seconds", "vs leader [95% CI]", "p", "verdict")
 _ALIGNMENT = ("right", "left", "right", "right", "right", "right", "right", "right", "left")

@@ -9,10 +9,10 @@ import mlflow
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
-from jester_eval.evaluation import saving
 from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.evaluation.provenance import PACKAGE, outside_roots
-from jester_eval.evaluation.recommender import Recommender
+from jester_eval.provenance import PACKAGE, outside_roots
+from jester_eval.recommending import saving
+from jester_eval.recommending.recommender import Recommender
 from jester_eval.tracking import serving
 from jester_eval.tracking.store import Store
 

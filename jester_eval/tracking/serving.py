@@ -4,7 +4,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation import saving
+from jester_eval.recommending import saving
 
 
 class _Served:

@@ -22,7 +22,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET, flatten
-from jester_eval.evaluation.result import Result, StoredResult
+from jester_eval.runs.result import Result, StoredResult
 from jester_eval.tracking import sqlite, uris
 from jester_eval.tracking.ui import EXPERIMENT_TAGS
 

@@ -1,7 +1,5 @@
 """Each definition, against arithmetic done by hand or written out plainly on dense matrices."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -141,7 +139,7 @@ def test_content_tells_unrated_items_apart_and_says_when_it_lacks_texts():
     ratings = from_matrix(likes)
     with pytest.raises(UserError, match=r"data\.texts="):
         ContentSVD().prepare(ratings)
-    fold = next(iter(ItemFolds().split(replace(ratings, texts=("cats purr", "dogs bark") * 10))))
+    fold = next(iter(ItemFolds().split(ratings.with_texts(("cats purr", "dogs bark") * 10))))
     assert (np.sign(predict_fold(ContentSVD(rank=2, penalty=1), fold)) == np.sign(fold.test.values)).all()
 
 

@@ -15,7 +15,7 @@ class Check(Command):
     seed: NonNegativeInt = 0
 
     def execute(self) -> int:
-        from jester_eval.evaluation.conformance import CHECKS
+        from jester_eval.verification.conformance import CHECKS
 
         failures = 0
         for check in CHECKS:

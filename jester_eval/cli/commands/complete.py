@@ -13,7 +13,7 @@ class Complete(FittingCommand):
 
     def execute(self) -> None:
         from jester_eval.evaluation.predictor import Predictor
-        from jester_eval.evaluation.recommender import completed_rows
+        from jester_eval.recommending.recommender import completed_rows
         from jester_eval.report.matrix import check_target, write_matrix
 
         source, ratings, model = self.subject()

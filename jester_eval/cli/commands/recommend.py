@@ -35,7 +35,7 @@ class Recommend(FittingCommand):
     def execute(self) -> None:
         from tabulate import tabulate
 
-        from jester_eval.evaluation.recommender import Recommender, check_request
+        from jester_eval.recommending.recommender import Recommender, check_request
 
         source, ratings, model = self.subject()
         check_request(ratings, self.user, self.typed_ratings())

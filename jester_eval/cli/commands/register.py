@@ -20,7 +20,7 @@ class Register(RefittingCommand):
     def execute(self) -> None:
         store = self.tracking.open()
         result = self.chosen_run(store, self.run)
-        from jester_eval.evaluation.recommender import Recommender
+        from jester_eval.recommending.recommender import Recommender
         from jester_eval.tracking.registry import register
 
         recommender = Recommender.fit(tuned_model(result), self.data_of(result)[1], result.config["seed"])

@@ -10,7 +10,7 @@ class Reproduce(Command):
     def execute(self) -> int:
         from tabulate import tabulate
 
-        from jester_eval.evaluation.published import all_figures
+        from jester_eval.verification.published import all_figures
 
         figures = all_figures()
         rows = [(f.source, f.name, f.published, f.shown, f.verdict) for f in figures]

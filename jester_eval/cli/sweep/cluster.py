@@ -12,8 +12,8 @@ from jester_eval.cli.sweep.inputs import data_key, split_key
 from jester_eval.cli.sweep.planning import Sweep
 from jester_eval.cli.sweep.task import Task
 from jester_eval.common.errors import UserError, describe
-from jester_eval.evaluation.provenance import outside_roots
-from jester_eval.evaluation.result import Result
+from jester_eval.provenance import outside_roots
+from jester_eval.runs.result import Result
 from jester_eval.splits import SplitFile
 from jester_eval.tracking.uris import is_http
 

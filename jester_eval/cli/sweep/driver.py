@@ -13,10 +13,10 @@ from jester_eval.cli.sweep.planning import Sweep, plan_sweep
 from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
-from jester_eval.evaluation.provenance import code_digest
-from jester_eval.evaluation.result import ABOUT_FILE, Result, StoredResult
 from jester_eval.evaluation.runner import validation_fold
+from jester_eval.provenance import code_digest
 from jester_eval.report.leaderboard import leaderboards
+from jester_eval.runs.result import ABOUT_FILE, Result, StoredResult
 from jester_eval.tracking.uris import require_reachable
 
 Failures = list[tuple[str, str]]

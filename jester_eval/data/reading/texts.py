@@ -29,7 +29,7 @@ def with_texts(ratings: Ratings, texts: Mapping[str, str], name: str) -> Ratings
             f"like {ratings.item_ids[0]!r}. Give it a column of the same ids and a column of texts."
         )
     notes = (f"{found.count(''):,} of {len(found):,} items have no text in {name}.",) if "" in found else ()
-    return replace(ratings, texts=found, notes=ratings.notes + notes)
+    return replace(ratings.with_texts(found), notes=ratings.notes + notes)
 
 
 def read_texts(

@@ -1,6 +1,5 @@
 """Training examples for the networks of `best`: users seen through a few of their ratings."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +44,7 @@ def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.ran
 
 
 def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Generator) -> Views:
-    rows = train.matrix()[owners]
-    copies = replace(train, starts=rows.indptr, items=rows.indices, values=rows.data, user_ids=train.user_ids[owners])
+    copies = train.rows(owners)
     n_shown = _numbers_shown(copies.user_counts, rng)
     columns = shuffled_ranks(copies, int(rng.integers(2**32))) - copies.per_rating(n_shown)
     is_asked = (columns >= 0) & (columns < _ASKED)

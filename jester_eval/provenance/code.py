@@ -35,6 +35,16 @@ def code_digest(model: Settings) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
 
 
+def own_digest(model: Settings) -> str:
+    """Changes with the user's own code behind the model, and never with an upgrade of this package."""
+    return hashlib.sha256("".join(map(_class_digest, _outside_classes(model))).encode()).hexdigest()[:16]
+
+
+def own_part_changed(model: Settings, fingerprints: dict[str, str]) -> bool:
+    """Whether the user has edited the model since the run that has these fingerprints."""
+    return fingerprints.get("own", own_digest(model)) != own_digest(model)
+
+
 def outside_roots(model: Settings) -> list[Path]:
     """The top-level files and packages of a user's own code, which another machine needs to run the model."""
     roots = set()

@@ -91,7 +91,7 @@ def _ratings() -> Ratings:
     values = (matrix[users, items] + rng.uniform(-1, 1, len(users))).round(2)
     ids = [f"u{n}" for n in range(1, 81)], [f"j{n}" for n in range(1, 25)]
     texts = tuple(f"{_TOPICS[n % 4]} {_TOPICS[n % 3].split()[n % 2]}" for n in range(24))
-    return replace(Ratings.from_codes(users, items, values, *ids, (-10, 10)), texts=texts)
+    return Ratings.from_codes(users, items, values, *ids, (-10, 10)).with_texts(texts)
 
 
 def _fold() -> Fold:

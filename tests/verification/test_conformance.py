@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from jester_eval.common import catalog
-from jester_eval.evaluation import conformance
 from jester_eval.models import ItemMean, as_model
+from jester_eval.verification import conformance
 
 
 @pytest.mark.parametrize("check", conformance.CHECKS)

@@ -1,6 +1,6 @@
 import pytest
 
-from jester_eval.evaluation.published import Figure
+from jester_eval.verification.published import Figure
 
 
 def test_reproduce_prints_published_beside_computed(cli, data_dir):

@@ -16,9 +16,9 @@ from jester_eval.common.settings import Settings, build
 from jester_eval.data import Ratings
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.predictor import Predictor
-from jester_eval.evaluation.provenance import code_digest
-from jester_eval.evaluation.recommender import Recommender
 from jester_eval.models import Model
+from jester_eval.provenance import code_digest
+from jester_eval.recommending.recommender import Recommender
 
 FORMAT = 1
 
@@ -60,10 +60,8 @@ def load(folder: str | Path) -> Recommender:
     with np.load(Path(folder) / "arrays.npz") as archive:
         arrays = dict(archive)
     ids = (np.array(saved[key], dtype=object) for key in ("user_ids", "item_ids"))
-    texts = saved["texts"] and tuple(saved["texts"])
-    ratings = Ratings(
-        arrays["starts"], arrays["items"], arrays["values"], next(ids), next(ids), tuple(saved["scale"]), texts
-    )
+    ratings = Ratings(arrays["starts"], arrays["items"], arrays["values"], next(ids), next(ids), tuple(saved["scale"]))
+    ratings = ratings.with_texts(saved["texts"]) if saved["texts"] else ratings
     model = build(saved["model"], Model)
     same_code = saved["code"] == code_digest(model)
     if not same_code:

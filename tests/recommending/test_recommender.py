@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.models import Gaussian
 from tests.support import _, as_frame, from_matrix, random_ratings
 
-RATINGS = replace(random_ratings(60, 16), texts=("cats purr", "dogs bark", "cats hunt", "fish swim") * 4)
+RATINGS = random_ratings(60, 16).with_texts(("cats purr", "dogs bark", "cats hunt", "fish swim") * 4)
 REQUEST = pd.DataFrame({"user": ["new", "u3", "new", "new"], "item": ["j1", "j2", "j2", "j3"], "rating": [7, _, _, 0]})
 
 

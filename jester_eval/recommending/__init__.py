@@ -1,0 +1,1 @@
+"""Using a fitted model: predictions and lists for known and new users, and saving it."""

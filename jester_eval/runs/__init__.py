@@ -1,0 +1,1 @@
+"""What to run, and the record of what ran."""
