@@ -1,5 +1,6 @@
 """Cutting work into blocks, and spreading the blocks over the cores."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -24,7 +25,12 @@ def blocks(n_rows: int, row_cells: int, cells: int = BLOCK_CELLS) -> list[slice]
 @cache
 def n_threads() -> int:
     """As many as BLAS may use, so that one limit (a launcher's, or OMP_NUM_THREADS) governs both."""
-    return min((pool["num_threads"] for pool in _blas().info()), default=1)
+    if pools := _blas().info():
+        return min(pool["num_threads"] for pool in pools)
+    # Apple's Accelerate is not visible. The joblib and Ray launchers both set this variable in their workers.
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    cores = os.cpu_count() or 1
+    return min(int(limit) or cores, cores) if limit.isdecimal() else cores
 
 
 def serial_blas() -> AbstractContextManager[object]:

@@ -5,22 +5,19 @@ A sparse matrix arrives as its (indptr, indices, data). In a dense one, NaN is a
 means that the data is too sparse to have one.
 """
 
-from functools import partial
-
 import numpy as np
-from numba import njit
 
 from jester_eval.common.arrays import Floats, Ints
+from jester_eval.models.kernels.jit import kernel
 
 Sparse = tuple[Ints, Ints, Floats]
 COSINE, WHOLE_COSINE, PEARSON, MSD = range(4)
 
 _SPARSE = "Tuple((i4[::1], i4[::1], f8[::1]))"
 _TILE = 512  # Six running sums of this length stay in the fastest cache.
-_kernel = partial(njit, cache=True, nogil=True, error_model="numpy")
 
 
-@_kernel()
+@kernel()
 def _add_dense(x: float, row: Floats, sums: Floats, moments: int) -> None:
     xy, xx, yy, count, sum_x, sum_y = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
     if moments == 1:
@@ -41,7 +38,7 @@ def _add_dense(x: float, row: Floats, sums: Floats, moments: int) -> None:
             sum_y[t] += row[t] if rated else 0.0
 
 
-@_kernel()
+@kernel()
 def _add_sparse(x: float, others: Ints, values: Floats, sums: Floats, moments: int) -> None:
     for n in range(len(others)):
         t, y = np.uint32(others[n]), values[n]
@@ -55,7 +52,7 @@ def _add_sparse(x: float, others: Ints, values: Floats, sums: Floats, moments: i
             sums[5, t] += y
 
 
-@_kernel()
+@kernel()
 def _finish(sums: Floats, measure: int, min_support: int, norm: float, norms: Floats, out: Floats) -> None:
     """Similarities from running sums. 0 / 0 leaves NaN, which no comparison ever selects."""
     xy, xx, yy, count, sum_x, sum_y = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
@@ -78,7 +75,7 @@ def _finish(sums: Floats, measure: int, min_support: int, norm: float, norms: Fl
             out[t] = out[t] if count[t] >= min_support else np.nan
 
 
-@_kernel(f"f8[:, ::1](i4[::1], {_SPARSE}, {_SPARSE}, f8[:, ::1], f8[::1], i8, i8)")
+@kernel(f"f8[:, ::1](i4[::1], {_SPARSE}, {_SPARSE}, f8[:, ::1], f8[::1], i8, i8)")
 def similarities(
     rows: Ints, queries: Sparse, sparse: Sparse, dense: Floats, norms: Floats, measure: int, min_support: int
 ) -> Floats:
@@ -106,7 +103,7 @@ def similarities(
     return out
 
 
-@_kernel()
+@kernel()
 def _select(weights: Floats, among: Ints, floor: float, best: Floats, places: Ints) -> int:
     """Fill `best` with the largest weights[among] above `floor`, and `places` with their places in `among`.
 
@@ -127,7 +124,7 @@ def _select(weights: Floats, among: Ints, floor: float, best: Floats, places: In
     return size
 
 
-@_kernel()
+@kernel()
 def _shortlist(weights: Floats, floor: float, k: int) -> Ints:
     """The most similar candidates, in order: enough of them to serve most cells. A sample sets the bar."""
     n = len(weights)
@@ -143,7 +140,7 @@ def _shortlist(weights: Floats, floor: float, k: int) -> Ints:
     return chosen[np.argsort(keys[:size], kind="mergesort")]
 
 
-@_kernel(f"void(f8[:, ::1], i4[::1], i4[::1], {_SPARSE}, f8[:, ::1], f8[::1], i8, f8, f8[:, ::1])")
+@kernel(f"void(f8[:, ::1], i4[::1], i4[::1], {_SPARSE}, f8[:, ::1], f8[::1], i8, f8, f8[:, ::1])")
 def sum_nearest_for_each_cell(
     weights: Floats,
     cell_starts: Ints,
@@ -189,7 +186,7 @@ def sum_nearest_for_each_cell(
             out[cell, 0], out[cell, 1], out[cell, 2] = total, weight, count
 
 
-@_kernel(f"void(f8[:, ::1], i4[::1], i4[::1], {_SPARSE}, i8, i8, f8, b1, f8[:, ::1])")
+@kernel(f"void(f8[:, ::1], i4[::1], i4[::1], {_SPARSE}, i8, i8, f8, b1, f8[:, ::1])")
 def sum_nearest_for_each_row(
     weights: Floats,
     cell_starts: Ints,
