@@ -41,6 +41,12 @@ NAMES = {
     ],
     "fold": [{"fold", "foldid", "foldnumber"}],
     "role": [{"role"}],
+    "prediction": [
+        {"prediction", "predictions", "predicted", "predictedrating", "predictedscore", "pred", "predrating", "yhat"},
+        {"estimate", "estimated", "estimatedrating", "est", "ypred"},
+        {"score", "scores"},
+        {"rating", "value"},
+    ],
 }
 _TITLE_ROWS = 50
 
