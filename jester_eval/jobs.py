@@ -91,7 +91,7 @@ def run_job(
         if folder:
             result.save(folder)
         return result, False
-    from jester_eval.tracking.store import StoreError
+    from jester_eval.tracking.connection import StoreError
 
     try:
         earlier = store.with_identity(job.about["identity"])
@@ -132,7 +132,7 @@ def _compute_once(job: Job, rerun: bool) -> Result:
 
 
 def _save_and_log(result: Result, store: "Store", run_id: str, folder: Path | None) -> None:
-    from jester_eval.tracking.store import StoreError
+    from jester_eval.tracking.connection import StoreError
 
     try:
         with tempfile.TemporaryDirectory() as scratch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from jester_eval.common.errors import UserError
@@ -37,9 +38,9 @@ class Tracking(Settings):
         """With nothing left to the environment or the working folder, so that a worker finds the same store."""
         uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
         if "://" not in uri and uri.endswith((".db", ".sqlite", ".sqlite3")):
-            uri = uris.SQLITE + uri
+            uri = uris.sqlite_uri(Path(uri))
         if path := uris.sqlite_path(uri):
-            uri = uris.SQLITE + path.expanduser().resolve().as_posix()
+            uri = uris.sqlite_uri(path.expanduser().resolve())
         elif self.enabled and (uri.startswith("file:") or not ("://" in uri or uri == "databricks")):
             raise UserError(
                 f"{uris.redact(uri)} is no tracking store. "
@@ -59,6 +60,7 @@ class Tracking(Settings):
         uris.require_reachable(uri)
         for name, value in _MLFLOW_DEFAULTS.items():
             os.environ.setdefault(name, value)
+        from jester_eval.tracking.connection import Connection
         from jester_eval.tracking.store import Store
 
-        return Store(uri, str(tracking.experiment))
+        return Store(Connection(uri), str(tracking.experiment))

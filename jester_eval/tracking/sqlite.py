@@ -1,9 +1,12 @@
 """A local store: a SQLite file with its artifacts in a folder beside it."""
 
+import hashlib
+import re
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,19 +14,43 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from jester_eval.common.files import replacing
-from jester_eval.tracking.uris import SQLITE
+from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
+from jester_eval.tracking.uris import sqlite_uri
 
 ARTIFACTS = "mlartifacts"
-_PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "storage_location"),
+_SERVED = "mlflow-artifacts:/"
+"""Locations that a server resolves, by default in its own mlartifacts folder."""
+_BESIDE_DATABASE = re.compile(rf".*/((?:{ARTIFACTS}|mlruns)/.+)")
+_OUR_EXPERIMENT = re.compile(rf".*/{ARTIFACTS}/(?:[0-9a-f]{{8}}|default/0)")
+_OUR_RUNS = (
+    f"SELECT run_uuid FROM tags WHERE key = '{IDENTITY}' "
+    f"INTERSECT SELECT run_uuid FROM tags WHERE key = '{SOURCE_TAG}' AND value = '{SOURCE}'"
 )
+# Each table, its column of locations, and its column that names the run.
+_LOCATIONS = (
+    ("runs", "artifact_uri", "run_uuid"),
+    ("logged_models", "artifact_location", "source_run_id"),
+    ("model_versions", "storage_location", "run_id"),
+)
+_LOCK_WAIT_SECONDS = 30
 
 
-def artifact_root(database: Path) -> str:
-    return (database.parent / ARTIFACTS).as_uri()
+def experiment_location(database: Path, name: str) -> str:
+    return (database.parent / ARTIFACTS / hashlib.sha256(name.encode()).hexdigest()[:8]).as_uri()
+
+
+def local_path(database: Path | None, location: str) -> Path | None:
+    """The folder on this machine that an artifact location means, if there is one."""
+    if database and location.startswith(_SERVED):
+        return database.parent / ARTIFACTS / location.removeprefix(_SERVED)
+    return Path(local_file_uri_to_path(location)) if location.startswith(("file:", "/")) else None
+
+
+def bypass_server(database: Path, location: str) -> None:
+    """Give one of our runs or models the folder in which a server would have put its files."""
+    if location.startswith(_SERVED) and (folder := local_path(database, location)):
+        with _transaction(database) as sql:
+            _repoint(sql, location, folder)
 
 
 def make_ready(database: Path) -> None:
@@ -43,19 +70,45 @@ def _is_missing(database: Path) -> bool:
 def _create(database: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, replacing(database) as scratch:
         built = Path(folder) / "new.db"
-        SqlAlchemyStore(SQLITE + built.as_posix(), f"{artifact_root(database)}/default").engine.dispose()
+        SqlAlchemyStore(sqlite_uri(built), (database.parent / ARTIFACTS / "default").as_uri()).engine.dispose()
         shutil.copyfile(built, scratch)
 
 
 def _follow_move(database: Path) -> None:
-    """MLflow stores absolute paths. When the folder has moved, point them at it again, for the UI too."""
-    root = artifact_root(database)
-    with closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        for (location,) in connection.execute("SELECT artifact_location FROM experiments").fetchall():
-            parent, _, name = (location or "").rpartition("/")
-            moved = parent != root and parent.startswith("file:") and parent.endswith(f"/{ARTIFACTS}")
-            left_behind = moved and Path(local_file_uri_to_path(location)).exists()
-            if moved and (not left_behind or (database.parent / ARTIFACTS / name).exists()):
-                for table, column in _PATH_COLUMNS:
-                    update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                    connection.execute(update, (location, f"{root}/{name}"))
+    """MLflow stores absolute paths. When our files have moved with the database, point at them again."""
+    with _transaction(database) as sql:
+        moved = []
+        for table, column, run in _LOCATIONS:
+            for (location,) in sql.execute(f"SELECT {column} FROM {table} WHERE {run} IN ({_OUR_RUNS})").fetchall():
+                if (folder := _place_after_move(database, location)) and folder.exists():
+                    _repoint(sql, location, folder)
+                    moved.append(location)
+        # An experiment's location says where its next runs go.
+        for key, location in sql.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
+            if folder := _place_after_move(database, location):
+                ours_and_gone = _OUR_EXPERIMENT.fullmatch(location) and not _has_folder(location)
+                if ours_and_gone or any(inner.startswith(f"{location}/") for inner in moved):
+                    update = "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?"
+                    sql.execute(update, (folder.as_uri(), key))
+
+
+def _has_folder(location: str) -> bool:
+    return Path(local_file_uri_to_path(location)).exists()
+
+
+def _place_after_move(database: Path, location: str | None) -> Path | None:
+    """Where that folder would be had it moved with the database. None if that is where it is said to be."""
+    stored = local_path(None, location or "")
+    inner = _BESIDE_DATABASE.fullmatch(stored.as_posix()) if stored else None
+    return database.parent / inner[1] if inner and database.parent / inner[1] != stored else None
+
+
+def _repoint(sql: sqlite3.Connection, location: str, folder: Path) -> None:
+    for table, column, _ in _LOCATIONS:
+        sql.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (folder.as_uri(), location))
+
+
+@contextmanager
+def _transaction(database: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(database, timeout=_LOCK_WAIT_SECONDS)) as connection, connection:
+        yield connection

@@ -1,64 +1,35 @@
 """Writing runs to MLflow and finding them again."""
 
 import getpass
-import hashlib
 import json
 import math
-import os
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.utils.file_utils import local_file_uri_to_path
 
-from jester_eval.common.errors import UserError, describe, suggest
+from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET, flatten
 from jester_eval.runs.result import Result, StoredResult
-from jester_eval.tracking import sqlite, uris
-from jester_eval.tracking.ui import EXPERIMENT_TAGS
+from jester_eval.tracking.connection import Connection, StoreError
+from jester_eval.tracking.marks import IDENTITY
 
-IDENTITY = "identity"
 SWEEP = "sweep"
 """The tag that names the latest sweep to which a run belongs. The UI groups by it."""
 CAUSE = "cause"
 REUSED_AT = "reused_at"
 
 
-class StoreError(UserError):
-    """The store failed, as opposed to the work that was to be logged."""
-
-
 class Store:
-    def __init__(self, uri: str, experiment: str) -> None:
-        self.experiment, self.shown_uri, self._secret_uri = experiment, uris.redact(uri), uri
-        self.database = uris.sqlite_path(uri)
-        self.uri, login = uris.split_login(uri) if uris.is_http(uri) else (uri, None)
-        if login:  # Inside the URI, it would be echoed in MLflow's messages.
-            os.environ["MLFLOW_TRACKING_USERNAME"], os.environ["MLFLOW_TRACKING_PASSWORD"] = login
-        with self.guard():
-            if self.database:
-                sqlite.make_ready(self.database)
-            self.client = MlflowClient(self.uri, self.uri)
-
-    @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Whatever MLflow, the database or the disk raises becomes one line with no password in it."""
-        try:
-            yield
-        except UserError:
-            raise
-        except Exception as error:
-            cause = uris.scrub(describe(error), self._secret_uri)[:300]
-            raise StoreError(f"The tracking store {self.shown_uri} failed ({cause}). Mend it and run again.") from None
+    def __init__(self, connection: Connection, experiment: str) -> None:
+        self.connection, self.experiment = connection, experiment
+        self.client, self.guard = connection.client, connection.guard
+        self.uri, self.shown_uri = connection.uri, connection.shown_uri
 
     def ensure_experiment(self) -> str:
         """The id of the experiment that new runs go to. It is created if need be."""
@@ -68,11 +39,11 @@ class Store:
         """This store, with new runs going to that run's experiment."""
         with self.guard():
             experiment = self.client.get_experiment(self.client.get_run(run_id).info.experiment_id)
-        return Store(self._secret_uri, experiment.name)
+        return Store(self.connection, experiment.name)
 
     def latest_experiment(self, name: str | None) -> Any:
         """The one of that name, or else the one with the newest run."""
-        newest = self._search(self._experiment_ids(name), f"tags.{IDENTITY} LIKE '%'", limit=1)
+        newest = self.connection.search_runs(self.connection.experiment_ids(name), f"tags.{IDENTITY} LIKE '%'", limit=1)
         if not newest:
             raise UserError(f"{self.shown_uri} has no runs to show. Run 'jester-eval experiment=compare'.")
         with self.guard():
@@ -80,17 +51,7 @@ class Store:
 
     @cached_property
     def _experiment_id(self) -> str:
-        with self.guard():
-            found = self.client.get_experiment_by_name(self.experiment)
-            if found is None:
-                folder = hashlib.sha256(self.experiment.encode()).hexdigest()[:8]
-                location = self.database and f"{sqlite.artifact_root(self.database)}/{folder}"
-                try:
-                    return self.client.create_experiment(self.experiment, location, EXPERIMENT_TAGS)
-                except MlflowException:
-                    if (found := self.client.get_experiment_by_name(self.experiment)) is None:
-                        raise  # Otherwise another process was quicker.
-        return self._active(found).experiment_id
+        return self.connection.ensure_experiment(self.experiment)
 
     def start(self, about: dict[str, Any], sweep: str | None) -> str:
         config = flatten(about["config"])
@@ -98,7 +59,6 @@ class Store:
         tags = {
             IDENTITY: about["identity"],
             "mlflow.user": _user(),
-            "mlflow.source.name": "jester-eval",
             "mlflow.source.type": "LOCAL",
             **flatten({"fingerprint": about["fingerprints"], "version": about["versions"]}),
             **_sweep_tags(sweep),
@@ -106,8 +66,8 @@ class Store:
         data = Dataset(
             config["data.name"], about["fingerprints"]["data"], "code", "{}", None, json.dumps(about["data"])
         )
+        run_id = self.connection.create_run(self._experiment_id, about["name"], tags)
         with self.guard():
-            run_id = self.client.create_run(self._experiment_id, tags=tags, run_name=about["name"]).info.run_id
             self.client.log_batch(run_id, params=params)
             try:
                 self.client.log_inputs(run_id, [DatasetInput(data)])
@@ -151,19 +111,21 @@ class Store:
             self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
 
     def with_identity(self, identity: str) -> list[Run]:
-        return self._search([self._experiment_id], f"tags.{IDENTITY} = '{identity}'")
+        return self.connection.search_runs([self._experiment_id], f"tags.{IDENTITY} = '{identity}'")
 
     def runs(self, experiment: str | None = None, sweep: str | None = None, status: str | None = None) -> list[Run]:
         """Our runs, the last made or reused first. `sweep` may be "latest"."""
-        experiments = self._experiment_ids(experiment)
+        experiments = self.connection.experiment_ids(experiment)
         if sweep == "latest":
-            swept = self._search(experiments, f"tags.{SWEEP} LIKE '%'", limit=1, order=f"tags.{SWEEP} DESC")
+            swept = self.connection.search_runs(
+                experiments, f"tags.{SWEEP} LIKE '%'", limit=1, order=f"tags.{SWEEP} DESC"
+            )
             sweep = swept[0].data.tags[SWEEP] if swept else None
         if sweep and not sweep.replace("-", "").replace("_", "").isalnum():
             raise UserError(f"{sweep!r} is no sweep's id. Use sweep=latest, or the id that the sweep printed.")
         conditions = [f"tags.`{_member_tag(sweep)}` = 'yes'" if sweep else f"tags.{IDENTITY} LIKE '%'"]
         conditions += [f"attributes.status = '{status}'"] if status else []
-        runs = self._search(experiments, " AND ".join(conditions))
+        runs = self.connection.search_runs(experiments, " AND ".join(conditions))
         return sorted(runs, key=lambda run: -int(run.data.tags.get(REUSED_AT, run.info.start_time)))
 
     def results(self, runs: list[Run]) -> list[Result]:
@@ -179,54 +141,13 @@ class Store:
         return results
 
     def _result(self, run: Run) -> Result:
-        location = run.info.artifact_uri
-        if not location.startswith(("file:", "/")):
-            return StoredResult(partial(self._download, location, Path(self._downloads.name) / run.info.run_id))
-        folder = Path(local_file_uri_to_path(location))
+        folder = self.connection.local_folder(run)
+        if folder is None:
+            return StoredResult(partial(self.connection.download, run))
         result = StoredResult(folder.joinpath)
         if not all((folder / name).stat().st_size for name in result.files()):
             raise FileNotFoundError(folder)
         return result
-
-    def _download(self, location: str, folder: Path, name: str) -> Path:
-        if not (folder / name).exists():
-            folder.mkdir(exist_ok=True)
-            with self.guard():
-                get_artifact_repository(location, tracking_uri=self.uri).download_artifacts(name, str(folder))
-        return folder / name
-
-    @cached_property
-    def _downloads(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="jester-eval-")
-
-    def _experiment_ids(self, name: str | None) -> list[str]:
-        with self.guard():
-            active = self.client.search_experiments()
-            found = name and self.client.get_experiment_by_name(name)
-        if name and not found:
-            raise UserError(f"There is no experiment '{name}'. {suggest(name, [e.name for e in active])}")
-        return [experiment.experiment_id for experiment in ([self._active(found)] if name else active)]
-
-    def _active(self, experiment: Any) -> Any:
-        if experiment.lifecycle_stage == "deleted":
-            raise UserError(
-                f"The experiment '{experiment.name}' is deleted. Choose another with tracking.experiment=NAME, or run "
-                f"'MLFLOW_TRACKING_URI={self.shown_uri} mlflow experiments restore -x {experiment.experiment_id}'."
-            )
-        return experiment
-
-    def _search(self, experiments: list[str], condition: str, order: str | None = None, limit: int = 0) -> list[Run]:
-        runs: list[Run] = []
-        token = None
-        while experiments:
-            with self.guard():
-                page = self.client.search_runs(
-                    experiments, condition, max_results=limit or 1000, order_by=order and [order], page_token=token
-                )
-            runs += page
-            if limit or not (token := page.token):
-                break
-        return runs
 
 
 def _member_tag(sweep: str) -> str:

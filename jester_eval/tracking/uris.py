@@ -11,18 +11,23 @@ MASK = "***"
 SQLITE = "sqlite:///"
 # Up to the last @, since people paste passwords that hold @ or / unescaped.
 _LOGIN = re.compile(r"(?<=://)([^\s:/]*):(.*)@")
+# The same with no scheme, alone or as the value of a setting that takes a URI. C:/ starts a path.
+_BARE_LOGIN = re.compile(r"""(?:^|(?<=uri=))(['"]?(?![A-Za-z]:[/\\])[^\s:/=]+):(?!//)(.*)@""")
 _QUERY_PASSWORD = re.compile(r"(?i)([?&;](?:password|passwd|pwd|token)=)([^\s&;]+)")
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 _PATIENCE_SECONDS = 1.5
 
 
 def redact(uri: str) -> str:
-    return _QUERY_PASSWORD.sub(rf"\1{MASK}", _LOGIN.sub(rf"\1:{MASK}@", uri))
+    for login in (_LOGIN, _BARE_LOGIN):
+        uri = login.sub(rf"\1:{MASK}@", uri)
+    return _QUERY_PASSWORD.sub(rf"\1{MASK}", uri)
 
 
 def scrub(text: str, uri: str) -> str:
     """Any message, without that URI's passwords."""
-    for secret in [match[2] for pattern in (_LOGIN, _QUERY_PASSWORD) for match in pattern.finditer(uri) if match[2]]:
+    patterns = (_LOGIN, _BARE_LOGIN, _QUERY_PASSWORD)
+    for secret in [match[2] for pattern in patterns for match in pattern.finditer(uri) if match[2]]:
         text = text.replace(secret, MASK).replace(unquote(secret), MASK)
     return text
 
@@ -37,8 +42,23 @@ def is_http(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
+def host(uri: str) -> str:
+    """The host and port of a URI that has no login."""
+    return urlsplit(uri).netloc
+
+
+def sqlite_uri(path: Path) -> str:
+    """SQLAlchemy decodes % and stops at ?, so a folder with either in its name needs them escaped."""
+    return SQLITE + path.as_posix().replace("%", "%25").replace("?", "%3F")
+
+
 def sqlite_path(uri: str) -> Path | None:
-    return Path(uri.removeprefix(SQLITE)) if uri.startswith(SQLITE) else None
+    """The file that SQLAlchemy would open, except that a folder which exists as it is typed needs no escapes."""
+    if not uri.startswith(SQLITE):
+        return None
+    typed = Path(uri.removeprefix(SQLITE))
+    folder, rest = (typed.parent, typed.name) if typed.parent.expanduser().is_dir() else (Path(), str(typed))
+    return folder / unquote(rest.partition("?")[0])
 
 
 def require_reachable(uri: str) -> None:
