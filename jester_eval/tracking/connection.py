@@ -15,7 +15,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.tracking import sqlite, uris
-from jester_eval.tracking.marks import SOURCE, SOURCE_TAG
+from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.ui import EXPERIMENT_TAGS
 
 MAX_RUN_NAME = 250
@@ -98,10 +98,10 @@ class Connection:
     def search_runs(
         self, experiments: list[str], condition: str, order: str | None = None, limit: int = 0
     ) -> list[Run]:
-        """Our runs that meet the condition. Another tool's never count, whatever their tags."""
+        """The runs that meet the condition. Another tool's, which have no identity, never count."""
         if not experiments:
             return []
-        ours = " AND ".join(filter(None, [condition, f"tags.`{SOURCE_TAG}` = '{SOURCE}'"]))
+        ours = " AND ".join(filter(None, [condition, f"tags.{IDENTITY} LIKE '%'"]))
         search = partial(self.client.search_runs, experiments, ours, order_by=[order] if order else None)
         if not limit:
             return self._all_pages(search)

@@ -65,7 +65,7 @@ def test_every_page_of_experiments_and_runs_is_read(project, monkeypatch):
     monkeypatch.setattr(connection, "_PAGE_SIZE", 2)
     store = connect(project)
     runs = {store.create_run(store.ensure_experiment(f"study {n}"), "run", OURS) for n in range(5)}
-    store.client.create_run("0", tags=OURS)
+    store.client.create_run("0", tags={"sweep": "theirs"})
     assert {run.info.run_id for run in store.search_runs(store.experiment_ids(None), "")} == runs
 
 
