@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from jester_eval.common.arrays import Floats, Ints
+from jester_eval.models.kernels.blocks import blocks, in_threads
+from jester_eval.models.kernels.products import cell_dots
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,23 @@ class Factors:
     def __call__(self, users: Ints) -> Floats:
         return self.users[users] @ self.items.T
 
+    def cells(self, users: Ints, items: Ints) -> Floats:
+        """The scores of the cells (users[n], items[n]), sorted by user."""
+        return cell_dots(self.users, self.items, users, items)
+
 
 Scorer = Callable[[Ints], Floats]
 """From some users' numbers to a new array of users x items, with NaN for no answer. Threads call it at once."""
+
+
+def cells_from_blocks(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Floats:
+    """The scores of some cells, sorted by user, picked from those users' whole rows."""
+    asking, firsts, rows = np.unique(users, return_index=True, return_inverse=True)
+    starts, scores = np.append(firsts, len(users)), np.empty(len(users))
+
+    def fill(part: slice) -> None:
+        cells = slice(starts[part.start], starts[part.stop])
+        scores[cells] = scorer(asking[part])[rows[cells] - part.start, items[cells]]
+
+    list(in_threads(fill, blocks(len(asking), n_items)))
+    return scores

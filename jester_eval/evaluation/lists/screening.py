@@ -1,0 +1,40 @@
+"""Finding the few items that can make a list, in about one pass over a block of scores."""
+
+from math import isqrt
+
+import numpy as np
+
+from jester_eval.common.arrays import Bools, Floats, Ints
+
+
+def shortlist(scores: Floats, n: int, width: int, errors: Floats | float) -> tuple[Ints, Bools]:
+    """The columns of each row's `width` highest scores, and whether its true best `n` are sure to be among them.
+
+    A row's scores may each be off by its entry in `errors`. NaN counts as lowest.
+    Columns are dealt into groups, and only the `width` groups with the highest maxima can hold what is sought.
+    """
+    n_rows, n_columns = scores.shape
+    depth = isqrt(n_columns // width)
+    n_groups = n_columns // depth
+    dealt = depth * n_groups
+    maxima = np.fmax.reduce(scores[:, :dealt].reshape(n_rows, depth, n_groups), axis=1, initial=-np.inf)
+    groups = _highest(maxima, width)
+    columns = np.empty((n_rows, depth * width + n_columns - dealt), dtype=np.intp)
+    columns[:, : depth * width] = (groups[:, None] + np.arange(0, dealt, n_groups)[:, None]).reshape(n_rows, -1)
+    columns[:, depth * width :] = np.arange(dealt, n_columns)
+    values = np.fmax(take_by_row(scores, columns), -np.inf)
+    places = _highest(values, width)
+    ascending = np.sort(take_by_row(values, places), axis=1)
+    nth, highest = ascending[:, -n], ascending[:, -1]
+    with np.errstate(invalid="ignore"):
+        is_sure = (nth - ascending[:, 0] > 2 * errors + 1e-6 * np.abs(nth)) & np.isfinite(highest)
+    return take_by_row(columns, places), is_sure
+
+
+def take_by_row(table: np.ndarray, columns: Ints) -> np.ndarray:
+    """As `take_along_axis` on the second axis, and several times as quick."""
+    return table.take(columns + np.arange(0, table.size, table.shape[1])[:, None])
+
+
+def _highest(values: Floats, count: int) -> Ints:
+    return np.argpartition(values, -count, axis=1)[:, -count:]
