@@ -20,7 +20,7 @@ from jester_eval.evaluation.top_n import predict_unknown
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks
 from jester_eval.splits import Fold
-from jester_eval.splits.by_user import shuffled_ranks
+from jester_eval.splits.revealing import shuffled_ranks
 from jester_eval.splits.split import GIVEN, TEST, TRAIN
 
 _MOST_CALIBRATION_USERS = 3000

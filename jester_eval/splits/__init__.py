@@ -1,22 +1,29 @@
 """The protocols that divide ratings into training, given and held-out ones."""
 
+from jester_eval.splits.ask import Ask
 from jester_eval.splits.by_cell import ItemFolds, RatingFolds
+from jester_eval.splits.by_time import Last, Time
 from jester_eval.splits.by_user import AllBut, Bootstrap, Gauge, Given, Holdout
-from jester_eval.splits.file import SplitFile, write_split
+from jester_eval.splits.file import write_split
+from jester_eval.splits.ready_made import Fixed, SplitFile
 from jester_eval.splits.scheme import Scheme
 from jester_eval.splits.split import Fold, Split
 
 __all__ = [
     "AllBut",
+    "Ask",
     "Bootstrap",
+    "Fixed",
     "Fold",
     "Gauge",
     "Given",
     "Holdout",
     "ItemFolds",
+    "Last",
     "RatingFolds",
     "Scheme",
     "Split",
     "SplitFile",
+    "Time",
     "write_split",
 ]

@@ -1,22 +1,26 @@
 """A split gives every rating a role in each fold."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from jester_eval.common.arrays import Bools, Ints
+from jester_eval.common.digests import digest
 from jester_eval.data import Ratings
 
 TRAIN, GIVEN, TEST, UNUSED = (np.int8(role) for role in range(4))
+Unit = Literal["users", "items"]
 
 
 @dataclass(frozen=True)
 class Fold:
     ratings: Ratings
     roles: Ints
+    validation: Bools | None = None
+    """The training ratings that tuning and intervals hold out, where the scheme fixes them in advance."""
 
     @cached_property
     def test(self) -> Ratings:
@@ -29,15 +33,21 @@ class Fold:
     @cached_property
     def given(self) -> Ratings:
         """All that is known of the test users: their given ratings, and their training ratings if any."""
-        return self.ratings.subset(self._visible & self.ratings.per_rating(self.test.user_counts > 0))
+        return self.ratings.subset((self.roles <= GIVEN) & self.ratings.per_rating(self.test.user_counts > 0))
 
     @cached_property
     def train_and_given(self) -> Ratings:
-        return self.ratings.subset(self._visible)
+        return self.ratings.subset(self.roles <= GIVEN)
+
+    @cached_property
+    def unused(self) -> Ratings:
+        return self.ratings.subset(self.roles == UNUSED)
 
     @property
-    def _visible(self) -> Bools:
-        return self.roles <= GIVEN
+    def without_history(self) -> tuple[int, int]:
+        """How many held-out ratings are by a user, and how many of an item, of which no rating is known."""
+        by_new_users = self.test.user_counts[self.given.user_counts == 0].sum()
+        return int(by_new_users), int(self.test.item_counts[self.train.item_counts == 0].sum())
 
 
 @dataclass(frozen=True)
@@ -45,30 +55,35 @@ class Split:
     ratings: Ratings
     roles: Ints
     """Folds x ratings."""
-    fold_numbers: tuple[int, ...]
+    numbers: tuple[int, ...] | None = None
+    """The folds' numbers, if they do not count from 0."""
+    validation: Bools | None = None
+    """Folds x ratings; see `Fold`."""
+    unit: Unit = "users"
+    """What the split samples, and so what the statistics resample."""
 
     def __len__(self) -> int:
         return len(self.roles)
 
     def __iter__(self) -> Iterator[Fold]:
-        return (Fold(self.ratings, roles) for roles in self.roles)
+        for position, roles in enumerate(self.roles):
+            yield Fold(self.ratings, roles, None if self.validation is None else self.validation[position])
+
+    @property
+    def fold_numbers(self) -> tuple[int, ...]:
+        return self.numbers or tuple(range(len(self)))
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for equal folds of equal data, however they were made."""
-        digest = hashlib.sha256(self.ratings.fingerprint.encode())
-        digest.update(np.ascontiguousarray(self.roles).data)
-        return digest.hexdigest()[:16]
+        return digest(self.ratings.fingerprint.encode(), self.roles)
 
     @cached_property
     def user_tally(self) -> dict[str, int]:
         """How many users are tested, only train, or take no part."""
+        rated = self.ratings.starts[:-1][self.ratings.user_counts > 0]
         tested, used = (
-            np.count_nonzero(self.ratings.subset(mask.any(axis=0)).user_counts)
+            int(np.count_nonzero(np.logical_or.reduceat(mask.any(axis=0), rated)))
             for mask in (self.roles == TEST, self.roles != UNUSED)
         )
-        return {
-            "test_users": int(tested),
-            "train_only_users": int(used - tested),
-            "reserved_users": int(self.ratings.n_users - used),
-        }
+        return {"test_users": tested, "train_only_users": used - tested, "reserved_users": self.ratings.n_users - used}

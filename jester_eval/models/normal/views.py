@@ -8,7 +8,7 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import blocks
 from jester_eval.models.normal.features import Describer
-from jester_eval.splits.by_user import shuffled_ranks
+from jester_eval.splits.revealing import shuffled_ranks
 
 _GROUPS = 8
 _MOST_USERS = 20_000

@@ -1,0 +1,109 @@
+"""What a test user reveals, and what is held out. A scheme over users pairs one of these with a `sampling`."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from jester_eval.common.arrays import Bools, Ints
+from jester_eval.common.errors import UserError
+from jester_eval.data import Ratings
+from jester_eval.splits.split import GIVEN, TEST, UNUSED
+
+_SORTED_AT_ONCE = 1 << 16
+
+
+class Revealing(Protocol):
+    """Its `str` is a phrase for a methods section."""
+
+    def roles(self, ratings: Ratings, seed: int) -> Ints:
+        """Each rating's role when its user is tested."""
+
+    def advice(self, ratings: Ratings) -> str:
+        """The setting that would leave more users to test."""
+
+
+@dataclass(frozen=True)
+class RandomRatings:
+    """A larger `given` only adds to the ratings that a smaller one reveals."""
+
+    given: int
+    max_given: int | None
+
+    def roles(self, ratings: Ratings, seed: int) -> Ints:
+        ranks = shuffled_ranks(ratings, seed)
+        return np.where(ranks < self.given, GIVEN, np.where(ranks < (self.max_given or 0), UNUSED, TEST))
+
+    def advice(self, ratings: Ratings) -> str:
+        counts = ratings.user_counts
+        key = "given" if self.max_given is None else "max_given"
+        fits = max(int(np.quantile(counts, 0.25)) - 1, int(np.median(counts) > 1))
+        remedy = f"split.given={fits}" + ("" if self.max_given is None else f" or less with split.max_given={fits}")
+        return (
+            f"A test user needs more than split.{key}={getattr(self, key)} ratings; "
+            f"{remedy} would test {np.count_nonzero(counts > fits):,} users."
+            + (" With so few ratings each, split=ratings tests them all." if fits < 3 else "")
+        )
+
+    def __str__(self) -> str:
+        rest = "the rest" if self.max_given is None else f"all but {self.max_given}"
+        return f"each test user revealed {self.given} random ratings and {rest} were held out"
+
+
+@dataclass(frozen=True)
+class AllButRandom:
+    held_out: int
+
+    def roles(self, ratings: Ratings, seed: int) -> Ints:
+        keeps_some = ratings.per_rating(ratings.user_counts > self.held_out)
+        return np.where(keeps_some & (shuffled_ranks(ratings, seed) < self.held_out), TEST, GIVEN)
+
+    def advice(self, ratings: Ratings) -> str:
+        return (
+            f"A test user needs more than split.held_out={self.held_out} ratings, "
+            f"and the median user has {np.median(ratings.user_counts):.0f}. Lower it."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.held_out} of each test user's ratings, drawn at random, were held out"
+
+
+@dataclass(frozen=True)
+class GaugeSet:
+    """Every test user reveals the same items. Users who have not rated them all only train."""
+
+    items: list[str]
+
+    def roles(self, ratings: Ratings, seed: int) -> Ints:
+        in_gauge = named_items(ratings, self.items)[ratings.items]
+        complete = ratings.subset(in_gauge).user_counts == len(set(self.items))
+        return np.where(ratings.per_rating(complete) & ~in_gauge, TEST, GIVEN)
+
+    def advice(self, ratings: Ratings) -> str:
+        return "A test user has rated all of split.items and one more. List fewer or more popular items."
+
+    def __str__(self) -> str:
+        return f"each test user revealed the gauge set {', '.join(self.items)}"
+
+
+def named_items(ratings: Ratings, names: list[str]) -> Bools:
+    if unknown := sorted(set(names) - set(ratings.item_ids)):
+        raise UserError(
+            f"split.items names {unknown[0]!r}, which is no item of this data. "
+            f"List your own, such as split.items=[{','.join(ratings.item_ids[:2])}]."
+        )
+    return np.isin(ratings.item_ids, names)
+
+
+def shuffled_ranks(ratings: Ratings, seed: int) -> Ints:
+    """Each rating's place in a random order of its user's ratings."""
+    keys = np.random.default_rng([seed, 1]).random(len(ratings))
+    keys *= 0.5  # Rounding must never carry a key over into the next user's range.
+    keys += ratings.users
+    places = np.arange(len(ratings), dtype=np.int32) - ratings.per_rating(ratings.starts[:-1])
+    ranks = np.empty(len(ratings), dtype=np.int32)
+    # Whole users at a time, few enough to stay in the cache.
+    cuts = ratings.starts[np.searchsorted(ratings.starts, np.arange(0, len(ratings), _SORTED_AT_ONCE))]
+    for start, stop in zip(cuts, [*cuts[1:], len(ratings)], strict=False):
+        ranks[start:stop][np.argsort(keys[start:stop])] = places[start:stop]
+    return ranks
