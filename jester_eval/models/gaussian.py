@@ -1,6 +1,6 @@
 """A user's ratings as one draw from a multivariate normal."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
@@ -8,9 +8,14 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
+from jester_eval.models.kernels.posteriors import loops
+from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.normal.factors import FactorNormal
 from jester_eval.models.normal.full import FullNormal
 from jester_eval.models.normal.units import centre_and_unit, standardised
+from jester_eval.models.scorers import Factors
+
+_USER_DAMPING = 5.0
 
 
 class Gaussian(Model):
@@ -18,7 +23,11 @@ class Gaussian(Model):
 
     The variance of that prediction is S(i, i) - S(i, G) S(G, G)^-1 S(G, i). EM fits the means m and the
     covariance S, which is full on a small, densely rated catalogue and of low rank plus a diagonal otherwise.
+
+    On an item that nobody has rated, the prediction is the user's mean, damped toward the mean of all.
     """
+
+    search_space: ClassVar = {"rank": [4, 8, 16, 32], "shrinkage": [300.0, 1000.0, 3000.0]}
 
     covariance: Literal["auto", "low_rank"] = "auto"
     rank: Annotated[int, Field(ge=1, le=64)] = 16
@@ -29,9 +38,14 @@ class Gaussian(Model):
     """A full covariance is fitted on a random sample of at most this many users."""
     seed: NonNegativeInt = 0
 
+    def prepare(self, ratings: Ratings) -> None:
+        if self.covariance == "low_rank" or not _suits_full_covariance(ratings.compact()):
+            loops()
+
     def fit(self, train: Ratings) -> Self:
         self.centre, self.unit = centre_and_unit(train)
         train = standardised(train.compact(), self.centre, self.unit)
+        self.is_rated = train.item_counts > 0
         self.normal: FullNormal | FactorNormal
         if self.covariance == "auto" and _suits_full_covariance(train):
             self.normal = FullNormal(shrinkage=self.shrinkage).fit(self._sample(train))
@@ -40,7 +54,20 @@ class Gaussian(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.centre + self.unit * self.normal.predict(standardised(given, self.centre, self.unit), users, items)
+        return cell_dots(*self.factors(given), users, items)
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors(*self.factors(given))
+
+    def factors(self, given: Ratings) -> tuple[Floats, Floats]:
+        """A vector for each user and for each item, whose product is the prediction."""
+        given = standardised(given, self.centre, self.unit)
+        tastes, loadings = self.normal.factors(given)
+        users = np.column_stack([np.ones(given.n_users), given.user_means(damping=_USER_DAMPING), tastes])
+        items = self.unit * np.column_stack([self.normal.means, np.zeros(len(loadings)), loadings])
+        items[~self.is_rated] = self.unit * np.eye(items.shape[1])[1]
+        items[:, 0] += self.centre
+        return users, items
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return self.unit * self.normal.spread(given, users, items)
@@ -56,6 +83,7 @@ class Gaussian(Model):
 
 
 def _suits_full_covariance(train: Ratings) -> bool:
-    density = len(train) / (train.n_users * train.n_items)
-    enough_users = train.n_users >= 25 * train.n_items and train.item_counts.min() >= 100
-    return 10 <= train.n_items <= 300 and density >= 0.4 and bool(enough_users)
+    counts = train.item_counts[train.item_counts > 0]
+    density = len(train) / (train.n_users * len(counts))
+    enough_users = train.n_users >= 25 * len(counts) and counts.min() >= 100
+    return len(counts) >= 10 and train.n_items <= 300 and density >= 0.4 and bool(enough_users)

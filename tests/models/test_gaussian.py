@@ -137,3 +137,14 @@ def test_beats_tuned_matrix_factorisation_on_movielens(recommenderlab_dir):
     split = Given().split(File(path=recommenderlab_dir / "MovieLense.rda").load(), 0)
     cornac_mf = 0.9442
     assert rmse(Gaussian(), split) < cornac_mf
+
+
+@pytest.mark.parametrize("covariance", ["auto", "low_rank"])
+def test_an_unrated_item_gets_the_users_damped_mean(covariance):
+    ratings = normal_ratings(600, 12, 0.8)[0]
+    train = ratings.subset(ratings.items > 0)
+    model, table = Gaussian(covariance=covariance).fit(train), np.full((1, 12), np.nan)
+    table[0, [2, 5, 7]] = 9, 4, 5
+    cell = (ratings_of(table), np.array([0]), np.array([0]))
+    assert model.facts() == {"full_covariance": covariance == "auto"}
+    assert model.predict(*cell)[0] == pytest.approx((18 + 5 * train.values.mean()) / 8)

@@ -1,170 +1,177 @@
 """A normal distribution with a low-rank covariance, for large, sparse or tiny data."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np
-import scipy
 from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.memory import require_memory
 from jester_eval.common.progress import progress
+from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
-from jester_eval.models.kernels.blocks import blocks, in_threads
-from jester_eval.models.kernels.products import cell_dots, is_dense, row_view
-from jester_eval.models.kernels.ridge import equal_length_rows, ridge_rows
+from jester_eval.models.kernels.blocks import serial_blas
+from jester_eval.models.kernels.posteriors import SparseRows, outer_products, packed, single, solve, unpacked
+from jester_eval.models.kernels.products import cell_dots
+from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.kernels.subspace import leading_axes
 
 _ROUNDS = 15
-_PRIOR_ITEMS = 5
-_PRIOR_USERS = 50
-_PRIOR_RATINGS = 50
-_BLOCK_CELLS = 500_000
+
+# What is assumed of standardised ratings before any is seen. The first loading is the one on the user's offset.
+_MEAN_VARIANCE, _OFFSET_LOADING_VARIANCE, _LOADING_VARIANCE = 0.12, 0.01, 0.004
+_OFFSET_LOADING = 0.5
+_NOISE_VARIANCE = 0.7
+# How much evidence those assumptions are worth.
+_PRIOR_ITEMS, _PRIOR_USERS, _PRIOR_RATINGS = 5, 50, 50
+
+_HALF_WEIGHT_COUNT = 10
+"""An item with this many ratings counts half in learning the items' prior."""
+_RAREST_SHARE = 0.03
+_FIRST_ITEM_DAMPING, _FIRST_USER_DAMPING = 5, 2.5
 
 
-class FactorNormal(Model):
-    """Standardised r(u, i) = m(i) + w(i) . z(u) + noise(i), with z(u) ~ N(0, I), fitted by variational Bayes.
+class FactorNormal(Settings):
+    """Standardised r(u, i) = m(i) + w(i) . z(u) + noise(i), with z(u) ~ N(0, I).
 
-    Each item's (m, w) has a learnt normal prior, whose mean follows the item's popularity. So a rare item
-    falls back on a typical mean and on the direction that all items share, which is the user's offset.
+    This is factor analysis with missing cells, fitted by variational Bayes (Ilin and Raiko, 2010). Each item's (m, w)
+    has a learnt normal prior, whose mean follows the item's popularity. So a rare item falls back on a typical mean
+    and on the direction that all items share, which is the user's offset.
     """
 
     rank: PositiveInt = 16
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings) -> Self:
-        n_bytes = (12 * train.n_users + 40 * train.n_items) * (self.rank + 1) ** 2 + 60 * len(train)
+        n_bytes = (4 * train.n_users + 10 * train.n_items) * (self.rank + 2) ** 2 + 60 * len(train)
         require_memory(n_bytes, f"A covariance of rank {self.rank}", "Use gaussian with a lower model.rank.")
-        rated, values = train.matrix(np.ones(len(train), np.float32)), train.matrix(train.values.astype(np.float32))
-        raters, item_values = rated.T.tocsr(), values.T.tocsr()
-        squares = np.bincount(train.items, train.values**2, train.n_items)
-        say = _say_in_prior(train)
-        traits = _traits(train.item_counts, say)
-        users = self._first_users(train)
-        user_moments = _outer(users)
-        width = users.shape[1]
-        default_prior = np.diag([0.12, 0.01] + [0.004] * (width - 2))
-        default_trend = np.zeros((2, width))
-        default_trend[0, 1] = 0.5
-        prior: Floats = default_prior
-        trend: Floats = default_trend
-        noise: Floats = np.full(train.n_items, 0.7)
-        for remaining in progress(range(_ROUNDS)[::-1], "EM"):
-            whiten = _whitening(user_moments)
-            sums, targets = whiten @ _sum_symmetric(raters, user_moments) @ whiten.T, item_values @ users @ whiten.T
-            prior_precision = np.linalg.inv(prior)
-            doubts = _inverses(sums / noise[:, None, None] + prior_precision)
-            items = _apply(doubts, targets / noise[:, None] + traits @ trend @ prior_precision)
-            item_moments = doubts + _outer(items)
-            errors = squares - 2 * np.vecdot(items, targets) + np.einsum("ijk,ijk->i", item_moments, sums)
-            typical = (errors.sum() + 0.7 * _PRIOR_ITEMS) / (len(train) + _PRIOR_ITEMS)
-            noise = (errors + _PRIOR_RATINGS * typical) / (train.item_counts + _PRIOR_RATINGS)
-            if not remaining:
-                break
-            gram = (traits.T * say) @ traits + _PRIOR_ITEMS * np.eye(2)
-            trend = np.linalg.solve(gram, (traits.T * say) @ items + _PRIOR_ITEMS * default_trend)
-            scatter = np.tensordot(say, doubts + _outer(items - traits @ trend), 1)
-            prior = (scatter + _PRIOR_ITEMS * default_prior) / (say.sum() + _PRIOR_ITEMS)
-            users, user_moments = _users(rated, values, items / noise[:, None], item_moments / noise[:, None, None])
-        self.means, self.loadings = items[:, 0].copy(), items[:, 1:].copy()
-        self.noise = noise + np.trace(doubts, axis1=1, axis2=2)
+        with serial_blas():
+            items, variances = self._fitted_items(train)
+        # Having no rating yet says nothing of an item's popularity, so it stands for the item of a random rating.
+        unrated, shares = train.item_counts == 0, train.item_counts / len(train)
+        typical = shares @ items
+        variances[unrated] = shares @ (variances + np.sum((items - typical) ** 2, axis=1))
+        items[unrated] = typical
+        self.means, self.loadings, self.noise = items[:, 0].copy(), items[:, 1:].copy(), variances
         return self
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+    def factors(self, given: Ratings) -> tuple[Floats, Floats]:
+        """A vector for each user and for each item, whose product is the expected deviation from the item's mean."""
         deviations = np.sqrt(self.noise)
         residuals = given.matrix((given.values - self.means[given.items]) / deviations[given.items])
-        tastes = ridge_rows(residuals, self.loadings / deviations[:, None], 1.0)
-        return self.means[items] + cell_dots(tastes, self.loadings, users, items)
+        return ridge_rows(residuals, self.loadings / deviations[:, None], 1.0), self.loadings
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        rank = self.loadings.shape[1]
-        whitened = self.loadings / np.sqrt(self.noise)[:, None]
-        doubts = np.tile(np.eye(rank), (given.n_users, 1, 1))
-        for rows, entries in equal_length_rows(given.starts, rank):
-            seen = whitened[given.items[entries]]
-            doubts[rows] = np.linalg.inv(seen.mT @ seen + np.eye(rank))
-        products = _outer(self.loadings).reshape(given.n_items, -1)
-        return np.sqrt(self.noise[items] + cell_dots(doubts.reshape(given.n_users, -1), products, users, items))
+        rank, rated = self.loadings.shape[1], SparseRows.of(given.matrix())
+        products = outer_products(self.loadings)
+        precisions = rated.sums(slice(0, len(rated)), single(products / self.noise[:, None])) + packed(np.eye(rank))
+        _, covariances, _ = solve(precisions, np.zeros((len(rated), rank)))
+        times_in_matrix = packed(2 - np.eye(rank)).astype(float)
+        return np.sqrt(self.noise[items] + cell_dots(covariances, products * times_in_matrix, users, items))
 
     def components(self, count: int) -> Floats:
         """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
         return self.loadings @ np.linalg.eigh(self.loadings.T @ self.loadings)[1][:, ::-1][:, :count]
 
+    def _fitted_items(self, train: Ratings) -> tuple[Floats, Floats]:
+        """Each item's (m, w), and the variance of a rating about m + w . z."""
+        by_user, values = SparseRows.of(train.matrix()), single(train.values)
+        by_item, order = by_user.transposed()
+        item_values, squares = values[order], np.bincount(train.items, train.values**2, train.n_items)
+        user_moments = outer_products(self._first_users(train))
+        prior = _ItemPrior(train, len(unpacked(user_moments[0])))
+        noise: Floats = np.full(train.n_items, _NOISE_VARIANCE)
+        for remaining in progress(range(_ROUNDS)[::-1], "EM"):
+            items, moments, errors = _update_items(by_item, item_values, user_moments, noise, prior)
+            errors = np.maximum(errors + squares, 0)
+            typical = (errors.sum() + _NOISE_VARIANCE * _PRIOR_ITEMS) / (len(train) + _PRIOR_ITEMS)
+            noise = (errors + _PRIOR_RATINGS * typical) / (train.item_counts + _PRIOR_RATINGS)
+            if remaining:
+                prior.update(items, moments)
+                weights = single(1 / noise[:, None])
+                _update_users(by_user, values, items * weights, moments * weights, user_moments)
+        uncertainty = moments @ packed(np.eye(items.shape[1])) - np.vecdot(items, items)
+        return items.astype(float), noise + np.maximum(uncertainty, 0)
+
     def _first_users(self, train: Ratings) -> Floats:
         """For each user a 1, their offset, and the leading components of what the offset leaves."""
-        residuals = train.values - train.item_means(damping=5)[train.items]
-        offsets = train.user_means(residuals, 2.5)
+        residuals = train.values - train.item_means(damping=_FIRST_ITEM_DAMPING)[train.items]
+        offsets = train.user_means(residuals, _FIRST_USER_DAMPING)
         rest = train.matrix((residuals - train.per_rating(offsets)) / train.per_rating(train.user_counts**0.5))
-        rank = min(self.rank - 1, train.n_users, train.n_items)
-        basis = np.random.default_rng(self.seed).normal(size=(train.n_users, rank))
-        for _ in range(4):
-            basis = np.linalg.qr(rest @ (rest.T @ basis))[0]
-        return np.column_stack([np.ones(train.n_users), offsets / 0.5, basis * train.n_users**0.5]).astype(np.float32)
+        components = leading_axes(rest.T, self.rank - 1, np.random.default_rng(self.seed))
+        return np.column_stack([np.ones(train.n_users), offsets / _OFFSET_LOADING, components * train.n_users**0.5])
 
 
-def _say_in_prior(train: Ratings) -> Floats:
-    """Rare items would only echo the prior, and many items are little evidence if they share few users."""
-    say = train.item_counts / (train.item_counts + 10)
-    return say * train.n_users / (train.n_users + say.sum())
+class _ItemPrior:
+    """(m, w) ~ N(covariates @ trend, covariance), where an item's covariates are a 1 and its popularity."""
+
+    def __init__(self, train: Ratings, width: int) -> None:
+        # Rare items would only echo the prior, and many items are little evidence if they share few users.
+        counts = train.item_counts
+        self.weights = counts / (counts + _HALF_WEIGHT_COUNT)
+        self.weights *= train.n_users / (train.n_users + self.weights.sum())
+        # No trend is carried beyond its evidence.
+        fewest = np.quantile(counts, _RAREST_SHARE, weights=self.weights, method="inverted_cdf")
+        popularity = np.log1p(np.maximum(counts, fewest))
+        popularity -= np.average(popularity, weights=self.weights)
+        self.covariates = np.column_stack([np.ones(len(counts)), popularity])
+        self.first_covariance = np.diag([_MEAN_VARIANCE, _OFFSET_LOADING_VARIANCE] + [_LOADING_VARIANCE] * (width - 2))
+        self.first_trend = np.zeros((2, width))
+        self.first_trend[0, 1] = _OFFSET_LOADING
+        self.trend: Floats = self.first_trend
+        self.covariance: Floats = self.first_covariance
+
+    def update(self, items: Floats, moments: Floats) -> None:
+        weighted = self.covariates.T * self.weights
+        gram, products = weighted @ self.covariates, weighted @ items
+        self.trend = np.linalg.solve(gram + _PRIOR_ITEMS * np.eye(2), products + _PRIOR_ITEMS * self.first_trend)
+        explained = self.trend.T @ products
+        scatter = unpacked(self.weights @ moments) - explained - explained.T + self.trend.T @ gram @ self.trend
+        self.covariance = (scatter + _PRIOR_ITEMS * self.first_covariance) / (self.weights.sum() + _PRIOR_ITEMS)
 
 
-def _traits(counts: Ints, say: Floats) -> Floats:
-    """For each item a 1 and its popularity, which is clipped so that no trend is carried beyond its evidence."""
-    popularity = np.log1p(np.maximum(counts, np.quantile(counts, 0.03, weights=say, method="inverted_cdf")))
-    return np.column_stack([np.ones(len(counts)), popularity - np.average(popularity, weights=say)])
+def _update_items(
+    by_item: SparseRows, values: Floats, user_moments: Floats, noise: Floats, prior: _ItemPrior
+) -> tuple[Floats, Floats, Floats]:
+    """Each item's posterior mean and second moment of (m, w), and its expected squared error less its sum of r^2."""
+    width, whiten = len(prior.covariance), _whitening(user_moments)
+    whiten_moments = packed(whiten @ unpacked(np.eye(user_moments.shape[1])) @ whiten.T)
+    users = single(user_moments[:, :width] @ single(whiten.T))
+    precision, weights = np.linalg.inv(prior.covariance), single(1 / noise[:, None])
+    prior_targets = single(prior.covariates @ (prior.trend @ precision))
+    items, errors = np.empty((len(by_item), width), np.float32), np.empty(len(by_item))
+    moments = np.empty((len(by_item), user_moments.shape[1]), np.float32)
+    times_in_matrix = packed(2 - np.eye(width))
+
+    def update(rows: slice) -> None:
+        grams, targets = by_item.sums(rows, user_moments) @ whiten_moments, by_item.sums(rows, users, values)
+        items[rows], covariances, _ = solve(
+            grams * weights[rows] + packed(precision), targets * weights[rows] + prior_targets[rows]
+        )
+        moments[rows] = covariances + outer_products(items[rows])
+        errors[rows] = np.vecdot(moments[rows], grams * times_in_matrix) - 2 * np.vecdot(items[rows], targets)
+
+    by_item.in_blocks(update)
+    return items, moments, errors
+
+
+def _update_users(by_user: SparseRows, values: Floats, items: Floats, item_moments: Floats, moments: Floats) -> None:
+    """Set `moments` to the posterior second moment of each user's (1, z). The items' come divided by their noise."""
+    width, loadings = items.shape[1], single(items[:, 1:])
+
+    def update(rows: slice) -> None:
+        sums = by_user.sums(rows, item_moments)
+        targets = by_user.sums(rows, loadings, values) - sums[:, 1:width]
+        users, covariances, _ = solve(sums[:, width:] + packed(np.eye(width - 1)), targets)
+        moments[rows, 1:width] = users
+        moments[rows, width:] = covariances + outer_products(users)
+
+    by_user.in_blocks(update)
 
 
 def _whitening(moments: Floats) -> Floats:
     """The map that gives users' z zero mean and unit covariance. Without it, EM takes many rounds to get there."""
-    total = moments.sum(axis=0, dtype=float) + _PRIOR_USERS * np.eye(moments.shape[1])
-    return np.linalg.inv(np.linalg.cholesky(total / (len(moments) + _PRIOR_USERS)))
-
-
-def _users(
-    rated: scipy.sparse.csr_array, values: scipy.sparse.csr_array, items: Floats, item_moments: Floats
-) -> tuple[Floats, Floats]:
-    """The posterior mean and second moment of each user's (1, z), from items' moments divided by their noise."""
-    moments = _sum_symmetric(rated, item_moments)
-    users = values @ items.astype(np.float32)
-
-    def update(rows: slice) -> None:
-        doubts = np.linalg.inv(moments[rows, 1:, 1:] + np.eye(users.shape[1] - 1))
-        users[rows, 1:] = _apply(doubts, users[rows, 1:] - moments[rows, 1:, 0])
-        users[rows, 0] = 1
-        moments[rows] = _outer(users[rows])
-        moments[rows, 1:, 1:] += doubts
-
-    list(in_threads(update, blocks(len(users), moments[0].size, _BLOCK_CELLS)))
-    return users, moments
-
-
-def _sum_symmetric(chosen: scipy.sparse.csr_array, matrices: Floats) -> Floats:
-    """For each row, the sum of the matrices that its cells name. Only one triangle is added up."""
-    rows, columns = np.triu_indices(matrices.shape[1])
-    places = np.empty(matrices.shape[1:], dtype=int)
-    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
-    triangles = np.ascontiguousarray(matrices[:, rows, columns], dtype=np.float32)
-    sums, dense = np.empty((chosen.shape[0], *places.shape), np.float32), is_dense(chosen)
-
-    def add(part: slice) -> None:
-        block = row_view(chosen, part)
-        sums[part] = ((block.toarray() if dense else block) @ triangles).take(places, axis=1)
-
-    parts = blocks(len(sums), max(places.size, chosen.shape[1] // 4 if dense else 0), _BLOCK_CELLS)
-    list(in_threads(add, parts))
-    return sums
-
-
-def _inverses(matrices: Floats) -> Floats:
-    parts = [matrices[rows] for rows in blocks(len(matrices), matrices[0].size, _BLOCK_CELLS)]
-    return np.concatenate(list(in_threads(np.linalg.inv, parts)))
-
-
-def _outer(vectors: Floats) -> Floats:
-    return vectors[:, :, None] * vectors[:, None, :]
-
-
-def _apply(matrices: Floats, vectors: Floats) -> Floats:
-    return np.einsum("njk,nk->nj", matrices, vectors)
+    total = unpacked(moments.sum(axis=0, dtype=float))
+    return np.linalg.inv(
+        np.linalg.cholesky((total + _PRIOR_USERS * np.eye(len(total))) / (len(moments) + _PRIOR_USERS))
+    )

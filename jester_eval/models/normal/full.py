@@ -5,10 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
-from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import equal_length_rows
 
 _ROUNDS = 3
@@ -16,40 +15,58 @@ _SAMPLED_PATTERNS = 150
 _GRADIENT_STEPS = 3
 _TARGET_RANK = 8
 _LEAST_VARIANCE = 1e-3
+_PRIOR_PAIRS = 20
+_TINY = 1e-20
 
 
-class FullNormal(Model):
+class FullNormal(Settings):
     """Standardised ratings r ~ N(m, S). Each round of EM shrinks S toward a few factors plus noise."""
 
     shrinkage: PositiveFloat = 1000.0
 
     def fit(self, train: Ratings) -> Self:
-        rated = train.matrix(np.ones(len(train), dtype=bool)).toarray()
-        gaps = (~rated).astype(np.float32)
+        rated_items = np.flatnonzero(train.item_counts)
+        is_rated = train.matrix(np.ones(len(train), dtype=bool)).toarray().take(rated_items, axis=1)
+        gaps = (~is_rated).astype(np.float32)
         self.means = train.item_means(damping=1)
         residuals = train.values - self.means[train.items]
-        filled = train.matrix(residuals.astype(np.float32)).toarray()
-        self.covariance = _pairwise_covariance(filled, 1 - gaps)
+        filled = train.matrix(residuals.astype(np.float32)).toarray().take(rated_items, axis=1)
+        covariance = _pairwise_covariance(filled, 1 - gaps)
         gap_pairs = gaps.T @ gaps
         weight = self.shrinkage / (self.shrinkage + train.n_users)
         for _ in range(_ROUNDS):
-            precision = np.linalg.inv(self.covariance)
+            precision = np.linalg.inv(covariance)
             _improve_fill(filled, gaps, precision.astype(np.float32))
             shift = filled.mean(axis=0)
             filled -= shift
-            self.means += shift
+            self.means[rated_items] += shift
             scatter = (filled.T @ filled + gap_pairs * _gap_covariance(gaps, precision)) / train.n_users
-            self.covariance = _positive(weight * _few_factors(scatter) + (1 - weight) * scatter)
+            covariance = _positive(weight * _few_factors(scatter) + (1 - weight) * scatter)
+        self.covariance = np.zeros((train.n_items, train.n_items))
+        self.covariance[np.ix_(rated_items, rated_items)] = covariance
+        if len(rated_items) < train.n_items:
+            self._make_typical(train.item_counts == 0, train.item_counts / len(train))
         return self
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+    def _make_typical(self, unrated: Bools, shares: Floats) -> None:
+        """An unrated item stands for the item of a random rating, with noise of its own."""
+        mean, variances = shares @ self.means, self.covariance.diagonal().copy()
+        with_others = (self.covariance @ shares - variances * shares) / (1 - shares)
+        with_others[unrated] = shares @ with_others
+        self.covariance[unrated], self.covariance[:, unrated] = with_others, with_others[:, None]
+        variances[unrated] = shares @ (variances + (self.means - mean) ** 2)
+        np.fill_diagonal(self.covariance, variances)
+        self.means[unrated], self.covariance = mean, _positive(self.covariance)
+
+    def factors(self, given: Ratings) -> tuple[Floats, Floats]:
+        """A vector for each user and for each item, whose product is the expected deviation from the item's mean."""
         residuals = given.values - self.means[given.items]
         weights = np.zeros((given.n_users, given.n_items))
         for rows, entries in equal_length_rows(given.starts, given.n_items):
             seen = given.items[entries]
             solved = np.linalg.solve(_submatrices(self.covariance, seen), residuals[entries][:, :, None])
             weights[rows[:, None], seen] = solved[:, :, 0]
-        return self.means[items] + cell_dots(weights, self.covariance, users, items)
+        return weights, self.covariance
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         explained = np.zeros((given.n_users, given.n_items))
@@ -59,7 +76,7 @@ class FullNormal(Model):
             explained[rows] = np.einsum(
                 "ugi,ugi->ui", np.linalg.inv(_submatrices(self.covariance, seen)) @ links, links
             )
-        return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], 1e-12))
+        return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], _TINY))
 
     def components(self, count: int) -> Floats:
         """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
@@ -77,20 +94,20 @@ def _pairwise_covariance(residuals: Floats, rated: Floats) -> Floats:
     products, pairs = (residuals.T @ residuals).astype(float), rated.T @ rated
     average = np.full(pairs.shape, products.sum() / pairs.sum())
     np.fill_diagonal(average, products.trace() / pairs.trace())
-    return _few_factors(_positive((products + 20 * average) / (pairs + 20)))
+    return _few_factors(_positive((products + _PRIOR_PAIRS * average) / (pairs + _PRIOR_PAIRS)))
 
 
 def _improve_fill(filled: Floats, gaps: Floats, precision: Floats) -> None:
     """Move every gap toward its conditional mean, by conjugate gradients for all users at once."""
-    descent = -(filled @ precision) * gaps
-    direction, size = descent.copy(), np.vecdot(descent, descent)
+    residual = -(filled @ precision) * gaps
+    direction, squared_norm = residual.copy(), np.vecdot(residual, residual)
     for _ in range(_GRADIENT_STEPS):
-        bend = (direction @ precision) * gaps
-        step = (size / (np.vecdot(direction, bend) + 1e-20))[:, None]
+        curvature = (direction @ precision) * gaps
+        step = (squared_norm / (np.vecdot(direction, curvature) + _TINY))[:, None]
         filled += step * direction
-        descent -= step * bend
-        previous, size = size, np.vecdot(descent, descent)
-        direction = descent + (size / (previous + 1e-20))[:, None] * direction
+        residual -= step * curvature
+        previous, squared_norm = squared_norm, np.vecdot(residual, residual)
+        direction = residual + (squared_norm / (previous + _TINY))[:, None] * direction
 
 
 def _gap_covariance(gaps: Floats, precision: Floats) -> Floats:

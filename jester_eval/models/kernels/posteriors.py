@@ -1,0 +1,136 @@
+"""A small Bayesian linear regression for each row of a sparse matrix, in single precision.
+
+A symmetric matrix is packed as its upper triangle, row by row. So a triangle of width n starts with the first row,
+and the triangle of the other n - 1 rows follows. No row's result depends on another row, or on the threads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from itertools import pairwise
+from math import isqrt
+from typing import Any
+
+import numpy as np
+import scipy
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.models.kernels.blocks import in_threads
+
+_LANES = 64
+"""Matrices that are inverted side by side, so that each step is one vector instruction for several of them."""
+_ROW_COST = 50
+"""Solving for a row takes as long as adding up this many of its cells."""
+_MOST_COST_OF_A_BLOCK = 200_000
+_THREADS_PAY_FROM = 40_000
+
+
+@cache
+def loops() -> Any:
+    """The compiled part, whose import is slow."""
+    return import_module("jester_eval.models.kernels.normal_loops")
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """Which cells of a matrix are known. Their values are passed apart, in the order of `columns`."""
+
+    starts: Ints
+    columns: Ints
+    n_columns: int
+
+    @classmethod
+    def of(cls, matrix: scipy.sparse.csr_array) -> SparseRows:
+        return cls(np.array(matrix.indptr, np.int32), np.array(matrix.indices, np.int32), matrix.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.diff(self.starts)
+
+    @cached_property
+    def ones(self) -> Floats:
+        return np.ones(len(self.columns), np.float32)
+
+    def matrix(self, values: np.ndarray) -> scipy.sparse.csr_array:
+        return scipy.sparse.csr_array((values, self.columns, self.starts), (len(self), self.n_columns))
+
+    def transposed(self) -> tuple[SparseRows, Ints]:
+        """The same cells by column, and the position here of each of them."""
+        positions = self.matrix(np.arange(len(self.columns), dtype=np.int32)).T.tocsr()
+        return SparseRows.of(positions), positions.data
+
+    def in_blocks(self, work: Callable[[slice], None]) -> None:
+        """Call `work` on all cores, for blocks of rows that take about equally long."""
+        if len(self._blocks) == 1:
+            work(self._blocks[0])
+        else:
+            list(in_threads(work, self._blocks))
+
+    def sums(self, rows: slice, table: Floats, weights: Floats | None = None) -> Floats:
+        """For each of those rows, the weighted sum of the table's rows that its cells name."""
+        sums = np.zeros((rows.stop - rows.start, table.shape[1]), np.float32)
+        starts = self.starts[rows.start : rows.stop + 1]
+        loops().add_sparse_product(starts, self.columns, self.ones if weights is None else weights, table, sums)
+        return sums
+
+    def add_dots(self, left: Floats, right: Floats, values: Floats) -> None:
+        """Add left[row] . right[column] to each cell's value."""
+        left, right = single(left), single(right)
+
+        def add(rows: slice) -> None:
+            loops().add_cell_dots(self.starts[rows.start : rows.stop + 1], self.columns, left[rows], right, values)
+
+        self.in_blocks(add)
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        costs = self.starts + _ROW_COST * np.arange(len(self.starts))
+        count = 1 if costs[-1] < _THREADS_PAY_FROM else 2 * (1 + costs[-1] // (2 * _MOST_COST_OF_A_BLOCK))
+        edges = np.searchsorted(costs, np.linspace(0, costs[-1], count + 1))
+        return [slice(first, last) for first, last in pairwise(edges.tolist())]
+
+
+def solve(precisions: Floats, targets: Floats, normals: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    """For each packed precision A and target b: the mean A^-1 b, the packed covariance A^-1, and a draw from
+    N(0, A^-1) that is made of that row's standard normals.
+    """
+    means, covariances = np.array(targets, np.float32, order="C"), np.array(precisions, np.float32, order="C")
+    deviations = np.zeros_like(means)
+    if normals is not None:
+        deviations[:] = normals
+    loops().sweep(covariances, means, deviations, _places(means.shape[1]), _LANES)
+    return means, covariances, deviations
+
+
+def outer_products(vectors: Floats) -> Floats:
+    """Of each vector with itself, packed."""
+    width = vectors.shape[1]
+    triangles = np.zeros((len(vectors), width * (width + 1) // 2), np.float32)
+    loops().add_outer_products(single(vectors), triangles)
+    return triangles
+
+
+def packed(matrices: Floats) -> Floats:
+    return single(matrices[..., np.tri(matrices.shape[-1], dtype=bool).T])
+
+
+def unpacked(triangles: Floats) -> Floats:
+    return triangles.take(_places(isqrt(2 * triangles.shape[-1])), axis=-1)
+
+
+def single(values: np.ndarray) -> Floats:
+    return np.ascontiguousarray(values, np.float32)
+
+
+@cache
+def _places(width: int) -> Ints:
+    rows, columns = np.triu_indices(width)
+    places = np.empty((width, width), np.int32)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return places

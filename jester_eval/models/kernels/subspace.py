@@ -1,0 +1,27 @@
+"""The leading singular vectors of a large sparse matrix, roughly and in linear time."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+from jester_eval.common.arrays import Floats
+
+_ITERATIONS = 4
+_LEAST_EIGENVALUE = 1e-9
+"""Relative to the largest. Weaker directions are rounding errors."""
+
+
+def leading_axes(matrix: scipy.sparse.csr_array, count: int, rng: np.random.Generator) -> Floats:
+    """Columns x at most `count`, orthonormal and strongest first, by subspace iteration (Halko and others, 2011)."""
+    axes = rng.normal(size=(matrix.shape[1], min(count, *matrix.shape)))
+    for _ in range(_ITERATIONS):
+        axes = _orthonormal(matrix.T @ _orthonormal(matrix @ axes))
+    return axes
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    """The left singular vectors of a tall matrix."""
+    squares, rotation = np.linalg.eigh(vectors.T @ vectors)
+    kept = np.flatnonzero(squares > _LEAST_EIGENVALUE * squares.max(initial=0))[::-1]
+    return vectors @ (rotation[:, kept] / np.sqrt(squares[kept]))
