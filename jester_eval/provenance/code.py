@@ -1,122 +1,75 @@
-"""Which code made a result."""
+"""Digests of the code, libraries and files that can change a result."""
 
-import ast
-import hashlib
-import platform
 import sys
-import sysconfig
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
-from importlib.util import find_spec, resolve_name
-from pathlib import Path
-from typing import Any
-from weakref import WeakKeyDictionary
 
-from jester_eval import __version__
+from jester_eval.common.digests import digest
 from jester_eval.common.settings import Settings
+from jester_eval.provenance import release_0_1
+from jester_eval.provenance.inputs import classes_in, content_digest, named_paths, names_working_folder, own_classes
+from jester_eval.provenance.libraries import imported_libraries
+from jester_eval.provenance.modules import OURS, Module, modules_in, our_modules, own_modules, top, used_imports
 
-PACKAGE = Path(__file__).resolve().parents[1]
-_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "scikit-surprise", "pandas", "mlflow", "hydra-core")
-_first_digests: WeakKeyDictionary[type, str] = WeakKeyDictionary()
-
-
-@cache
-def versions() -> dict[str, str]:
-    own = {"jester-eval": __version__, "python": platform.python_version()}
-    return own | {name: version(name) for name in _LIBRARIES}
-
-
-def code_digest(model: Settings) -> str:
-    """Changes with any code that could change the model's scores: ours, or a user's own."""
-    digests = [_package_digest(), *map(_class_digest, _outside_classes(model))]
-    return hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
+SCORING_FOLDERS = ("splits", "evaluation")
+_MAKE_MODELS_BY_NAME = {"as_model", "api", "catalog", OURS, f"{OURS}.api"}
+# By id, each class or loaded module, and its digest when it was first seen.
+_first_seen: dict[int, tuple[object, str]] = {}
 
 
-def own_digest(model: Settings) -> str:
-    """Changes with the user's own code behind the model, and never with an upgrade of this package."""
-    return hashlib.sha256("".join(map(_class_digest, _outside_classes(model))).encode()).hexdigest()[:16]
+def code_digest(*settings: Settings) -> str:
+    """Changes with all that could change the result of those settings, and not with comments or formatting."""
+    if names_working_folder(*settings):
+        return _unique()
+    own = [module for cls in own_classes(*settings) for module in own_modules(cls).values()]
+    roots = {cls.__module__ for cls in classes_in(*settings)} | {name for each in own for name in used_imports(each)}
+    if any(map(_makes_models_by_name, own)):
+        roots.add(f"{OURS}.models")
+    ours = _our_code(frozenset(name for name in roots if top(name) == OURS))
+    libraries = imported_libraries([*ours, *own])
+    return digest(_syntax_digest(ours), own_digest(*settings), libraries, sys.version_info[:2])
+
+
+def own_digest(*settings: Settings) -> str:
+    """Of the user's own code and the files that settings name. Runs store it, so no upgrade may change it."""
+    files = [content_digest(path) for path in named_paths(*settings).values()]
+    return digest([_class_digest(cls) for cls in own_classes(*settings)], files)
 
 
 def own_part_changed(model: Settings, fingerprints: dict[str, str]) -> bool:
     """Whether the user has edited the model since the run that has these fingerprints."""
-    return fingerprints.get("own", own_digest(model)) != own_digest(model)
-
-
-def outside_roots(model: Settings) -> list[Path]:
-    """The top-level files and packages of a user's own code, which another machine needs to run the model."""
-    roots = set()
-    for cls in _outside_classes(model):
-        for name, path in _sources_behind(cls).items():
-            roots.add([path, *path.parents][name.count(".") + (path.stem == "__init__")])
-    return sorted(roots)
+    if "own" in fingerprints:
+        return fingerprints["own"] != own_digest(model)
+    return bool(own_classes(model)) and fingerprints["code"] != release_0_1.code_digest(model)
 
 
 @cache
-def _package_digest() -> str:
-    files = [path for folder in ("models", "evaluation") for path in sorted((PACKAGE / folder).rglob("*.py"))]
-    return _files_digest([*files, PACKAGE / "data/ratings.py", PACKAGE / "data/words.py"])
+def _our_code(roots: frozenset[str]) -> list[Module]:
+    return list(our_modules([*roots, *modules_in(*SCORING_FOLDERS)], used_imports).values())
+
+
+def _makes_models_by_name(module: Module) -> bool:
+    return any(
+        top(source) == OURS and (name or source) in _MAKE_MODELS_BY_NAME for source, name in module.syntax.imports
+    )
 
 
 def _class_digest(cls: type) -> str:
     """Unique, so that nothing is reused, if the files do not show what runs: in a notebook, or after an edit."""
-    sources = _sources_behind(cls)
-    digest = _files_digest(sources[name] for name in sorted(sources))
-    return digest if sources and _first_digests.setdefault(cls, digest) == digest else uuid.uuid4().hex
+    modules = own_modules(cls)
+    whole = _syntax_digest(modules.values())
+    # A module gets a new spec each time that it is loaded.
+    loaded = [(getattr(sys.modules.get(name), "__spec__", None), each.syntax.digest) for name, each in modules.items()]
+    as_loaded = [
+        _first_seen.setdefault(id(owner), (owner, now))[1] == now for owner, now in [(cls, whole), *loaded] if owner
+    ]
+    return whole if cls.__module__ in modules and all(as_loaded) else _unique()
 
 
-def _outside_classes(value: Any) -> list[type]:
-    if isinstance(value, Settings):
-        outside = [] if type(value).__module__.startswith("jester_eval.") else [type(value)]
-        return [*outside, *_outside_classes(list(value.values().values()))]
-    return [cls for entry in value for cls in _outside_classes(entry)] if isinstance(value, list) else []
+def _syntax_digest(modules: Iterable[Module]) -> str:
+    return digest({module.name: module.syntax.digest for module in modules})
 
 
-def _sources_behind(cls: type) -> dict[str, Path]:
-    """By module name, the class's file and all the user's files that it imports, at any depth."""
-    own_packages = {base.__module__.partition(".")[0] for base in cls.__mro__ if issubclass(base, Settings)}
-    found: dict[str, Path] = {}
-    pending = [cls.__module__]
-    while pending:
-        name = pending.pop()
-        top = name.partition(".")[0]
-        if name in found or top == "jester_eval":
-            continue
-        # The top comes first, since looking inside a library would import it.
-        is_own = top in own_packages or not (_is_installed(_source(top)) or _is_installed(_source(name)))
-        if is_own and (path := _source(name)):
-            found[name] = path
-            pending += _imports(name, path)
-    return found
-
-
-def _imports(name: str, path: Path) -> Iterator[str]:
-    """Every name in that file's import statements that could be a module."""
-    package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
-
-
-def _source(name: str) -> Path | None:
-    file = getattr(sys.modules.get(name), "__file__", None)
-    if name not in sys.modules:
-        with suppress(ImportError, ValueError):
-            file = getattr(find_spec(name), "origin", None)
-    return Path(file) if file and file.endswith(".py") and Path(file).is_file() else None
-
-
-def _is_installed(path: Path | None) -> bool:
-    if path is None:
-        return False
-    in_packages = "site-packages" in path.parts or "dist-packages" in path.parts
-    return in_packages or path.is_relative_to(sysconfig.get_path("stdlib"))
-
-
-def _files_digest(paths: Iterable[Path]) -> str:
-    return "".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in paths)
+def _unique() -> str:
+    return digest(uuid.uuid4().hex)

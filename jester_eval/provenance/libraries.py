@@ -1,0 +1,45 @@
+"""The installed libraries behind imports, and their versions."""
+
+import platform
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
+
+from jester_eval import __version__
+from jester_eval.provenance.modules import OURS, Module, is_library, top
+
+_LOGGED = ("numpy", "scipy", "numba", "scikit-learn", "scikit-surprise", "pandas", "mlflow", "hydra-core")
+# Searching all installed libraries for a module's owner takes long, so those that we import are listed.
+_DISTRIBUTIONS = {
+    "sklearn": "scikit-learn",
+    "surprise": "scikit-surprise",
+    "yaml": "pyyaml",
+    "dateutil": "python-dateutil",
+}
+_owners = cache(packages_distributions)
+
+
+@cache
+def versions() -> dict[str, str]:
+    """What every run logs."""
+    own = {"jester-eval": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in _LOGGED}
+
+
+def imported_libraries(modules: Iterable[Module]) -> dict[str, str]:
+    """The version of each library that those modules import, by the name under which it is installed."""
+    imported, carried = set(), {OURS}
+    for module in modules:
+        imported |= {source for source, _ in module.syntax.imports} | set(module.syntax.imports_by_call)
+        carried.add(top(module.name))
+    libraries = filter(is_library, set(map(top, imported)) - carried)
+    return dict(sorted(pair for name in libraries for pair in _distributions(name).items()))
+
+
+@cache
+def _distributions(module: str) -> dict[str, str]:
+    name = _DISTRIBUTIONS.get(module, module)
+    try:
+        return {name: version(name)}
+    except PackageNotFoundError:
+        return {name: version(name) for name in _owners().get(module, [])}

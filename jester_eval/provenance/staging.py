@@ -1,0 +1,44 @@
+"""Copying just the code that a model needs on another machine."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from jester_eval.common.catalog import CONF_DIR
+from jester_eval.common.settings import Settings
+from jester_eval.provenance.code import SCORING_FOLDERS
+from jester_eval.provenance.inputs import own_classes
+from jester_eval.provenance.libraries import imported_libraries
+from jester_eval.provenance.modules import OURS, Module, all_imports, modules_in, our_modules, own_modules
+
+
+def stage_own_code(settings: Iterable[Settings], folder: Path) -> list[Path]:
+    """Copy the user's modules behind those settings. Returns the top-level files and packages, as Ray takes them."""
+    modules = _own_code(settings)
+    _copy(modules, folder)
+    return sorted({folder / module.place.parts[0] for module in modules})
+
+
+def stage_all_code(model: Settings, entry_module: str, folder: Path) -> list[str]:
+    """Copy the user's modules and what they and `entry_module` need of this package. Returns their requirements."""
+    own = _own_code([model])
+    roots = [entry_module, *modules_in(*SCORING_FOLDERS), *(name for module in own for name in all_imports(module))]
+    modules = [*own, *our_modules(roots, all_imports).values()]
+    _copy(modules, folder)
+    shutil.copytree(CONF_DIR / "model", folder / OURS / "shipped/conf/model")  # Code can ask for a model by its name.
+    return [f"{name}=={version}" for name, version in imported_libraries(modules).items()]
+
+
+def outside_roots(model: Settings) -> list[Path]:
+    """The top-level files and packages of a user's own code, where they lie. They may hold other files too."""
+    return sorted({[each.path, *each.path.parents][len(each.place.parts) - 1] for each in _own_code([model])})
+
+
+def _own_code(settings: Iterable[Settings]) -> list[Module]:
+    return [module for cls in dict.fromkeys(own_classes(*settings)) for module in own_modules(cls).values()]
+
+
+def _copy(modules: list[Module], folder: Path) -> None:
+    for module in modules:
+        (folder / module.place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(module.path, folder / module.place)
