@@ -2,8 +2,9 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jester_eval.common.errors import UserError
@@ -26,6 +27,12 @@ def replacing(path: str | Path) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def remove(path: Path) -> None:
+    """Tidy away a file or folder that is no longer needed, if it is there and can be removed."""
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def escape_formula(text: str) -> str:

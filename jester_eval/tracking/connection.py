@@ -46,7 +46,7 @@ class Connection:
     def guard(self) -> Iterator[None]:
         """Log in for the block. What MLflow, the database or the disk raises becomes one line with no password."""
         try:
-            with _environment(dict(zip(_LOGIN_VARIABLES, self._login or (), strict=False))):
+            with environment(dict(zip(_LOGIN_VARIABLES, self._login or (), strict=False))):
                 yield
         except UserError:
             raise
@@ -143,8 +143,8 @@ class Connection:
 
 
 @contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    """MLflow takes a login from the environment only, where the next server must not find it."""
+def environment(values: dict[str, str]) -> Iterator[None]:
+    """MLflow takes some settings, such as a login, from the environment only. They must not stay there."""
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

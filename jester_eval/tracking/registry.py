@@ -1,51 +1,88 @@
 """Logging a Recommender as an MLflow model, and registering it."""
 
-import re
+import os
+import shutil
 import tempfile
 import warnings
-from importlib.metadata import requires, version
+from pathlib import Path
 
 import mlflow
-from mlflow.models import ModelSignature
+from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
 from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.provenance import PACKAGE, outside_roots
+from jester_eval.provenance import stage_all_code
 from jester_eval.recommending import saving
 from jester_eval.recommending.recommender import Recommender
-from jester_eval.tracking import serving
+from jester_eval.tracking import isolation, uris
+from jester_eval.tracking.connection import Connection, environment
 from jester_eval.tracking.store import Store
 
+_LOADER = "jester_eval_loader"
 _NUMBERS = ["prediction", *(f"{side}_{level}" for level in LEVELS for side in ("low", "high"))]
 _SIGNATURE = ModelSignature(
-    Schema([ColSpec("string", "user"), ColSpec("string", "item"), ColSpec("double", "rating", required=False)]),
+    Schema([ColSpec("string", "user"), ColSpec("string", "item"), ColSpec(AnyType(), "rating", required=False)]),
     Schema([*(ColSpec("double", name) for name in _NUMBERS), ColSpec("boolean", "fallback")]),
 )
 
 
-def register(store: Store, run_id: str, recommender: Recommender, name: str) -> str:
-    """Returns the new version's URI. The model carries this package's code, which no index can supply."""
-    with store.guard(), tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*input example")  # It would copy users' ratings to one more place.
-        saving.save(recommender, f"{folder}/recommender")
-        mlflow.set_tracking_uri(store.uri)
-        mlflow.set_registry_uri(store.uri)
-        # Resuming the run itself would mark it RUNNING, and a crash would then unfinish it.
-        mlflow.set_experiment(experiment_id=store.client.get_run(run_id).info.experiment_id)
-        logged = mlflow.models.Model.log(
-            artifact_path=None,
-            name="recommender",
-            flavor=mlflow.pyfunc,
-            run_id=run_id,
-            loader_module=serving.__name__,
-            data_path=f"{folder}/recommender",
-            code_paths=[str(path) for path in (PACKAGE, *outside_roots(recommender.predictor.model))],
-            signature=_SIGNATURE,
-            pip_requirements=_requirements(),
+def register(store: Store, run_id: str, recommender: Recommender, name: str, description: str | None = None) -> str:
+    """Returns the new version's URI. It goes to MLFLOW_REGISTRY_URI if that is set, or else to the runs' store."""
+    registry = _registry(store.connection)
+    logged = _log(store.connection, run_id, recommender)
+    with registry.guard():
+        try:
+            registry.client.create_registered_model(name)
+        except MlflowException as error:
+            if "ALREADY_EXISTS" not in error.error_code:
+                raise
+        version = registry.client.create_model_version(
+            name, logged.artifact_location, run_id, description=description, model_id=logged.model_id
         )
-        return f"models:/{name}/{mlflow.register_model(logged.model_uri, name).version}"
+    return f"models:/{name}/{version.version}"
 
 
-def _requirements() -> list[str]:
-    names = [re.split(r"[^\w-]", line)[0] for line in requires("jester-eval") or [] if "extra" not in line]
-    return [f"{name}=={version(name)}" for name in names]
+def _registry(tracking: Connection) -> Connection:
+    uri = os.environ.get("MLFLOW_REGISTRY_URI")
+    if not uri or uri == tracking.uri:
+        return tracking
+    uris.require_reachable(uri)
+    database = uris.sqlite_path(uri)
+    return Connection(uris.sqlite_uri(database.expanduser().resolve()) if database else uri)
+
+
+def _log(connection: Connection, run_id: str, recommender: Recommender) -> LoggedModel:
+    """Through the client, which leaves the run finished and MLflow's global settings as the user made them."""
+    client = connection.client
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = _build(recommender, run_id, Path(scratch))
+        with connection.guard():
+            logged = client.create_logged_model(client.get_run(run_id).info.experiment_id, "recommender", run_id)
+            connection.make_writable(logged.artifact_location)
+            client.log_model_artifacts(logged.model_id, str(folder))
+            client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, step=0)])
+            return client.finalize_logged_model(logged.model_id, "READY")
+
+
+def _build(recommender: Recommender, run_id: str, scratch: Path) -> Path:
+    """A folder in MLflow's format. It carries the code of this package too, which no index can supply."""
+    contents = scratch / "contents"
+    saving.save(recommender, contents / isolation.RECOMMENDER)
+    requirements = stage_all_code(recommender.predictor.model, isolation.SERVING, contents / isolation.CODE)
+    loader = shutil.copyfile(isolation.__file__, scratch / f"{_LOADER}.py")
+    # In a uv project, MLflow would copy in the working folder's pyproject.toml and lock file.
+    with environment({"MLFLOW_UV_AUTO_DETECT": "false"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input example")  # It would copy users' ratings to one more place.
+        mlflow.pyfunc.save_model(
+            str(scratch / "model"),
+            loader_module=_LOADER,
+            data_path=str(contents),
+            code_paths=[str(loader)],
+            signature=_SIGNATURE,
+            pip_requirements=requirements,
+            mlflow_model=Model(run_id=run_id),
+        )
+    return scratch / "model"
