@@ -1,2 +1,2 @@
-# Stock Surprise: NMF, with signed ratings shifted to be positive.
+# Stock Surprise: NMF, a matrix factorisation with no negative factors.
 _target_: jester_eval.models.SurpriseNMF

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from surprise import Trainset
 
 _BYTES_PER_RATING = 250  # A Trainset holds two Python tuples for each.
+_LARGEST_SOUND_PARAMETER = 1e3  # As a multiple of the largest rating.
+_LARGEST_WHOLE_RATING = 1e6
 
 
 class SurpriseModel(Model):
@@ -27,6 +29,7 @@ class SurpriseModel(Model):
 
     folds_in: ClassVar[bool] = False
     surprise_class: ClassVar[str]
+    divergence_remedy: ClassVar[str] = ""
 
     def build(self) -> Any:
         arguments = self.values()
@@ -53,6 +56,8 @@ class SurpriseModel(Model):
         self.item_numbers = _inner_ids(train.item_counts)
         self.trainset = self._trainset(train)
         self.fitted = self.build().fit(self.trainset)
+        if self.divergence_remedy and self._has_diverged():
+            raise UserError(f"{self.label} diverged: its parameters grew without bound. {self.divergence_remedy}")
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
@@ -69,6 +74,11 @@ class SurpriseModel(Model):
             if self.has_answer(user, item, details):
                 predictions[cell] = (estimate - self.shift) / self.factor
         return predictions
+
+    def _has_diverged(self) -> bool:
+        learnt = [getattr(self.fitted, name, None) for name in ("bu", "bi", "pu", "qi", "yj")]
+        limit = _LARGEST_SOUND_PARAMETER * max(1, *map(abs, self.trainset.rating_scale))
+        return not all((np.abs(values) < limit).all() for values in learnt if values is not None)
 
     def _trainset(self, train: Ratings) -> Trainset:
         from surprise import Trainset
@@ -89,7 +99,42 @@ def _inner_ids(counts: Ints) -> Ints:
     return np.where(counts > 0, np.cumsum(counts > 0) - 1, -1)
 
 
-class SurpriseKNN(SurpriseModel):
+def _as_stars(low: float, high: float) -> tuple[float, float]:
+    """The factor and shift onto 1 to 5, which Surprise's step sizes, penalties and starting values assume."""
+    if 0 < low <= 2 and 4 <= high <= 5:  # Stars already, perhaps with halves, or with no 1 or no 5 in the data.
+        return 1.0, 0.0
+    factor = 4 / ((high - low) or 4)
+    return factor, 1 - low * factor
+
+
+class WithBaselines(SurpriseModel):
+    """The keys of Surprise's `bsl_options`. Baselines are from Koren (2010), "Factor in the Neighbors"."""
+
+    divergence_remedy: ClassVar[str] = "Lower model.learning_rate, or use model.method=als."
+
+    method: Literal["als", "sgd"] = "als"
+    n_epochs: PositiveInt | None = None
+    """Null is 10 for als, and 20 for sgd."""
+    reg_u: NonNegativeFloat = 15
+    reg_i: NonNegativeFloat = 10
+    reg: NonNegativeFloat = 0.02
+    """With learning_rate, for sgd. reg_u and reg_i are for als."""
+    learning_rate: PositiveFloat = 0.005
+
+    def bsl_options(self) -> dict[str, Any]:
+        options = {key: getattr(self, key) for key in WithBaselines.defaults() if key != "name"}
+        return {key: value for key, value in options.items() if value is not None}
+
+
+class SurpriseKNN(WithBaselines):
+    """Baselines matter only to KNNBaseline and to the similarity pearson_baseline."""
+
+    search_space: ClassVar[dict[str, str | list[Any]]] = {
+        "k": [10, 20, 40, 80, 160],
+        "similarity": ["msd", "pearson_baseline"],
+        "min_support": [1, 3, 5],
+    }
+
     algorithm: Literal["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"] = "KNNBasic"
     k: PositiveInt = 40
     min_k: PositiveInt = 1
@@ -108,7 +153,13 @@ class SurpriseKNN(SurpriseModel):
     def build(self) -> Any:
         options = {key: getattr(self, key) for key in ("user_based", "min_support", "shrinkage")}
         algorithm = getattr(import_module("surprise"), self.algorithm)
-        return algorithm(k=self.k, min_k=self.min_k, sim_options={"name": self.similarity, **options}, verbose=False)
+        knn = algorithm(k=self.k, min_k=self.min_k, sim_options={"name": self.similarity, **options}, verbose=False)
+        knn.bsl_options = self.bsl_options()  # Only KNNBaseline's constructor names it.
+        return knn
+
+    def units(self, low: float, high: float) -> tuple[float, float]:
+        """Of the similarities, only 1 / (1 + mean squared difference) depends on the size of a unit."""
+        return _as_stars(low, high) if self.similarity == "msd" else super().units(low, high)
 
     def fit(self, train: Ratings) -> Self:
         try:
@@ -123,50 +174,95 @@ class SurpriseKNN(SurpriseModel):
         return bool(details.get("actual_k", 0) >= self.min_k)
 
 
-class SurpriseSVD(SurpriseModel):
+class GradientFactors(SurpriseModel):
+    """What SVD and SVD++ share. A null step size or penalty takes the value of lr_all or reg_all."""
+
+    divergence_remedy: ClassVar[str] = "Lower model.lr_all, or any other step size that you set."
+
+    n_epochs: PositiveInt = 20
+    init_mean: float = 0
+    init_std_dev: NonNegativeFloat = 0.1
+    reg_all: NonNegativeFloat = 0.02
+    lr_bu: NonNegativeFloat | None = None
+    lr_bi: NonNegativeFloat | None = None
+    lr_pu: NonNegativeFloat | None = None
+    lr_qi: NonNegativeFloat | None = None
+    reg_bu: NonNegativeFloat | None = None
+    reg_bi: NonNegativeFloat | None = None
+    reg_pu: NonNegativeFloat | None = None
+    reg_qi: NonNegativeFloat | None = None
+    seed: NonNegativeInt = 0
+
+    def units(self, low: float, high: float) -> tuple[float, float]:
+        return _as_stars(low, high)
+
+
+class SurpriseSVD(GradientFactors):
+    """Koren, Bell and Volinsky (2009), "Matrix Factorization Techniques for Recommender Systems"."""
+
     surprise_class: ClassVar[str] = "SVD"
+    search_space: ClassVar[dict[str, str | list[Any]]] = {
+        "n_factors": [10, 25, 50, 100, 200],
+        "n_epochs": [20, 40],
+        "lr_all": "log(0.002,0.02)",
+        "reg_all": "log(0.01,0.3)",
+    }
 
     n_factors: PositiveInt = 100
-    n_epochs: PositiveInt = 20
     biased: bool = True
-    init_std_dev: NonNegativeFloat = 0.1
     lr_all: PositiveFloat = 0.005
-    reg_all: NonNegativeFloat = 0.02
-    seed: NonNegativeInt = 0
 
 
-class SurpriseSVDpp(SurpriseModel):
+class SurpriseSVDpp(GradientFactors):
+    """Koren (2008), "Factorization Meets the Neighborhood"."""
+
     surprise_class: ClassVar[str] = "SVDpp"
+    search_space: ClassVar[dict[str, str | list[Any]]] = {
+        "n_factors": [5, 10, 20, 40],
+        "lr_all": "log(0.002,0.02)",
+        "reg_all": "log(0.005,0.2)",
+    }
 
     n_factors: PositiveInt = 20
-    n_epochs: PositiveInt = 20
-    init_std_dev: NonNegativeFloat = 0.1
     lr_all: PositiveFloat = 0.007
-    reg_all: NonNegativeFloat = 0.02
+    lr_yj: NonNegativeFloat | None = None
+    reg_yj: NonNegativeFloat | None = None
     cache_ratings: bool = True
-    seed: NonNegativeInt = 0
 
 
 class SurpriseNMF(SurpriseModel):
+    """Luo, Zhou, Xia and Zhu (2014), "An Efficient Non-Negative Matrix-Factorization-Based Approach"."""
+
     surprise_class: ClassVar[str] = "NMF"
+    divergence_remedy: ClassVar[str] = "Raise model.reg_pu and model.reg_qi, or use model.biased=false."
+    search_space: ClassVar[dict[str, str | list[Any]]] = {
+        "n_factors": [5, 10, 15, 25],
+        "reg_pu": "log(0.03,0.5)",
+        "reg_qi": "log(0.03,0.5)",
+    }
 
     n_factors: PositiveInt = 15
     n_epochs: PositiveInt = 50
     biased: bool = False
     reg_pu: NonNegativeFloat = 0.06
     reg_qi: NonNegativeFloat = 0.06
+    reg_bu: NonNegativeFloat = 0.02
+    reg_bi: NonNegativeFloat = 0.02
+    lr_bu: NonNegativeFloat = 0.005
+    lr_bi: NonNegativeFloat = 0.005
+    init_low: NonNegativeFloat = 0
+    init_high: PositiveFloat = 1
     seed: NonNegativeInt = 0
 
     def units(self, low: float, high: float) -> tuple[float, float]:
-        """NMF needs positive ratings, so a scale that reaches 0 is shifted to start at 1."""
-        return 1.0, (1 - low if low <= 0 else 0.0)
+        return _as_stars(low, high)
 
 
 class WholeNumberModel(SurpriseModel):
     """Surprise drops the decimals of each rating here. Scaling the ratings up keeps them, and changes nothing else."""
 
     def units(self, low: float, high: float) -> tuple[float, float]:
-        return 10.0 ** np.floor(np.log10(1e6 / (max(abs(low), abs(high)) or 1))), 0.0
+        return 10.0 ** np.floor(np.log10(_LARGEST_WHOLE_RATING / (max(abs(low), abs(high)) or 1))), 0.0
 
 
 class SurpriseSlopeOne(WholeNumberModel):
@@ -182,6 +278,7 @@ class SurpriseSlopeOne(WholeNumberModel):
 
 class SurpriseCoClustering(WholeNumberModel):
     surprise_class: ClassVar[str] = "CoClustering"
+    search_space: ClassVar[dict[str, str | list[Any]]] = {"n_cltr_u": [1, 2, 3, 5, 8], "n_cltr_i": [1, 2, 3, 5, 8]}
 
     n_cltr_u: PositiveInt = 3
     n_cltr_i: PositiveInt = 3
@@ -189,14 +286,11 @@ class SurpriseCoClustering(WholeNumberModel):
     seed: NonNegativeInt = 0
 
 
-class SurpriseBaseline(SurpriseModel):
-    n_epochs: PositiveInt = 10
-    reg_u: NonNegativeFloat = 15
-    reg_i: NonNegativeFloat = 10
+class SurpriseBaseline(WithBaselines):
+    search_space: ClassVar[dict[str, str | list[Any]]] = {"reg_u": "log(0.3,50)", "reg_i": "log(0.3,50)"}
 
     def build(self) -> Any:
-        options = {"method": "als", "n_epochs": self.n_epochs, "reg_u": self.reg_u, "reg_i": self.reg_i}
-        return import_module("surprise").BaselineOnly(bsl_options=options, verbose=False)
+        return import_module("surprise").BaselineOnly(bsl_options=self.bsl_options(), verbose=False)
 
 
 class SurpriseNormal(SurpriseModel):
@@ -208,5 +302,11 @@ class SurpriseNormal(SurpriseModel):
         return import_module("surprise").NormalPredictor()
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        # Surprise draws from NumPy's global generator, which is not ours to seed.
-        return np.random.default_rng(self.seed).normal(self.trainset.global_mean, self.fitted.sigma, len(users))
+        """Each cell's draw comes from a hash of its ids and the seed, so the other cells asked do not change it."""
+        from pandas.util import hash_array
+        from scipy.special import ndtri
+
+        by_user = hash_array(hash_array(given.user_ids[users]) + np.uint64(self.seed))
+        bits = hash_array(by_user ^ hash_array(given.item_ids)[items])
+        uniform = ((bits >> np.uint64(32)) + 0.5) / 2**32
+        return self.trainset.global_mean + self.fitted.sigma * ndtri(uniform)

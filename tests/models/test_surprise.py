@@ -1,13 +1,16 @@
 """Against stock Surprise."""
 
+import inspect
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import surprise
 from numpy.testing import assert_allclose
+from scipy.stats import kstest, norm
 from surprise.model_selection import KFold, cross_validate
 
+from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
 from jester_eval.models import UserCF, as_model
 from jester_eval.models.surprise_knn import BatchKNNWithMeans
@@ -42,7 +45,9 @@ def test_equals_stock_in_surprise_s_own_cross_validation(name, user_based, k, mi
         [*ours.test(cells), ours.predict("u1", "j2")], [*stock.test(cells), stock.predict("u1", "j2")], strict=True
     ):
         assert mine.est == pytest.approx(theirs.est, abs=1e-6) and mine.details == theirs.details
-    assert ours.get_neighbors(0, 3) == stock.get_neighbors(0, 3) or min_support > 1
+    nearest = ours.get_neighbors(0, 3)  # Where similarities tie, either neighbour is right.
+    assert len(set(nearest) - {0}) == 3
+    assert_allclose(stock.sim[0, nearest], stock.sim[0, stock.get_neighbors(0, 3)])
 
 
 @pytest.mark.parametrize("name", ["cosine", "pearson", "msd"])
@@ -79,6 +84,12 @@ def test_a_misspelt_similarity_option_is_refused():
         ("surprise_svd", surprise.SVD(random_state=0)),
         ("surprise_svdpp", surprise.SVDpp(random_state=0)),
         ("surprise_nmf", surprise.NMF(random_state=0)),
+        (
+            {"name": "surprise_svd", "lr_bu": 0.1, "init_mean": 0.1},
+            surprise.SVD(lr_bu=0.1, init_mean=0.1, random_state=0),
+        ),
+        ({"name": "surprise_baseline", "method": "sgd"}, surprise.BaselineOnly({"method": "sgd"}, verbose=False)),
+        ({"name": "surprise_knn_baseline", "reg_u": 1}, surprise.KNNBaseline(bsl_options={"reg_u": 1}, verbose=False)),
     ],
 )
 def test_the_adapter_equals_stock_on_whole_positive_ratings(name, stock):
@@ -86,6 +97,51 @@ def test_the_adapter_equals_stock_on_whole_positive_ratings(name, stock):
     fold = next(iter(Given(given=6).split(ratings)))
     fold = replace(fold, roles=np.where(ratings.users == 0, 0, fold.roles))  # Both then number the items alike.
     assert_allclose(predict_fold(as_model(name), fold), stock_predictions(stock, fold), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in catalog.names("model") if name.startswith("surprise_")])
+def test_the_scale_does_not_change_what_a_model_learns(name):
+    stars = np.random.default_rng(1).integers(1, 6, (24, 10))
+
+    def share_of_scale(low, high):
+        fold = next(iter(Given(given=6).split(from_matrix(low + (stars - 1) / 4 * (high - low), (low, high)))))
+        return (predict_fold(as_model(name), fold) - low) / (high - low)
+
+    on_stars = share_of_scale(1, 5)
+    assert np.isfinite(on_stars).all()
+    for scale in [(0, 100), (0, 1000), (0, 1), (-10, 10)]:
+        assert_allclose(share_of_scale(*scale), on_stars, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["SVD", "SVDpp", "NMF", "CoClustering"])
+def test_every_parameter_is_taken_with_its_default(name):
+    stock = {key: each.default for key, each in inspect.signature(getattr(surprise, name)).parameters.items()}
+    ours = as_model(f"surprise_{name.lower()}").values()
+    for key in stock.keys() - {"random_state", "verbose", "cache_ratings"}:
+        assert ours[key] == stock[key]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"name": "surprise_svd", "lr_all": 2},
+        {"name": "surprise_svdpp", "lr_all": 2, "n_epochs": 1},
+        {"name": "surprise_baseline", "method": "sgd", "learning_rate": 3},
+    ],
+)
+def test_a_fit_that_diverges_fails_with_its_cause(spec):
+    with pytest.raises(UserError, match=r"diverged.*Lower model\.l"):
+        as_model(spec).fit(RATINGS)
+
+
+def test_a_random_guess_is_normal_and_depends_on_its_cell_alone():
+    model = as_model("surprise_normal").fit(RATINGS)
+    guesses = model.predict(RATINGS, RATINGS.users, RATINGS.items)
+    assert kstest(guesses, norm(RATINGS.values.mean(), RATINGS.values.std()).cdf).pvalue > 0.01
+    alone = RATINGS.rows(np.array([7]))
+    assert_allclose(model.predict(alone, alone.users, alone.items), guesses[RATINGS.users == 7])
+    other_seed = model.replace(seed=1).fit(RATINGS).predict(RATINGS, RATINGS.users, RATINGS.items)
+    assert abs(np.corrcoef(guesses, other_seed)[0, 1]) < 0.05
 
 
 def test_slope_one_keeps_the_decimals_that_stock_drops():
