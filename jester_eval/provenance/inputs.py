@@ -52,7 +52,7 @@ def content_digest(path: Path) -> str:
 def _nested(value: Any) -> Iterator[Any]:
     yield value
     if isinstance(value, Settings):
-        value = [getattr(value, field) for field in _open_fields(type(value))]
+        value = [getattr(value, field) for field in _open_fields(type(value))]  # type: ignore[arg-type]
     elif isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):

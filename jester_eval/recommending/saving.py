@@ -42,7 +42,7 @@ def save(recommender: Recommender, folder: str | Path) -> None:
     inputs = named_paths(model)
     if holding := [text for text, path in inputs.items() if folder.resolve().is_relative_to(path.resolve())]:
         raise UserError(f"The model reads the folder {holding[0]}, so it cannot be saved inside it. Choose another.")
-    saved = {
+    saved: dict[str, Any] = {
         "format": FORMAT,
         "model": model.config(),
         "code": code_digest(model),

@@ -10,7 +10,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import infer_and_parse_data
 
 from jester_eval import api
-from jester_eval.tracking import Tracking
+from jester_eval.tracking import Tracking, serving
 from jester_eval.tracking.registry import register
 from tests.support import _, from_matrix
 
@@ -92,3 +92,17 @@ def test_the_registry_may_be_another_store(project, monkeypatch):
     uri = register(store, store.connection.create_run("0", "run", {}), api.fit(RATINGS, "item_mean"), "m")
     assert not store.client.search_registered_models()
     assert load(Tracking(uri="registry.db").open(), uri).predict(CELLS)["prediction"][0] == 3.5
+
+
+def test_versions_in_the_layout_of_release_0_1_run_the_loader_that_each_carries(tmp_path, monkeypatch):
+    loader = "import types\n_load_pyfunc = lambda path: types.SimpleNamespace(predict=lambda cells: {})"
+    models, path = [], [*sys.path]
+    for version in (1, 2):
+        code = tmp_path / f"{version}/code"
+        (code / "jester_eval/tracking").mkdir(parents=True)
+        (code / "jester_eval/__init__.py").touch()
+        (code / "jester_eval/tracking/serving.py").write_text(loader.format(version))
+        monkeypatch.syspath_prepend(code)  # As MLflow does.
+        models.append(serving._load_pyfunc(str(code.parent / "data/recommender")))
+    assert [model.predict(CELLS) for model in models] == [1, 2]
+    assert sys.path == path
