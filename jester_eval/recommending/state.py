@@ -88,7 +88,7 @@ class Decoder:
                 return self._arrays[name][()]
             case {"masked": names}:
                 data, mask, fill_value = (self._arrays[name] for name in names)
-                return np.ma.MaskedArray(data, mask, fill_value=fill_value[()])
+                return np.ma.array(data, mask=mask, fill_value=fill_value[()].item())
             case {"sequence": kind, "entries": entries}:
                 return _SEQUENCES[kind](map(self.decode, entries))
             case {"dict": pairs}:
