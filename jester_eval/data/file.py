@@ -1,20 +1,26 @@
 """`data=file`: the user's own ratings."""
 
 import io
+from functools import partial
 from pathlib import Path
 
 from jester_eval.common.errors import UserError
+from jester_eval.data.cache import cached_if_large
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.archives import locate
+from jester_eval.data.source import Source
 
 
 class File(TableOptions):
     path: str | Path | None = None
-    """A file, or one inside a zip, as in `archive.zip/ratings.csv`."""
+    """A file, or one inside a zip, as in `archive.zip/ratings.csv`, or a folder of parts."""
+    test: str | Path | None = None
+    """The test file of a train and test pair, for `split=fixed`."""
     texts: str | Path | None = None
     sheet: str | None = None
     """The sheet of a workbook, or the object of an .rda file."""
+    test_sheet: str | None = None
     texts_sheet: str | None = None
     delimiter: str | None = None
     encoding: str | None = None
@@ -23,7 +29,7 @@ class File(TableOptions):
         super().validate()
         if not self.path:
             raise UserError("data=file needs a file of ratings. Add data.path=FILE.")
-        self.path, self.texts = str(self.path), self.texts and str(self.texts)
+        self.path, self.test, self.texts = (path and str(path) for path in (self.path, self.test, self.texts))
         if self.delimiter in ("tab", r"\t"):
             self.delimiter = "\t"
         if self.delimiter is not None and (not self.delimiter or set(self.delimiter) & set('"\r\n')):
@@ -38,9 +44,31 @@ class File(TableOptions):
         return Path(str(self.path)).name if self.name in ("", "file") else self.name
 
     def read(self) -> Ratings:
-        from jester_eval.data.reading.load import load_file
+        ratings = self._cached_ratings()
+        if self.texts:
+            from jester_eval.data.reading.texts import read_texts
 
-        return load_file(self)
+            return read_texts(self.texts, ratings, self.texts_sheet, self.encoding, self.item_column)
+        return ratings
 
     def files(self) -> list[Path]:
-        return [locate(path)[0] for path in (self.path, self.texts) if path]
+        return [locate(path)[0] for path in (self.path, self.test, self.texts) if path] + super().files()
+
+    def _cached_ratings(self) -> Ratings:
+        applied_later = {*Source.defaults(), "texts", "texts_sheet"} - {"feedback"}
+        settings = {key: value for key, value in self.values().items() if key not in applied_later}
+        return cached_if_large([locate(path)[0] for path in (self.path, self.test) if path], settings, self._parse)
+
+    def _parse(self) -> Ratings:
+        from jester_eval.data.reading.formats import read_table
+        from jester_eval.data.reading.load import table_ratings
+
+        read = partial(
+            read_table, fewest_columns=2 if self.implicit else 3, delimiter=self.delimiter, encoding=self.encoding
+        )
+        table = read(str(self.path), sheet=self.sheet)
+        if not self.test:
+            return table_ratings(self, table)
+        return table_ratings(
+            self, table, read(self.test, sheet=self.test_sheet or self.sheet, sheet_setting="data.test_sheet")
+        )

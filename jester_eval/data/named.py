@@ -1,16 +1,21 @@
 """The public data sets that have a name."""
 
 import json
+import zipfile
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 
+from jester_eval.common.progress import progress
 from jester_eval.data.cache import cached
 from jester_eval.data.downloads import Remote
 from jester_eval.data.file import File
 from jester_eval.data.options import OutOfScale, TableOptions
 from jester_eval.data.ratings import Ratings
+from jester_eval.data.reading.archives import unpack
 from jester_eval.data.source import Source
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -78,10 +83,9 @@ class Jester5k2016(Downloaded):
         return File(path=paths[0], scale=JESTER_SCALE).load()
 
     def users_in_file_order(self) -> list[str]:
-        from jester_eval.data.reading.rda import RatingMatrix, rda_table
+        from jester_eval.data.reading.rda import rda_objects
 
-        remote = self.remotes[0]
-        return cast(RatingMatrix, rda_table(remote.name, remote.fetch(), None, "data.sheet")).users
+        return rda_objects(unpack(self.remotes[0].fetch()))["Jester5k"].data.Dimnames[0].tolist()
 
 
 class JesterSheets(Downloaded):
@@ -91,10 +95,17 @@ class JesterSheets(Downloaded):
     out_of_scale: OutOfScale = "error"
 
     def parse(self, *paths: Path) -> Ratings:
-        from jester_eval.data.reading.load import load_sheets
+        import pyarrow as pa
 
+        from jester_eval.data.reading.formats import read_table
+        from jester_eval.data.reading.load import table_ratings
+        from jester_eval.data.reading.tables import Table
+        from jester_eval.data.reading.texts import read_texts
+
+        sheets = [read_table(path).columns for path in progress(paths[1:], "Reading sheets")]
+        columns = [pa.chunked_array([part.combine_chunks() for part in parts]) for parts in zip(*sheets, strict=True)]
         options = TableOptions(layout="jester", scale=JESTER_SCALE, out_of_scale=self.out_of_scale)
-        return load_sheets(paths[1:], paths[0], options)
+        return read_texts(paths[0], table_ratings(options, Table(", ".join(path.name for path in paths[1:]), columns)))
 
 
 class JesterAll(JesterSheets):
@@ -131,7 +142,21 @@ class MovieLens100k(Downloaded):
     good_rating: float | None = 4.0
 
     def parse(self, *paths: Path) -> Ratings:
-        from jester_eval.data.reading.texts import movielens_texts, with_texts
+        from jester_eval.data.reading.texts import with_texts
 
-        ratings = File(path=paths[0] / "ml-100k/u.data", layout="long", header=False, scale=(1, 5)).load()
-        return with_texts(ratings, movielens_texts(paths[0]), "u.item")
+        folder = paths[0] / "ml-100k"
+        with zipfile.ZipFile(paths[0]) as archive:
+            users = folder / "u.user" if "ml-100k/u.user" in archive.namelist() else None
+            genres, movies = (
+                [
+                    line.split("|")
+                    for line in archive.read(f"ml-100k/{name}").decode("latin-1").split("\n")
+                    if line.strip()
+                ]
+                for name in ("u.genre", "u.item")
+            )
+        names = [row[0] for row in genres if row[0] != "unknown"]
+        texts = {row[0]: " ".join([row[1], *compress(names, map(int, row[-len(names) :]))]) for row in movies}
+        ratings = File(path=folder / "u.data", layout="long", scale=(1, 5), users=users, items=folder / "u.item").load()
+        ratings = replace(ratings, item_features=replace(ratings.item_features, texts={}), notes=())
+        return with_texts(ratings, texts, "u.item")

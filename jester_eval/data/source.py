@@ -2,10 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import NonNegativeInt
 
 from jester_eval.common.settings import Settings
+from jester_eval.data.cores import core
+from jester_eval.data.features import Features
 from jester_eval.data.ratings import Ratings
+from jester_eval.data.reading.archives import locate
 
 
 class Source(Settings):
@@ -16,17 +22,74 @@ class Source(Settings):
     name: str = ""
     good_rating: float | None = None
     """The lowest rating that counts as liked, for the top-N metrics."""
+    feedback: Literal["explicit", "implicit"] = "explicit"
+    """Implicit feedback is clicks, purchases or plays."""
+    min_user_ratings: NonNegativeInt = 1
+    min_item_ratings: NonNegativeInt = 1
+    users: str | Path | None = None
+    """A table of the users' features."""
+    items: str | Path | None = None
+    users_sheet: str | None = None
+    items_sheet: str | None = None
 
-    def load(self) -> Ratings:
-        return replace(self.read(), name=self.label, good_rating=self.good_rating)
+    def validate(self) -> None:
+        self.users, self.items = self.users and str(self.users), self.items and str(self.items)
 
     @property
     def label(self) -> str:
         return self.name
+
+    @property
+    def implicit(self) -> bool:
+        return self.feedback == "implicit"
+
+    def load(self) -> Ratings:
+        return self.finish(self.read())
 
     def read(self) -> Ratings:
         raise NotImplementedError
 
     def files(self) -> list[Path]:
         """The user's own files that this reads, which no command may overwrite."""
-        return []
+        return [locate(path)[0] for path in (self.users, self.items) if path]
+
+    def finish(self, ratings: Ratings, users: Any = None, items: Any = None) -> Ratings:
+        """Apply the settings that every source has. `users` and `items` are DataFrames in place of the files."""
+        good_rating = self.good_rating
+        if self.implicit and not ratings.implicit:
+            notes = (*ratings.notes, "Each rating counts as one interaction.")
+            ratings = replace(ratings, values=np.ones(len(ratings)), scale=(0.0, 1.0), implicit=True, notes=notes)
+            good_rating = None
+        if ratings.implicit and good_rating is None:
+            good_rating = min(1.0, float(ratings.values.min()))
+        ratings = core(ratings, self.min_user_ratings, self.min_item_ratings)
+        user_features, user_notes = self._features("user", ratings.user_ids, users)
+        item_features, item_notes = self._features("item", ratings.item_ids, items)
+        return replace(
+            ratings,
+            user_features=ratings.user_features | user_features,
+            item_features=ratings.item_features | item_features,
+            notes=(*ratings.notes, *user_notes, *item_notes),
+            name=self.label,
+            good_rating=good_rating,
+        )
+
+    def _features(self, kind: str, ids: np.ndarray, frame: Any) -> tuple[Features, list[str]]:
+        settings = self.values()
+        if frame is None and not settings[f"{kind}s"]:
+            return Features(), []
+        from jester_eval.data.reading.features import table_features
+        from jester_eval.data.reading.formats import read_table
+        from jester_eval.data.reading.tables import frame_table
+
+        if frame is None:
+            table = read_table(
+                settings[f"{kind}s"],
+                fewest_columns=2,
+                sheet=settings[f"{kind}s_sheet"],
+                sheet_setting=f"data.{kind}s_sheet",
+                encoding=settings.get("encoding"),
+            )
+        else:
+            table = frame_table(frame, f"the table of {kind}s")
+        return table_features(table, kind, ids, settings.get(f"{kind}_column"))

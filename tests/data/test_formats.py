@@ -131,7 +131,7 @@ def test_recommenderlab_files_bring_their_texts(load, refusal, cells, recommende
     assert (movies.n_users, movies.n_items, len(movies), movies.scale) == (943, 1664, 99_392, (1, 5))
     assert cells(movies)["1", "Toy Story (1995)"] == 5
     assert "Toy Story (1995) Animation Children's Comedy" in movies.texts
-    assert "no realRatingMatrix" in refusal(recommenderlab_dir / "MSWeb.rda")
+    assert "data.feedback=implicit" in refusal(recommenderlab_dir / "MSWeb.rda")
 
 
 @pytest.mark.parametrize(

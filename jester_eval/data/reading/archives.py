@@ -1,9 +1,11 @@
-"""Finding the plain file inside a zip, gzip, bzip2 or xz file, by content and not by name."""
+"""The bytes of a file, also from inside a zip, gzip, bzip2 or xz file, which is told by content and not by name."""
 
 import bz2
 import gzip
+import io
 import lzma
 import os
+import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
@@ -13,9 +15,9 @@ from jester_eval.common.errors import UserError, suggest
 from jester_eval.data.reading import limits
 
 ZIP = b"PK\x03\x04"
-_OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
-_OPENERS |= {b"BZh%d1AY" % level: bz2.open for level in range(1, 10)}
+_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, rb"BZh\d1AY": bz2.open}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+_LITTER = (".", "__macosx", "thumbs.db", "desktop.ini", "readme", "license", "licence")
 _MAX_DEPTH = 3
 
 
@@ -28,63 +30,53 @@ def locate(path: str | Path) -> tuple[Path, str | None]:
     return whole, None
 
 
-def signature(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(8)
+def without_litter(names: list[str], *more: str) -> list[str]:
+    return [name for name in names if not any(p.lower().startswith(_LITTER + more) for p in PurePosixPath(name).parts)]
 
 
-def members(archive: zipfile.ZipFile) -> list[str]:
-    """The files of an archive, without an operating system's litter and without read-me files."""
-    litter = (".", "__macosx", "thumbs.db", "desktop.ini", "readme", "license", "licence")
-    files = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
-    return [name for name in files if not any(part.lower().startswith(litter) for part in PurePosixPath(name).parts)]
+def parts(folder: Path) -> list[Path]:
+    """The files into which a tool such as Spark cut one table. Their names differ only in their numbers."""
+    files = [file.relative_to(folder).as_posix() for file in sorted(folder.rglob("*")) if file.is_file()]
+    files = without_litter(files, "_")
+    if not files or len({re.sub(r"[0-9a-f-]{8,}|\d+", "#", Path(file).name) for file in files}) > 1:
+        raise _name_one(f"The folder {folder}", folder, files)
+    return [folder / file for file in sorted(files, key=lambda file: (len(file), file))]
 
 
-def unpack(path: str | Path, scratch: Path) -> Path:
-    """The plain file, written to the scratch folder if it was packed."""
-    name = str(path)
-    file, member = locate(path)
-    if member and not signature(file).startswith(ZIP):
-        raise UserError(f"Cannot read {name}: {file} is neither a folder nor a zip. Check the path.")
+def unpack(path: str | Path) -> bytes:
+    name, (file, member) = str(path), locate(path)
     if file.exists() and not file.is_file():
         raise UserError(f"Cannot read {name}: it is a folder or a stream. Name a file.")
     packed = file.stat().st_size
-    limits.require_within(packed, limits.MAX_BYTES, "bytes", name)
-    for depth in range(_MAX_DEPTH):
-        start, target = signature(file), scratch / str(depth)
-        if start.startswith(ZIP):
-            with zipfile.ZipFile(file) as archive:
-                if _WORKBOOK_PARTS & set(archive.namelist()):
-                    limits.require_sane_expansion(sum(entry.file_size for entry in archive.infolist()), packed, name)
-                    return file
-                entry = archive.getinfo(_chosen(members(archive), member, name))
-                limits.require_sane_expansion(entry.file_size, packed, name)
-                _copy(archive.open(entry.filename), target, packed, name)
-            member = None
-        elif opener := next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None):
-            _copy(opener(file), target, packed, name)
+    if member and not zipfile.is_zipfile(file):
+        raise UserError(f"Cannot read {name}: {file} is neither a folder nor a zip. Check the path.")
+    limits.require_sane_size(packed, packed, name)
+    content = file.read_bytes()
+    for _ in range(_MAX_DEPTH):
+        if content.startswith(ZIP):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            if _WORKBOOK_PARTS & set(archive.namelist()):
+                limits.require_sane_size(sum(entry.file_size for entry in archive.infolist()), packed, name)
+                return content
+            files = without_litter([entry.filename for entry in archive.infolist() if not entry.is_dir()])
+            if member is None and len(files) != 1:
+                raise _name_one(name, name, files)
+            if member and member not in files:
+                raise UserError(f"Cannot read {name}: the archive has no such file. {suggest(member, files[:50])}")
+            source, member = archive.open(member or files[0]), None
+        elif opener := next((opener for magic, opener in _OPENERS.items() if re.match(magic, content)), None):
+            source = opener(io.BytesIO(content))
         else:
-            return file
-        file = target
+            return content
+        plain = io.BytesIO()
+        while plain.write(source.read(1 << 24)):
+            limits.require_sane_size(plain.tell(), packed, name)
+        content = plain.getvalue()
     raise UserError(f"{name} is an archive within an archive within another. Unpack it first.")
 
 
-def _chosen(files: list[str], member: str | None, name: str) -> str:
+def _name_one(subject: str, path: str | Path, files: list[str]) -> UserError:
     if not files:
-        raise UserError(f"{name} holds no table. Check that it is the right archive.")
-    if member is None:
-        if len(files) > 1:
-            listed = ", ".join(files[:8])
-            likely = next((file for file in files if "rating" in file.lower()), files[0])
-            raise UserError(f"{name} holds {len(files):,} files ({listed}). Name one, as in {name}/{likely}")
-        return files[0]
-    if member not in files:
-        raise UserError(f"Cannot read {name}: the archive has no such file. {suggest(member, files[:50])}")
-    return member
-
-
-def _copy(source: Any, target: Path, packed: int, name: str) -> None:
-    with source, target.open("wb") as file:
-        while block := source.read(1 << 24):
-            file.write(block)
-            limits.require_sane_expansion(file.tell(), packed, name)
+        return UserError(f"{subject} holds no table. Check the path.")
+    likely = next((file for file in files if "rating" in file.lower()), files[0])
+    return UserError(f"{subject} holds {len(files):,} files ({', '.join(files[:8])}). Name one, as in {path}/{likely}")

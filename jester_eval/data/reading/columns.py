@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -14,7 +13,7 @@ import pyarrow.compute as pc
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 
-NOT_RATED = ("", "na", "nan", "null")
+NOT_RATED = ("", "na", "n/a", "#n/a", "nan", "null")
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?$"
 _THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _MINUS = "\N{MINUS SIGN}"
@@ -30,12 +29,11 @@ class Labels:
     def __getitem__(self, row: int) -> str:
         return self.names[self.codes[row]]
 
-    def take(self, rows: Ints | Bools) -> "Labels":
+    def take(self, rows: Ints | Bools | slice) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
-    def among(self, *names: str) -> Bools:
-        wanted = set(names)
-        return np.array([name in wanted for name in self.names], dtype=bool)[self.codes]
+    def is_empty(self) -> Bools:
+        return self.codes == (self.names.index("") if "" in self.names else -1)
 
     def compact(self) -> "Labels":
         """Without the names that no row has."""
@@ -53,9 +51,11 @@ def cell_text(value: Any) -> str:
         return unicodedata.normalize("NFC", value.strip().replace("\N{NO-BREAK SPACE}", " "))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
-    if pd.isna(value) is True:
-        return ""
-    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, list | tuple | np.ndarray):
+        return "|".join(map(cell_text, value))
+    return "" if pd.isna(value) is True else str(value)
 
 
 @lru_cache(maxsize=4096)
@@ -83,23 +83,20 @@ def is_plain_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_float64(kind)
 
 
-def numbers(column: pa.ChunkedArray, markers: list[str], decimal_comma: bool) -> tuple[Floats, Bools]:
-    """The values, with NaN where there is none, and the cells that are neither a number nor "not rated"."""
-    if not is_plain_number(column.type):
-        column = column.cast(pa.string())
-    values = None
-    with suppress(pa.ArrowInvalid):
+def numbers(column: pa.ChunkedArray, markers: list[str], decimal_comma: bool) -> Floats:
+    """NaN stands for "not rated", and infinity for any other cell that is no number."""
+    column = column if is_plain_number(column.type) else column.cast(pa.string())
+    try:
         values = np.require(column.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
-    if values is None:
+    except pa.ArrowInvalid:
         codes, distinct = encoded(column)
         values = _typed_numbers(distinct, markers, decimal_comma)[codes]
-    bad = np.isinf(values)
-    values[bad | np.isin(values, [number for number in map(cell_number, markers) if number is not None])] = np.nan
-    return values, bad
+    for marker in {*map(cell_number, markers)} - {None}:
+        values[values == marker] = np.nan
+    return values
 
 
 def _typed_numbers(texts: pa.Array, markers: list[str], decimal_comma: bool) -> Floats:
-    """Numbers as people type them. Infinity marks a text that is none."""
     texts = pc.utf8_lower(pc.utf8_trim_whitespace(pc.replace_substring(texts.fill_null(""), '"', "")))
     blank = _flags(pc.is_in(texts, pa.array([*NOT_RATED, *(marker.lower() for marker in markers)])))
     texts = pc.replace_substring(texts, _MINUS, "-")

@@ -22,9 +22,12 @@ def _spellings(own: str, others: str, codes: set[str]) -> list[set[str]]:
 
 # Each role's names, the more telling ones first.
 NAMES = {
-    "user": _spellings(
-        "user", "customer cust reviewer rater member person respondent participant subject reader visitor", {"uid"}
-    ),
+    "user": [
+        *_spellings(
+            "user", "customer cust reviewer rater member person respondent participant subject reader visitor", {"uid"}
+        ),
+        {"sessionid", "session"},
+    ],
     "item": [
         *_spellings(
             "item",
@@ -32,12 +35,25 @@ NAMES = {
             {"iid", "isbn", "asin", "sku"},
         ),
         {"title"},
+        {"parentasin", "artistid", "pageid", "videoid"},
+        {"artist", "page", "video"},
     ],
     "rating": [
         {"rating", "ratings"},
         {"userrating", "itemrating", "bookrating", "movierating", "jokerating", "starrating"},
-        {"score", "stars", "overall", "rate", "grade", "vote"},
+        {"score", "stars", "overall", "rate", "grade"},
+        {"vote"},
         {"value"},
+    ],
+    "count": [
+        {"count", "counts", "plays", "playcount", "listens", "listencount", "clicks", "views", "purchases", "visits"},
+        {"quantity", "qty", "weight", "frequency", "n", "value", "clicked", "click", "purchased", "played"},
+    ],
+    "time": [
+        {"timestamp", "unixreviewtime", "unixtime", "unixtimestamp", "timestampms", "epoch", "tstamp", "ts"},
+        {"datetime", "ratedat", "ratedon", "daterated", "ratingdate", "ratingtime", "reviewdate", "reviewtime"},
+        {"date", "eventtime", "createdat", "created"},
+        {"time", "when", "day", "updatedat", "dateadded", "orderdate", "purchasedate", "invoicedate"},
     ],
     "fold": [{"fold", "foldid", "foldnumber"}],
     "role": [{"role"}],
@@ -85,11 +101,11 @@ def candidates(table: Table) -> list[Row]:
 
 def column_of(table: Table, header: list[str], role: str, chosen: str | None) -> int | None:
     """The one column that has this role. `chosen` is the user's name for it, or its position from 1."""
-    found = find(header, role, chosen)
+    found, setting = find(header, role, chosen), f"data.{'rating' if role == 'count' else role}_column"
     if len(found) > 1:
         raise UserError(
             f"Columns {found[0] + 1} and {found[1] + 1} of {table.name} ({header[found[0]]}, {header[found[1]]}) "
-            f"could both hold the {role}. Rename one, or choose with data.{role}_column={found[0] + 1}."
+            f"could both hold the {role}. Rename one, or choose with {setting}={found[0] + 1}."
         )
     if found or chosen is None:
         return found[0] if found else None
@@ -97,7 +113,7 @@ def column_of(table: Table, header: list[str], role: str, chosen: str | None) ->
         return int(chosen) - 1
     names = [shown([cell]) for cell in header[:30] if cell]
     hint = suggest(chosen, names) if names else f"Give a position from 1 to {table.width}."
-    raise UserError(f"data.{role}_column={chosen} is no column of {table.name}. {hint}")
+    raise UserError(f"{setting}={chosen} is no column of {table.name}. {hint}")
 
 
 def shown(cells: list[str]) -> str:

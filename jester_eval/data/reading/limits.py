@@ -1,11 +1,11 @@
 """The sizes past which input is refused."""
 
 from jester_eval.common.errors import UserError
+from jester_eval.common.memory import require_memory
 
 MAX_ROWS = 250_000_000
 MAX_BYTES = 20_000_000_000
 MAX_LINE = 16_000_000
-MAX_SHEET_CELLS = 150_000_000
 # Tables of ratings shrink 3 to 100 times. Small files may shrink more, since they do no harm.
 MAX_EXPANSION = 300
 HARMLESS_BYTES = 200_000_000
@@ -16,10 +16,15 @@ def require_within(size: int, limit: int, unit: str, name: str) -> None:
         raise UserError(f"The limit is {limit:,} {unit}, and {name} has more. Use a part of it.")
 
 
-def require_sane_expansion(unpacked: int, packed: int, name: str) -> None:
-    require_within(unpacked, MAX_BYTES, "unpacked bytes", name)
+def require_room(n_bytes: float, name: str) -> None:
+    require_memory(n_bytes, f"Reading {name}", "Use a part of it.")
+
+
+def require_sane_size(unpacked: int, packed: int, name: str) -> None:
+    require_within(unpacked, MAX_BYTES, "bytes", name)
     if unpacked > max(HARMLESS_BYTES, MAX_EXPANSION * packed):
         raise UserError(
             f"The limit for an archive is {MAX_EXPANSION} times its size, and {name} unpacks to more. "
             "If it really holds a table, unpack it yourself."
         )
+    require_room(3 * unpacked, name)  # The bytes, their text and its cells.

@@ -1,37 +1,36 @@
-"""The steps from files to Ratings, in order."""
+"""The steps from tables to Ratings, in order."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import pyarrow as pa
-
-from jester_eval.common.progress import progress
-from jester_eval.data.file import File
+from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
+from jester_eval.data.reading.cells import Cells, paired
 from jester_eval.data.reading.checks import checked_ratings
-from jester_eval.data.reading.formats import open_table
-from jester_eval.data.reading.layouts import table_cells
-from jester_eval.data.reading.tables import Grid
-from jester_eval.data.reading.texts import read_texts, with_texts
+from jester_eval.data.reading.headers import shown
+from jester_eval.data.reading.layouts import Head
+from jester_eval.data.reading.long import long_cells
+from jester_eval.data.reading.tables import Table
+from jester_eval.data.reading.texts import with_texts
+from jester_eval.data.reading.wide import wide_cells
 
 
-def load_file(file: File) -> Ratings:
-    with open_table(str(file.path), sheet=file.sheet, delimiter=file.delimiter, encoding=file.encoding) as table:
-        cells = table_cells(table, file)
-        pa.default_memory_pool().release_unused()
-        ratings = checked_ratings(cells, file)
-    if file.texts:
-        return read_texts(file.texts, ratings, file.texts_sheet, file.encoding, file.item_column)
+def table_ratings(options: TableOptions, table: Table, test: Table | None = None) -> Ratings:
+    """This empties the tables, to free their memory."""
+    cells = _cells(table, options)
+    ratings = checked_ratings(cells if test is None else paired(cells, _cells(test, options)), options)
     return with_texts(ratings, table.texts, table.name) if table.texts else ratings
 
 
-def load_sheets(paths: Sequence[Path], texts: Path, options: TableOptions) -> Ratings:
-    """Workbooks without headers, as one table."""
-    rows = []
-    for path in progress(paths, "Reading sheets"):
-        with open_table(path) as table:
-            assert isinstance(table, Grid)
-            rows += table.rows
-    table = Grid(", ".join(path.name for path in paths), rows)
-    return read_texts(texts, checked_ratings(table_cells(table, options), options))
+def _cells(table: Table, options: TableOptions) -> Cells:
+    head = Head(table, options)
+    layout = head.layout()
+    cells = long_cells(head) if layout == "long" else wide_cells(head, layout)
+    for name in (*cells.users.names, *cells.items.names) if table.lines is not None else ():
+        if "\n" in name and str(table.delimiter) in name:
+            raise UserError(f"In {table.name}, the id {name[:40]!r} spans rows. Look for a stray quote there.")
+    cells.notes[:0] = table.notes
+    if titles := [row for row in table.head if row.number < head.top]:
+        cells.notes.insert(
+            0, f"Skipped {len(titles)} rows above the table, from: {shown([*filter(None, titles[0].cells)])}"
+        )
+    table.columns.clear()
+    return cells

@@ -8,9 +8,9 @@ import numpy as np
 from jester_eval.common.arrays import Bools, Floats, Ids, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
-from jester_eval.data.reading.columns import Labels, numbers
-from jester_eval.data.reading.formats import open_table
-from jester_eval.data.reading.tables import Table
+from jester_eval.data.reading.columns import Labels
+from jester_eval.data.reading.formats import read_table
+from jester_eval.data.reading.tables import Row, Table
 
 
 @dataclass(frozen=True)
@@ -62,28 +62,24 @@ def read_named_columns(
     path: str, sheet: str | None, sheet_setting: str, required: list[str], optional: list[str], numeric: list[str]
 ) -> NamedColumns:
     """The lists hold roles of `headers.NAMES`. `numeric` says which of the others `numbers` will be asked for."""
-    with open_table(path, fewest_columns=len(required), sheet=sheet, sheet_setting=sheet_setting) as table:
-        start, positions = _header(table, required, optional)
-        read = table.read(list(positions.values()), start, needed=max(positions[role] for role in required) + 1)
-        columns = dict(zip(positions, read, strict=True))
-        cells = {role: table.ids(column) for role, column in columns.items() if role not in numeric}
-    values = {role: numbers(columns[role], [], table.delimiter == ";")[:2] for role in {*numeric, "fold"} & {*columns}}
-    empty = [column.among("") for column in cells.values()] + [np.isnan(found) & ~bad for found, bad in values.values()]
+    table = read_table(path, fewest_columns=len(required), sheet=sheet, sheet_setting=sheet_setting)
+    header, columns = _header(table, required, optional)
+    start = header.number + 1
+    table.require_even(start, max(columns[role] for role in required) + 1, header.extent)
+    cells = {role: table.ids(column, start) for role, column in columns.items() if role not in numeric}
+    values = {role: table.numbers([columns[role]], start, []) for role in {*numeric, "fold"} & {*columns}}
+    empty = [*(column.is_empty() for column in cells.values()), *map(np.isnan, values.values())]
     rows = np.flatnonzero(~np.logical_and.reduce(empty))
-    return NamedColumns(
-        table,
-        start + rows,
-        {role: column.take(rows) for role, column in cells.items()},
-        {role: np.where(bad, np.inf, found)[rows] for role, (found, bad) in values.items()},
-    )
+    cells = {role: column.take(rows) for role, column in cells.items()}
+    return NamedColumns(table, start + rows, cells, {role: column[rows] for role, column in values.items()})
 
 
-def _header(table: Table, required: list[str], optional: list[str]) -> tuple[int, dict[str, int]]:
-    """The first row below the header, and the position of each role's column."""
+def _header(table: Table, required: list[str], optional: list[str]) -> tuple[Row, dict[str, int]]:
+    """The header, and the position of each role's column."""
     for row in headers.candidates(table):
         found = {role: headers.matching(row.cells, role) for role in required + optional}
         if all(found[role] for role in required) and all(len(columns) < 2 for columns in found.values()):
-            return row.number + 1, {role: columns[0] for role, columns in found.items() if columns}
+            return row, {role: columns[0] for role, columns in found.items() if columns}
     raise UserError(
         f"{table.name} starts with: {headers.shown(table.head[0].cells)}. "
         f"Give it a header that names each of {','.join(required)} once."

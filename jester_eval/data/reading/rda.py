@@ -1,7 +1,7 @@
 """R's .rda and .rds files, which hold a recommenderlab rating matrix or a data frame."""
 
+import io
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,51 +10,68 @@ import pyarrow as pa
 import rdata
 
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.data.reading.tables import Columnar, Table, frame_table
-from jester_eval.data.reading.texts import title_and_genres
+from jester_eval.data.reading.columns import cell_text
+from jester_eval.data.reading.tables import Table, frame_table
 
 
-class RatingMatrix(Columnar):
-    """A sparse matrix as a long table."""
-
-    def __init__(self, name: str, matrix: Any, others: dict[str, Any]) -> None:
-        users, items = (
-            [f"{prefix}{number + 1}" for number in range(size)] if names is None else self.as_typed(names.tolist())
-            for prefix, names, size in zip("uj", matrix.Dimnames, matrix.Dim, strict=True)
-        )
-        item_codes = np.repeat(np.arange(len(items), dtype=np.int32), np.diff(matrix.p))
-        columns = pa.array(users).take(matrix.i), pa.array(items).take(item_codes), np.asarray(matrix.x, dtype=float)
-        super().__init__(name, ["user", "item", "rating"], [pa.chunked_array([column]) for column in columns])
-        self.users, self.texts = users, _texts(items, others)
-
-    def place(self, row: int) -> str:
-        return f"entry {row}"
+def _integer64(doubles: Any, _: Any) -> Any:
+    """bit64 keeps its integers in the bits of doubles, and the lowest one is NA."""
+    values = np.asarray(doubles, dtype=np.float64).view(np.int64)
+    return pd.arrays.IntegerArray(values, values == np.iinfo(np.int64).min)
 
 
-def rda_table(name: str, path: Path, chosen: str | None, setting: str) -> Table:
+_CLASSES = {
+    **rdata.conversion.DEFAULT_CLASS_MAP,
+    "integer64": _integer64,
+    "Date": lambda days, _: pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D").to_numpy(),
+    "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds.astype(float), np.nan), unit="s").to_numpy(),
+}
+
+
+def rda_objects(content: bytes) -> dict[str, Any]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About every S4 class that has no Python counterpart.
-        content = rdata.read_rda(path, default_encoding="utf-8")
-    objects = {str(key): value for key, value in content.items()} if isinstance(content, dict) else {"": content}
-    matrices = [key for key, value in objects.items() if hasattr(getattr(value, "data", None), "x")]
+        found = rdata.read_rda(io.BytesIO(content), default_encoding="utf-8", constructor_dict=_CLASSES)
+    return {str(key): value for key, value in found.items()} if isinstance(found, dict) else {"": found}
+
+
+def rda_table(name: str, content: bytes, chosen: str | None, setting: str) -> Table:
+    objects = rda_objects(content)
     frames = [key for key, value in objects.items() if isinstance(value, pd.DataFrame)]
+    matrices = [key for key, value in objects.items() if "RatingMatrix" in str(getattr(value, "class", ""))]
+    matrices = [key for key in matrices if key not in frames]
     if not matrices + frames:
-        raise UserError(f"{name} holds no realRatingMatrix and no data frame. Save the ratings as one of those.")
+        raise UserError(f"{name} holds no rating matrix and no data frame. Save the ratings as one of those.")
     if chosen is None:
-        chosen, *rest = matrices or frames
+        chosen, *rest = (matrices or frames) if setting == "data.sheet" else (frames or matrices)
         if rest:
             raise UserError(
                 f"{name} holds several tables ({', '.join([chosen, *rest])}). Name one with {setting}=NAME."
             )
-    if chosen in matrices:
-        if isinstance(getattr(objects[chosen], "normalize", None), dict):
-            raise UserError(
-                f"The matrix in {name} is normalized, so it holds no ratings. Call denormalize() and save it."
-            )
-        return RatingMatrix(name, objects[chosen].data, objects)
     if chosen in frames:
         return frame_table(objects[chosen], name)
-    raise UserError(f"{name} holds no table named '{chosen}'. {suggest(chosen, matrices + frames)}")
+    if chosen not in matrices:
+        raise UserError(f"{name} holds no table named '{chosen}'. {suggest(chosen, matrices + frames)}")
+    if isinstance(getattr(objects[chosen], "normalize", None), dict):
+        raise UserError(f"The matrix in {name} is normalized, so it holds no ratings. Call denormalize() and save it.")
+    return _long_table(name, objects[chosen].data, objects)
+
+
+def _long_table(name: str, matrix: Any, objects: dict[str, Any]) -> Table:
+    binary = hasattr(matrix, "itemInfo")  # A binaryRatingMatrix holds arules' itemMatrix, which has an item a row.
+    cells = matrix.data if binary else matrix
+    codes, sizes = [cells.i, np.repeat(np.arange(cells.Dim[1]), np.diff(cells.p))], list(cells.Dim)
+    names = [matrix.itemsetInfo.get("itemsetID"), matrix.itemInfo.get("labels")] if binary else matrix.Dimnames
+    codes, sizes = (codes[::-1], sizes[::-1]) if binary else (codes, sizes)
+    users, items = (
+        [f"{prefix}{number + 1}" for number in range(size)] if ids is None else [*map(cell_text, ids.tolist())]
+        for prefix, ids, size in zip("uj", names, sizes, strict=True)
+    )
+    values = np.ones(len(cells.i)) if binary else np.asarray(cells.x, dtype=float)
+    columns = [
+        pa.chunked_array([one]) for one in (pa.array(users).take(codes[0]), pa.array(items).take(codes[1]), values)
+    ]
+    return Table(name, columns, ["user", "item", "rating"], texts=_texts(items, objects))
 
 
 def _texts(items: list[str], objects: dict[str, Any]) -> dict[str, str] | None:
@@ -62,7 +79,7 @@ def _texts(items: list[str], objects: dict[str, Any]) -> dict[str, str] | None:
     if len(jokes := objects.get("JesterJokes", ())) == len(items):
         return dict(zip(items, map(str, np.asarray(jokes)), strict=True))
     if len(movies := objects.get("MovieLenseMeta", ())) == len(items):
-        genres = movies.drop(columns=["title", "year", "url"], errors="ignore")
-        rows = zip(items, movies["title"], genres.to_numpy(), strict=True)
-        return {item: title_and_genres(title, list(genres.columns), flags) for item, title, flags in rows}
+        genres = movies.drop(columns=["title", "year", "url", "unknown"], errors="ignore")
+        rows = zip(items, movies["title"], genres.to_numpy(bool), strict=True)
+        return {item: " ".join([title, *genres.columns[flags]]) for item, title, flags in rows}
     return None
