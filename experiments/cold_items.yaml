@@ -7,4 +7,4 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: global_mean,user_mean,bias,content_svd
+      model: global_mean,user_mean,bias,content_svd,content,bayes,best

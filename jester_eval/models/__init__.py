@@ -3,8 +3,10 @@
 from jester_eval.models.als import ALS
 from jester_eval.models.base import Model, as_model
 from jester_eval.models.baselines import Bias, GlobalMean, ItemMean, Popular, UserMean
+from jester_eval.models.bayes import Bayes
 from jester_eval.models.best import Best
-from jester_eval.models.content import ContentSVD
+from jester_eval.models.content import Content
+from jester_eval.models.content_svd import ContentSVD
 from jester_eval.models.eigentaste import Eigentaste
 from jester_eval.models.gaussian import Gaussian
 from jester_eval.models.hybrid import Hybrid
@@ -27,8 +29,10 @@ __all__ = [
     "IBCF",
     "SVD",
     "UBCF",
+    "Bayes",
     "Best",
     "Bias",
+    "Content",
     "ContentSVD",
     "Eigentaste",
     "Gaussian",

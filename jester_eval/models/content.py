@@ -1,88 +1,103 @@
-"""Predicting from what the items' texts say."""
+"""Predicting from the items' texts and features, which even an item that nobody has rated has."""
 
-from __future__ import annotations
-
-from functools import lru_cache
-from importlib import import_module
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
-import scipy
 from pydantic import PositiveFloat
 
-from jester_eval.common.arrays import Floats, Ids, Ints
+from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
-from jester_eval.data.words import words
-from jester_eval.models.baselines import Bias
+from jester_eval.models.base import Model
+from jester_eval.models.encoding import vectors
 from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
-from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
-from jester_eval.models.pictures import Picture, WordLists
-from jester_eval.models.svd import Truncated
+from jester_eval.models.scorers import Factors
+
+_DAMPING = 5.0
+_MEAN_PENALTIES = np.geomspace(0.3, 3000, 17)
+_PRIOR_RATINGS = 10
 
 
-class ContentSVD(Truncated):
-    """r(u, i) = bias(u, i) + w(u) . t(i), where w(u) is a ridge fit to u's residuals from the bias model.
+class Content(Model):
+    """r(u, i) = m(i) + b(u) + w(u) . x(i), where x(i) encodes the item's text, that text's length and its features.
 
-    t(i) is item i's topic vector at unit length: its row of the truncated SVD of the texts' TF-IDF.
+    m(i) is the item's mean, damped toward a ridge regression of all items' means on x. b(u) is the user's damped mean
+    residual, and w(u) a ridge fit to what that leaves. On an item that nobody has rated, the user is also expected to
+    pick as well as before: b(u) gains the damped mean by which their items beat the regression.
     """
 
-    penalty: PositiveFloat = 20.0
+    search_space: ClassVar = {"penalty": "log(1,100)"}
+
+    penalty: PositiveFloat = 5.0
+    """On a user's tastes w(u)."""
+    embedding: str | None = None
+    """A sentence embedding in place of TF-IDF: an ONNX model's name on the Hugging Face hub, or its folder."""
 
     def prepare(self, ratings: Ratings) -> None:
-        _texts(ratings)
-        super().prepare(ratings)
-        import_module("sklearn.feature_extraction.text")
+        if not vectors.item_information(ratings):
+            raise UserError(
+                "content needs the items' texts or features, and this data has none. Add data.texts=FILE, with the "
+                "columns item and text, or data.items=FILE, or leave this model out."
+            )
+        vectors.prepare(ratings.item_features, self.embedding)
 
     def fit(self, train: Ratings) -> Self:
-        spectrum, self.topics = _topics(_texts(train), self.rank, self.share)
-        self.keep(spectrum)
-        self.bias = Bias().fit(train)
+        self.vectors = vectors.encoded(train.item_features, train.n_items, self.embedding)
+        self.used, self.is_rated = vectors.item_information(train), train.item_counts > 0
+        expected, self.mean_penalty = _expected_means(train, self.vectors)
+        self.surplus = train.item_means(train.values - expected[train.items], _DAMPING)
+        self.means = expected + self.surplus
+        self.variance = float(np.mean((train.values - self.means[train.items]) ** 2))
+        self.unrated_variance = float(np.mean(self.surplus[train.items] ** 2))
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        residuals = given.values - self.bias.predict(given, given.users, given.items)
-        profiles = ridge_rows(given.matrix(residuals), self.topics, self.penalty)
-        predictions = self.bias.predict(given, users, items) + cell_dots(profiles, self.topics, users, items)
-        return np.where(np.count_nonzero(self.topics, axis=1)[items] > 0, predictions, np.nan)
+        factors = self.list_scorer(given)
+        return cell_dots(factors.users, factors.items, users, items)
 
-    def pictures(self, train: Ratings) -> list[Picture]:
-        _, terms = tf_idf(_texts(train))
-        top = np.argsort(-np.abs(self.vectors[:, :40]), axis=0)[:6].T
-        lists = {f"topic {number}": terms[rows].tolist() for number, rows in enumerate(top, start=1)}
-        return [*super().pictures(train), WordLists("Top words of each topic", lists)]
-
-
-@lru_cache(maxsize=1)
-def _topics(texts: tuple[str, ...], rank: int | None, share: float) -> tuple[Spectrum, Floats]:
-    """No rating enters, so all folds share one result."""
-    weights, _ = tf_idf(texts)
-    spectrum = truncated_svd(weights, rank, share)
-    topics = weights @ spectrum.vectors
-    lengths = np.linalg.norm(topics, axis=1, keepdims=True)
-    return spectrum, np.divide(topics, lengths, out=np.zeros_like(topics), where=lengths > 1e-9)
-
-
-def tf_idf(texts: tuple[str, ...]) -> tuple[scipy.sparse.csr_array, Ids]:
-    """Texts x terms of (count / the text's terms) * log2(texts / texts with the term), and the terms."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
-
-    kept = [[word for word in words(text) if len(word) >= 3 and word not in ENGLISH_STOP_WORDS] for text in texts]
-    if not any(kept):
-        raise UserError("The item texts hold no words of 3 letters or more. Check data.texts.")
-    counter = CountVectorizer(analyzer=list)
-    counts = scipy.sparse.csr_array(counter.fit_transform(kept), dtype=np.float64)
-    lengths = np.array([len(text) for text in kept])
-    counts.data /= np.repeat(lengths, np.diff(counts.indptr))
-    counts.data *= np.log2(np.count_nonzero(lengths) / np.bincount(counts.indices))[counts.indices]
-    return counts, counter.get_feature_names_out()
-
-
-def _texts(ratings: Ratings) -> tuple[str, ...]:
-    if not ratings.texts or not any(ratings.texts):
-        raise UserError(
-            "content_svd needs a text for each item, and this data has none. "
-            "Add data.texts=FILE, with the columns item and text, or leave this model out."
+    def list_scorer(self, given: Ratings) -> Factors:
+        offsets, residuals = self._offsets(given)
+        picking = given.user_means(self.surplus[given.items], _DAMPING)
+        tastes = ridge_rows(given.matrix(residuals), self.vectors, self.penalty)
+        return Factors(
+            np.column_stack([np.ones(given.n_users), offsets, picking, tastes]),
+            np.column_stack([self.means, np.ones(given.n_items), ~self.is_rated, self.vectors]),
         )
-    return ratings.texts
+
+    def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        squares = self._offsets(given)[1] ** 2
+        variances = self.variance + given.user_means(squares - self.variance, _PRIOR_RATINGS)
+        return np.sqrt(variances[users] + self.unrated_variance * ~self.is_rated[items])
+
+    def side_information(self) -> list[str]:
+        return self.used
+
+    def facts(self) -> dict[str, float]:
+        return {"dimensions": self.vectors.shape[1], "mean_penalty": self.mean_penalty}
+
+    def _offsets(self, given: Ratings) -> tuple[Floats, Floats]:
+        """Each user's b(u), and what m(i) and b(u) leave of each rating."""
+        residuals = given.values - self.means[given.items]
+        offsets = given.user_means(residuals, _DAMPING)
+        return offsets, residuals - given.per_rating(offsets)
+
+
+def _expected_means(train: Ratings, features: Floats) -> tuple[Floats, float]:
+    """Each item's mean by ridge regression, and the penalty, which has the least leave-one-out error.
+
+    Items weigh by their numbers of ratings, as they do in a test's error.
+    """
+    rated, mean = train.item_counts > 0, train.values.mean()
+    shares = train.item_counts[rated] / len(train)
+    features = features - shares @ features[rated]
+    roots = np.sqrt(shares / (shares @ shares))
+    design, targets = roots[:, None] * features[rated], roots * (train.item_means()[rated] - mean)
+    eigenvalues, axes = np.linalg.eigh(design.T @ design)
+    design = design @ axes
+    inverses = 1 / (eigenvalues[:, None] + _MEAN_PENALTIES)
+    slopes = inverses * (targets @ design)[:, None]
+    leverages = shares[:, None] + design**2 @ inverses
+    errors = (targets[:, None] - design @ slopes) / np.maximum(1 - leverages, 1e-9)
+    chosen = np.argmin(np.sum(errors**2, axis=0))
+    return mean + features @ (axes @ slopes[:, chosen]), float(_MEAN_PENALTIES[chosen])

@@ -13,7 +13,7 @@ from jester_eval.evaluation.metrics import error_metrics
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import SVD, ContentSVD, ItemCF, Model, as_model
-from jester_eval.models.content import tf_idf
+from jester_eval.models.encoding.terms import tf_idf
 from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
 from jester_eval.splits import Given, Scheme
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.models.kernels.blocks import in_threads
 
 _LANES = 64
@@ -59,6 +59,11 @@ class SparseRows:
 
     def matrix(self, values: np.ndarray) -> scipy.sparse.csr_array:
         return scipy.sparse.csr_array((values, self.columns, self.starts), (len(self), self.n_columns))
+
+    def subset(self, keep: Bools, n_columns: int | None = None) -> SparseRows:
+        kept = np.flatnonzero(keep)
+        starts = np.searchsorted(kept, self.starts).astype(np.int32)
+        return SparseRows(starts, self.columns[kept], n_columns or self.n_columns)
 
     def transposed(self) -> tuple[SparseRows, Ints]:
         """The same cells by column, and the position here of each of them."""

@@ -1,0 +1,196 @@
+"""Bayesian matrix factorisation, by Gibbs sampling."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.memory import require_memory
+from jester_eval.data import Ratings
+from jester_eval.models.base import Model
+from jester_eval.models.content import Content
+from jester_eval.models.encoding import vectors
+from jester_eval.models.gibbs.chain import Chain, UserDraw
+from jester_eval.models.gibbs.conditionals import residuals, with_one
+from jester_eval.models.gibbs.sessions import Sessions
+from jester_eval.models.kernels.blocks import serial_blas
+from jester_eval.models.kernels.posteriors import SparseRows, loops, single
+from jester_eval.models.kernels.products import cell_dots
+from jester_eval.models.kernels.subspace import leading_axes
+from jester_eval.models.normal.units import centre_and_unit
+from jester_eval.models.scorers import Factors
+
+_SWEEPS_BY_RATINGS = {2_000: 40, 20_000: 200, 2_000_000: 200, 8_000_000: 60}
+"""Tiny data leaves more doubt than a short chain adds, and large data leaves little to average over."""
+_FEATURE_DIMENSIONS, _FEATURE_WEIGHT = 32, 3
+_AXES_PER_FACTOR, _ITEMS_FOR_AXES = 3, 2000
+_SELECTION_USER_DAMPING, _SELECTION_ITEM_DAMPING = 4, 10
+
+
+class Bayes(Model):
+    """r(u, i) = b(u) + b(i) + p(u) . q(i) + noise, averaged over the posterior (Salakhutdinov and Mnih, 2008).
+
+    The prior means of (b, p) and (b, q) are learnt functions of who rated what and of any features and texts. Each user
+    and each item has its own noise level. Every user, known or new, is folded in from their given ratings under each
+    kept draw of the items. An item that nobody has rated is left to `Content`.
+    """
+
+    search_space: ClassVar = {"rank": [4, 8, 16, 32]}
+
+    rank: Annotated[int, Field(ge=1, le=64)] = 16
+    sweeps: Annotated[int, Field(ge=5, le=10_000)] | None = None
+    """Null takes 200, and fewer on tiny and on very large data."""
+    use_time: bool = False
+    """Give each user an offset for each session. This reads a held-out rating's own time, which no list can know."""
+    embedding: str | None = None
+    """As for `content`."""
+    seed: NonNegativeInt = 0
+
+    @property
+    def needs_times(self) -> bool:  # type: ignore[override]
+        return self.use_time
+
+    def prepare(self, ratings: Ratings) -> None:
+        if self.use_time:
+            ratings.require_times("model.use_time=true")
+        vectors.prepare(ratings.user_features)
+        vectors.prepare(ratings.item_features, self.embedding)
+        loops()
+
+    def fit(self, train: Ratings) -> Self:
+        n_bytes = (np.count_nonzero(train.user_counts) + train.n_items) * (3 * (self.rank + 2) ** 2 + 800)
+        require_memory(n_bytes + 60 * len(train), f"bayes of rank {self.rank}", "Use a lower model.rank, or gaussian.")
+        self.centre, self.unit = centre_and_unit(train)
+        self.is_known, self.is_rated = train.user_counts > 0, train.item_counts > 0
+        self.used = ["user features"] * bool(train.user_features) + vectors.item_information(train)
+        self.user_features = _shortened(vectors.encoded(train.user_features, train.n_users))
+        item_features = _shortened(vectors.encoded(train.item_features, train.n_items, self.embedding))
+        sessions = Sessions(train.users, train.require_times("model.use_time=true")) if self.use_time else None
+        sweeps = self.sweeps or sweeps_for(len(train))
+        with serial_blas():
+            cells, values, _ = self._cells(train, np.flatnonzero(self.is_known))
+            cells = SparseRows(cells.starts, cells.columns, cells.n_columns - 1)
+            features = self.user_features[self.is_known], item_features[self.is_rated]
+            self.chain = Chain(rank=self.rank, sweeps=sweeps, seed=self.seed).fit(cells, values, features, sessions)
+            self._summarise_items(cells, values)
+            self.content = None if self.is_rated.all() else Content(embedding=self.embedding).fit(train)
+        return self
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        return self._predict(given, users, items, None)
+
+    def predict_at_times(self, given: Ratings, users: Ints, items: Ints, times: Floats) -> Floats:
+        return self._predict(given, users, items, times)
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        everyone = np.arange(given.n_users)
+        users, items = self._user_factors(given, everyone, None)[0], self.item_factors
+        if self.content is None:
+            return Factors(users, items)
+        cold, is_rated = self.content.list_scorer(given), self.is_rated[:, None]
+        return Factors(np.hstack([users, cold.users]), np.hstack([items * is_rated, cold.items * ~is_rated]))
+
+    def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        """From the variance of the draws, and the noise of the user and the item."""
+        chain, variances = self.chain, np.empty(len(users))
+        for asked, members, draws, _ in self._folded_in(given, users, None):
+            starts = np.append(np.searchsorted(users[asked], members), len(asked)).astype(np.int32)
+            cells = SparseRows(starts, self._columns[items[asked]], chain.items.shape[1])
+            sums, squares, user_noise = np.zeros(len(asked)), np.zeros(len(asked)), np.zeros(len(members))
+            for draw, item_vectors in zip(draws, chain.items, strict=True):
+                values = residuals(cells, np.zeros(len(asked)), draw.draws, item_vectors).astype(float)
+                sums, squares, user_noise = sums + values, squares + values**2, user_noise + 1 / draw.noise_precisions
+            noise = np.repeat(user_noise, cells.counts) * np.mean(1 / chain.item_precisions, axis=0)[cells.columns]
+            variances[asked] = (squares - sums**2 / len(chain.items) + noise) / len(chain.items)
+        spreads = self.unit * np.sqrt(variances + np.mean(1 / chain.draws["sessions"].T, axis=1).sum())
+        if self.content is not None:
+            cold = ~self.is_rated[items]
+            spreads[cold] = self.content.spread(given, users[cold], items[cold])
+        return spreads
+
+    def side_information(self) -> list[str]:
+        return self.used + ["the times of the training ratings", "each held-out rating's own time"] * self.use_time
+
+    def facts(self) -> dict[str, float]:
+        return {"sweeps": self.chain.sweeps}
+
+    @property
+    def _columns(self) -> Ints:
+        """Each item's number in the chain, where all unrated items share the last."""
+        return np.where(self.is_rated, self.is_rated.cumsum() - 1, self.is_rated.sum()).astype(np.int32)
+
+    def _cells(self, ratings: Ratings, users: Ints) -> tuple[SparseRows, Floats, Ints]:
+        """Those users' cells for the chain, their standardised values, and their positions in `ratings`."""
+        chosen = ratings.matrix(np.arange(len(ratings), dtype=np.int32))[users]
+        cells = SparseRows(chosen.indptr.astype(np.int32), self._columns[chosen.indices], int(self.is_rated.sum()) + 1)
+        return cells, single((ratings.values[chosen.data] - self.centre) / self.unit), chosen.data
+
+    def _summarise_items(self, cells: SparseRows, values: Floats) -> None:
+        """The draws' factors, side by side, lie close to a few axes. On those the mean prediction is one product."""
+        draws, counts = self.chain.items, np.bincount(cells.columns)
+        common = np.argsort(-counts, kind="stable")[:_ITEMS_FOR_AXES]
+        side_by_side = draws[:, common, 1:].swapaxes(0, 1).reshape(len(common), -1) * np.sqrt(counts[common, None])
+        axes = leading_axes(side_by_side, _AXES_PER_FACTOR * self.rank, np.random.default_rng(self.seed))
+        self.axes = axes.reshape(len(draws), self.rank, axes.shape[1])
+        factors = sum(items[:, 1:] @ part for items, part in zip(draws, self.axes, strict=True)) / len(draws)
+
+        # An item's raters chose it, so they like it more than just anyone. So will a user of whom little is known.
+        anyone = with_one(self.chain.draws["new_slopes"][:, 0], 1)
+        expected = sum(with_one(items, 0) @ user for items, user in zip(draws, anyone, strict=True)) / len(draws)
+        surplus = np.bincount(cells.columns, values - expected[cells.columns]) / (counts + _SELECTION_ITEM_DAMPING)
+
+        biases = self.centre / self.unit + draws[:, :, 0].mean(axis=0, dtype=float)
+        columns = [biases, np.append(surplus, 0), np.ones(len(biases)), factors]
+        self.item_factors = self.unit * np.column_stack(columns)[self._columns]
+
+    def _predict(self, given: Ratings, users: Ints, items: Ints, times: Floats | None) -> Floats:
+        user_factors, moods = self._user_factors(given, users, times)
+        predictions = cell_dots(user_factors, self.item_factors, users, items)
+        if self.content is not None and (cold := ~self.is_rated[items]).any():
+            predictions[cold] = self.content.predict(given, users[cold], items[cold])
+        return predictions + self.unit * moods
+
+    def _user_factors(self, given: Ratings, users: Ints, times: Floats | None) -> tuple[Floats, Floats]:
+        """A row for each user in `given`, filled in for `users`; and each of these cells' offset for its time."""
+        factors, moods = np.zeros((given.n_users, self.item_factors.shape[1])), np.zeros(len(users))
+        factors[:, 0], factors[:, 1] = 1, _SELECTION_USER_DAMPING / (given.user_counts + _SELECTION_USER_DAMPING)
+        for asked, members, draws, sessions in self._folded_in(given, users, times):
+            biases, tastes = np.zeros(len(members)), np.zeros((len(members), self.axes.shape[2]))
+            for draw, axes in zip(draws, self.axes, strict=True):
+                biases += draw.means[:, 0]
+                tastes += draw.means[:, 1:] @ axes
+                if sessions and times is not None:
+                    moods[asked] += sessions.totals[-len(asked) :]
+            factors[members, 2], factors[members, 3:] = biases / len(self.axes), tastes
+        return factors, moods / len(self.axes)
+
+    def _folded_in(
+        self, given: Ratings, users: Ints, times: Floats | None
+    ) -> Iterator[tuple[Ints, Ints, Iterator[UserDraw], Sessions | None]]:
+        """For the known users and then for the new: the positions of their cells, their numbers, and their draws."""
+        n_later = max(0, given.n_users - len(self.is_known))
+        is_known, features = np.pad(self.is_known, (0, n_later)), np.pad(self.user_features, ((0, n_later), (0, 0)))
+        is_known = is_known[: given.n_users] & (given.user_counts > 0)
+        for known in (True, False):
+            asked = np.flatnonzero(is_known[users] == known)
+            if not len(asked):
+                continue
+            members, sessions = np.unique(users[asked]), None
+            cells, values, positions = self._cells(given, members)
+            if self.use_time and given.times is not None:
+                owners, moments = given.users[positions], given.times[positions]
+                if times is not None:
+                    owners, moments = np.append(owners, users[asked]), np.append(moments, times[asked])
+                sessions = Sessions(owners, moments)
+            with serial_blas():
+                yield asked, members, self.chain.fold_in(cells, values, features[members], known, sessions), sessions
+
+
+def sweeps_for(n_ratings: int) -> int:
+    return round(np.interp(np.log(n_ratings), np.log(list(_SWEEPS_BY_RATINGS)), list(_SWEEPS_BY_RATINGS.values())))
+
+
+def _shortened(features: Floats) -> Floats:
+    return single(_FEATURE_WEIGHT * features[:, :_FEATURE_DIMENSIONS])

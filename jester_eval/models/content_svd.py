@@ -1,0 +1,84 @@
+"""The SVD write-up's content model: topics from the items' texts."""
+
+from functools import lru_cache
+from importlib import import_module
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.errors import UserError
+from jester_eval.data import Ratings
+from jester_eval.models.baselines import Bias
+from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.kernels.products import cell_dots
+from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
+from jester_eval.models.pictures import Picture, WordLists
+from jester_eval.models.scorers import Factors
+from jester_eval.models.svd import Truncated
+
+
+class ContentSVD(Truncated):
+    """r(u, i) = bias(u, i) + w(u) . t(i), where w(u) is a ridge fit to u's residuals from the bias model.
+
+    t(i) is item i's topic vector at unit length: its row of the truncated SVD of the texts' TF-IDF.
+    """
+
+    search_space: ClassVar = {"share": "interval(0.5,0.99)", "penalty": "log(1,100)"}
+
+    penalty: PositiveFloat = 20.0
+
+    def prepare(self, ratings: Ratings) -> None:
+        _texts(ratings)
+        super().prepare(ratings)
+        import_module("sklearn.feature_extraction.text")
+
+    def fit(self, train: Ratings) -> Self:
+        spectrum, self.topics = _topics(_texts(train), self.rank, self.share)
+        self.keep(spectrum)
+        self.bias = Bias().fit(train)
+        return self
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        factors = self.list_scorer(given)
+        return cell_dots(factors.users, factors.items, users, items)
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        residuals = given.values - self.bias.means[given.items]
+        offsets = given.user_means(residuals, self.bias.user_damping)
+        profiles = ridge_rows(given.matrix(residuals - given.per_rating(offsets)), self.topics, self.penalty)
+        items = np.column_stack([self.bias.means, np.ones(given.n_items), self.topics])
+        items[~self.topics.any(axis=1)] = np.nan
+        return Factors(np.column_stack([np.ones(given.n_users), offsets, profiles]), items)
+
+    def side_information(self) -> list[str]:
+        return ["item texts"]
+
+    def pictures(self, train: Ratings) -> list[Picture]:
+        _, terms = tf_idf(_texts(train))
+        top = np.argsort(-np.abs(self.vectors[:, :40]), axis=0)[:6].T
+        lists = {f"topic {number}": terms[rows].tolist() for number, rows in enumerate(top, start=1)}
+        return [*super().pictures(train), WordLists("Top words of each topic", lists)]
+
+
+@lru_cache(maxsize=1)
+def _topics(texts: tuple[str, ...], rank: int | None, share: float) -> tuple[Spectrum, Floats]:
+    """No rating enters, so all folds share one result."""
+    weights, terms = tf_idf(texts)
+    if not len(terms):
+        raise UserError("The item texts hold no words of 3 letters or more. Check data.texts.")
+    spectrum = truncated_svd(weights, rank, share)
+    topics = weights @ spectrum.vectors
+    lengths = np.linalg.norm(topics, axis=1, keepdims=True)
+    return spectrum, np.divide(topics, lengths, out=np.zeros_like(topics), where=lengths > 1e-9)
+
+
+def _texts(ratings: Ratings) -> tuple[str, ...]:
+    if not ratings.texts or not any(ratings.texts):
+        raise UserError(
+            "content_svd needs a text for each item, and this data has none. "
+            "Add data.texts=FILE, with the columns item and text, or leave this model out."
+        )
+    return ratings.texts

@@ -1,0 +1,1 @@
+"""The features and texts of users and items, as numbers that a model can use."""

@@ -1,0 +1,78 @@
+"""Sentence embeddings by an ONNX model, from the Hugging Face hub or from a folder."""
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jester_eval.common.arrays import Floats
+from jester_eval.common.digests import digest
+from jester_eval.common.errors import UserError, describe
+from jester_eval.common.files import replacing
+from jester_eval.common.progress import progress
+from jester_eval.data.cache import cache_folder
+
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
+_EXAMPLE = "Xenova/all-MiniLM-L6-v2"
+_BATCH = 16
+
+
+@lru_cache(maxsize=1)
+def embedded(texts: tuple[str, ...], model: str) -> Floats:
+    """For each text the mean of its tokens' vectors, at unit length; zeros for an empty one. Cached on disk."""
+    if not find_spec("fastembed"):
+        raise UserError("model.embedding needs an extra. Install it with: pip install 'jester-eval[embeddings]'")
+    folder = _folder(model)
+    files = [name for name in (*_WEIGHTS, *_SETTINGS) if (folder / name).is_file()]
+    if not set(files) & set(_WEIGHTS) or not set(files) >= set(_SETTINGS[:2]):
+        raise UserError(
+            f"model.embedding={model} lacks one of {_WEIGHTS[0]}, config.json and tokenizer.json. "
+            f"Name an ONNX build of a sentence embedding, such as {_EXAMPLE}."
+        )
+    path = cache_folder() / f"embedding-{digest(texts, [_checksum(folder / name) for name in files])}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.load(path)
+    try:
+        vectors = np.array(list(progress(_encoder(folder, files[0]).embed(texts, _BATCH), "embedding", len(texts))))
+    except Exception as error:  # The runtime and the tokeniser raise kinds of their own.
+        raise UserError(f"model.embedding={model} does not run ({describe(error)}). Try {_EXAMPLE}.") from error
+    vectors[[not text for text in texts]] = 0
+    with suppress(UserError), replacing(path) as scratch:
+        np.save(scratch, vectors)
+    return vectors
+
+
+def _folder(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    try:
+        return Path(snapshot_download(model, allow_patterns=[*_WEIGHTS, *_SETTINGS]))
+    except Exception as error:  # The hub's and its HTTP client's kinds share no other base.
+        raise UserError(
+            f"model.embedding={model} is no folder, and the Hugging Face hub did not give it ({type(error).__name__}). "
+            f"Check the name, or on a machine that is online run `hf download {model} {_WEIGHTS[0]} "
+            f"{' '.join(_SETTINGS)} --local-dir FOLDER`, copy that folder here and set model.embedding=FOLDER."
+        ) from error
+
+
+@cache
+def _encoder(folder: Path, weights: str) -> Any:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    name, width = f"jester-eval/{digest(str(folder))}", json.loads((folder / "config.json").read_bytes())["hidden_size"]
+    TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), width, model_file=weights)
+    return TextEmbedding(name, specific_model_path=str(folder), local_files_only=True)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,83 @@
+"""One short vector for each user or item, from all that is known of it besides ratings."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from importlib import import_module
+
+import numpy as np
+import scipy
+
+from jester_eval.common.arrays import Floats
+from jester_eval.data import Ratings
+from jester_eval.data.features import Features
+from jester_eval.models.encoding.embeddings import embedded
+from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.kernels.blocks import serial_blas
+from jester_eval.models.kernels.subspace import leading_axes
+
+MOST_DIMENSIONS = 100
+# A text's vector has unit length. These put the other kinds on a par with it.
+_NUMBER_WEIGHT = 0.3
+_CATEGORY_WEIGHT = 0.5
+
+
+def prepare(features: Features, embedding: str | None = None) -> None:
+    """Do the slow imports, and fetch the embedding or say why that fails."""
+    if features.joined_texts and any(features.joined_texts):
+        import_module("sklearn.feature_extraction.text")
+        if embedding:
+            embedded(features.joined_texts, embedding)
+
+
+def item_information(ratings: Ratings) -> list[str]:
+    """What `encoded` uses of the items, as phrases."""
+    features = ratings.item_features
+    present = {"item features": features.numbers or features.categories, "item texts": any(ratings.texts or ())}
+    return [phrase for phrase, is_present in present.items() if is_present]
+
+
+@lru_cache(maxsize=2)
+def encoded(features: Features, count: int, embedding: str | None = None) -> Floats:
+    """`count` rows x at most `MOST_DIMENSIONS`, centred. No rating enters, so all folds share one result."""
+    parts = [_number(column) for column in features.numbers.values()]
+    parts += [_CATEGORY_WEIGHT * _shared_columns(_memberships(column)) for column in features.categories.values()]
+    if (texts := features.joined_texts) and any(texts):
+        lengths = np.array([len(text) or np.nan for text in texts])
+        words = embedded(texts, embedding) if embedding else _shared_columns(_unit_rows(tf_idf(texts)[0]))
+        parts += [_number(np.log(lengths)), words]
+    if not any(part.shape[1] for part in parts):
+        return np.zeros((count, 0))
+    matrix = scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
+    with serial_blas():  # Threads would change the last digits, and with those a sampler's path.
+        vectors = matrix @ leading_axes(matrix, MOST_DIMENSIONS, np.random.default_rng(0))
+    return vectors - vectors.mean(axis=0)
+
+
+def _number(column: Floats) -> Floats:
+    """A yes or no stays as it is. Others become normal scores, so that neither units nor outliers matter."""
+    known = np.isfinite(column)
+    levels, which, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+    scores = np.zeros((len(column), 1))
+    if len(levels) == 2:
+        scores[known, 0] = _CATEGORY_WEIGHT * (which - which.mean())
+    elif len(levels) > 2:
+        scores[known, 0] = _NUMBER_WEIGHT * scipy.special.ndtri((counts.cumsum() - counts / 2) / counts.sum())[which]
+    return scores
+
+
+def _memberships(column: tuple[tuple[str, ...], ...]) -> scipy.sparse.csr_array:
+    numbers = {name: number for number, name in enumerate(sorted({name for entry in column for name in entry}))}
+    cells = [numbers[name] for entry in column for name in entry]
+    starts = np.cumsum([0, *map(len, column)])
+    return scipy.sparse.csr_array((np.ones(len(cells)), np.array(cells, int), starts), (len(column), len(numbers)))
+
+
+def _unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    return scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix
+
+
+def _shared_columns(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """A word or category that only one row has says nothing of any other."""
+    return matrix[:, np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1)]

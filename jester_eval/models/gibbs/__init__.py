@@ -1,0 +1,1 @@
+"""The parts of `bayes`: a Gibbs sampler for matrix factorisation."""
