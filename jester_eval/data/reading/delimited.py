@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import limits
-from jester_eval.data.reading.tables import HEAD_ROWS, Table
+from jester_eval.data.reading.tables import HEAD_ROWS, Table, arrow_file
 
 UNUSED_DELIMITER = "\x1f"
 # Where two fit equally well the earlier wins: a semicolon file is full of decimal commas.
@@ -45,7 +45,7 @@ def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> 
     names = [str(column) for column in range(width)]
     block = min(max(limits.MAX_LINE, 4000 * width), 1 << 28)
     return csv.read_csv(
-        pa.BufferReader(text.encode()),
+        arrow_file(text),
         # With threads, Arrow does not number the uneven rows.
         csv.ReadOptions(column_names=names, block_size=block, use_threads=not on_uneven_row),
         csv.ParseOptions(

@@ -18,7 +18,7 @@ from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.data.reading import limits
 from jester_eval.data.reading.archives import ZIP, locate, parts, unpack
 from jester_eval.data.reading.delimited import delimited_table
-from jester_eval.data.reading.tables import Table, arrow_column
+from jester_eval.data.reading.tables import Table, arrow_column, arrow_file
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
@@ -56,7 +56,7 @@ def read_table(
         files = parts(file) if file.is_dir() else []
         content = unpack(files[0] if files else path)
         if content.startswith(_PARQUET):
-            return _parquet(name, files or [pa.BufferReader(content)], file)
+            return _parquet(name, files or [arrow_file(content)], file)
         if content.startswith(_WORKBOOKS) and len(files) < 2:
             return _workbook(name, content, sheet, sheet_setting, fewest_columns)
         if content.startswith(_R) and len(files) < 2:
@@ -166,7 +166,7 @@ def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest
 
 
 def _json_lines(name: str, text: str) -> Table:
-    cells = pa.json.read_json(pa.BufferReader(text.encode()), pa.json.ReadOptions(block_size=limits.MAX_LINE))
+    cells = pa.json.read_json(arrow_file(text), pa.json.ReadOptions(block_size=limits.MAX_LINE))
     return Table(name, cells.columns, cells.column_names)
 
 

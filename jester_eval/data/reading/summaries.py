@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from jester_eval.data.reading.headers import shown
 
 _AFFIX = r"[\W_]*(?:grand|user|item|row|column|overall|rating|score)?s?[\W_]*"
 _NAMED = re.compile(rf"{_AFFIX}(?:(total|sum|mean|average|avg|median|stdev|stddev)|min|max|sd|std){_AFFIX}", re.I)
-_PLAIN: list[Callable[..., Floats]] = [np.nanmean, np.nansum]
-_ALL: list[Callable[..., Floats]] = [
+_PLAIN: list[Callable[..., Any]] = [np.nanmean, np.nansum]
+_ALL: list[Callable[..., Any]] = [
     *_PLAIN,
     np.nanmedian,
     np.nanmin,
@@ -46,7 +47,7 @@ def summaries(lines: Floats, names: list[str], kind: str, table: str, options: T
     return sorted(proved + doubtful * (options.summaries == "drop"))
 
 
-def _is_statistic(lines: Floats, line: int, others: list[int], statistics: list[Callable[..., Floats]]) -> bool:
+def _is_statistic(lines: Floats, line: int, others: list[int], statistics: list[Callable[..., Any]]) -> bool:
     """Whether it is one to the last digit shown, in cells where the others differ far more than that digit."""
     cells = np.flatnonzero(np.isfinite(lines[line]))[:_SAMPLE]
     stated, ratings = (

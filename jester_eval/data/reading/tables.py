@@ -147,6 +147,11 @@ def arrow_column(cells: Any) -> pa.ChunkedArray:
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
+def arrow_file(content: str | bytes) -> pa.BufferReader:
+    """A copy that Arrow owns. A thread that frees a Python object while Python exits would crash it."""
+    return pa.BufferReader(pa.scalar(content, pa.large_binary()).as_buffer())
+
+
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers or strings."""
     column = column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
