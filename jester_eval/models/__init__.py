@@ -11,6 +11,10 @@ from jester_eval.models.eigentaste import Eigentaste
 from jester_eval.models.gaussian import Gaussian
 from jester_eval.models.hybrid import Hybrid
 from jester_eval.models.item_cf import IBCF, ItemCF
+from jester_eval.models.ranking.base import MostPopular
+from jester_eval.models.ranking.best_list import BestList
+from jester_eval.models.ranking.ease import EASE
+from jester_eval.models.ranking.implicit_als import ImplicitALS
 from jester_eval.models.surprise_adapter import (
     SurpriseBaseline,
     SurpriseCoClustering,
@@ -21,27 +25,33 @@ from jester_eval.models.surprise_adapter import (
     SurpriseSVD,
     SurpriseSVDpp,
 )
-from jester_eval.models.svd import SVD, ImputedSVD, RidgeSVD
-from jester_eval.models.user_cf import UBCF, UserCF
+from jester_eval.models.svd import SVD, BiasedSVD, ImputedSVD, RidgeSVD
+from jester_eval.models.user_cf import UBCF, BiasedUserCF, UserCF
 
 __all__ = [
     "ALS",
+    "EASE",
     "IBCF",
     "SVD",
     "UBCF",
     "Bayes",
     "Best",
+    "BestList",
     "Bias",
+    "BiasedSVD",
+    "BiasedUserCF",
     "Content",
     "ContentSVD",
     "Eigentaste",
     "Gaussian",
     "GlobalMean",
     "Hybrid",
+    "ImplicitALS",
     "ImputedSVD",
     "ItemCF",
     "ItemMean",
     "Model",
+    "MostPopular",
     "Popular",
     "RidgeSVD",
     "SurpriseBaseline",

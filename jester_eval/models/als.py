@@ -1,11 +1,9 @@
-"""Matrix factorisation with biases, by alternating least squares."""
+"""Matrix factorisation with biases, by alternating least squares (Zhou and others, 2008)."""
 
-from __future__ import annotations
-
-from typing import Self
+from importlib import import_module
+from typing import ClassVar, Self
 
 import numpy as np
-import scipy
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
@@ -13,8 +11,9 @@ from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.baselines import Bias
-from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.scorers import Factors
+from jester_eval.models.variants import SearchSpace
 
 
 class ALS(Model):
@@ -24,31 +23,39 @@ class ALS(Model):
     `regularization` for each rating of the user or item.
     """
 
+    search_space: ClassVar[SearchSpace] = {"rank": [5, 10, 20, 40], "regularization": [0.05, 0.08, 0.12, 0.18, 0.27]}
+
     rank: PositiveInt = 20
     regularization: PositiveFloat = 0.12
     iterations: PositiveInt = 8
     seed: NonNegativeInt = 0
 
+    def prepare(self, ratings: Ratings) -> None:
+        import_module("jester_eval.models.kernels.ridge_loops")
+
     def fit(self, train: Ratings) -> Self:
+        from jester_eval.models.kernels.ridge_loops import RidgeRows
+
         train = train.compact()
         self.bias = Bias().fit(train)
-        residuals = self._residuals(train)
+        residuals = self.bias.residuals(train)
         self.unit = float(residuals.std()) or 1.0
         by_user = train.matrix(residuals / self.unit)
-        by_item = by_user.T.tocsr()
+        users, items = RidgeRows(by_user, self.regularization), RidgeRows(by_user.T.tocsr(), self.regularization)
         self.factors: Floats = np.random.default_rng(self.seed).normal(0, 0.1, (train.n_items, self.rank))
         for _ in progress(range(self.iterations), "ALS"):
-            self.factors = self._step(by_item, self._step(by_user, self.factors))
+            self.factors = items.solve(users.solve(self.factors))
         self.rated = train.item_counts > 0
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        tastes = self._step(given.matrix(self._residuals(given)), self.factors)
-        predictions = self.bias.predict(given, users, items) + cell_dots(tastes, self.factors, users, items)
-        return np.where(self.rated[items], predictions, np.nan)
+        return self.list_scorer(given).cells(users, items)
 
-    def _residuals(self, ratings: Ratings) -> Floats:
-        return ratings.values - self.bias.predict(ratings, ratings.users, ratings.items)
+    def list_scorer(self, given: Ratings) -> Factors:
+        item_means = np.where(self.rated, self.bias.means, np.nan)
+        return Factors(self.tastes(given), self.factors).plus(self.bias.user_offsets(given), item_means)
 
-    def _step(self, residuals: scipy.sparse.csr_array, fixed: Floats) -> Floats:
-        return ridge_rows(residuals, fixed, self.regularization * np.diff(residuals.indptr))
+    def tastes(self, given: Ratings) -> Floats:
+        """Each user's p."""
+        residuals = given.matrix(self.bias.residuals(given))
+        return ridge_rows(residuals, self.factors, self.regularization * given.user_counts)

@@ -1,6 +1,6 @@
 """Means and biases: what every other model has to beat."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -8,6 +8,8 @@ from pydantic import NonNegativeFloat
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
+from jester_eval.models.scorers import Factors
+from jester_eval.models.variants import SearchSpace
 
 
 class GlobalMean(Model):
@@ -20,6 +22,9 @@ class GlobalMean(Model):
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return np.full(len(users), self.mean)
 
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors.of_biases(np.zeros(given.n_users), np.full(given.n_items, self.mean))
+
 
 class ItemMean(Model):
     """r(u, i) = the mean of item i's training ratings."""
@@ -31,6 +36,9 @@ class ItemMean(Model):
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return self.means[items]
 
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors.of_biases(np.zeros(given.n_users), self.means)
+
 
 class UserMean(Model):
     """r(u, i) = the mean of user u's given ratings."""
@@ -41,16 +49,26 @@ class UserMean(Model):
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return given.user_means()[users]
 
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors.of_biases(given.user_means(), np.zeros(given.n_items))
+
 
 class Popular(Model):
-    """r(u, i) = mean(u) + the mean over training users v of r(v, i) - mean(v)."""
+    """recommenderlab's POPULAR: r(u, i) = mean(u) + the mean over training users v of r(v, i) - mean(v).
+
+    Lists go by the sum of those deviations, not their mean, so that one keen rater cannot put an item on top.
+    """
 
     def fit(self, train: Ratings) -> Self:
         self.offsets = train.item_means(train.user_centred())
+        self.sums = np.nan_to_num(self.offsets) * train.item_counts
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return given.user_means()[users] + self.offsets[items]
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors.of_biases(np.zeros(given.n_users), self.sums)
 
 
 class Bias(Model):
@@ -58,6 +76,8 @@ class Bias(Model):
 
     m(i) is the item's mean, damped toward the global mean. This model has an answer for every cell.
     """
+
+    search_space: ClassVar[SearchSpace] = {"user_damping": [1, 2.5, 5, 10], "item_damping": [1, 3, 10, 25]}
 
     user_damping: NonNegativeFloat = 2.5
     item_damping: NonNegativeFloat = 3.0
@@ -68,5 +88,16 @@ class Bias(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        offsets = given.user_means(given.values - self.means[given.items], self.user_damping)
-        return self.means[items] + np.nan_to_num(offsets)[users]
+        return self.means[items] + self.user_offsets(given)[users]
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        return Factors.of_biases(self.user_offsets(given), self.means)
+
+    def user_offsets(self, given: Ratings) -> Floats:
+        return np.nan_to_num(given.user_means(given.values - self.means[given.items], self.user_damping))
+
+    def residuals(self, ratings: Ratings) -> Floats:
+        """Each rating less its prediction from those same ratings."""
+        deviations = ratings.values - self.means[ratings.items]
+        deviations -= ratings.per_rating(ratings.user_means(deviations, self.user_damping))
+        return deviations

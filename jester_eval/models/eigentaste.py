@@ -1,7 +1,7 @@
 """Eigentaste (Goldberg, Roeder, Gupta and Perkins, 2001)."""
 
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy
@@ -13,6 +13,7 @@ from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import truncated_svd
+from jester_eval.models.variants import SearchSpace
 
 
 class Eigentaste(Model):
@@ -22,6 +23,8 @@ class Eigentaste(Model):
     is cut into 4 x 4 rectangles, and the four at the origin are cut again, `depth` times in all. A user who
     rated only some gauge items is placed by a ridge fit to those; one who rated none gets no answer.
     """
+
+    search_space: ClassVar[SearchSpace] = {"depth": [1, 2, 3, 4]}
 
     gauge: list[str] | None = None
     """Null takes the `gauge_size` most rated items."""

@@ -1,17 +1,25 @@
 """Item-based collaborative filtering."""
 
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Iterator
+from functools import cache
+from threading import Lock
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.kernels.blocks import BLOCK_CELLS
-from jester_eval.models.kernels.products import column_cosines
-from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, with_own_weight, without_noise
+from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks, in_threads
+from jester_eval.models.kernels.neighbour_types import Averaging, Weights
+from jester_eval.models.kernels.products import column_cosines, with_data
+from jester_eval.models.neighbourhood import Neighbourhood, without_noise
 from jester_eval.models.pictures import HeatMap, Picture
+from jester_eval.models.scorers import Scorer
+from jester_eval.models.variants import SearchSpace
+
+_MOST_KEPT_SIMILARITIES = 125_000_000
+"""1 GB. Beyond it, lists are made cell by cell."""
 
 
 class ItemNeighbourhood(Neighbourhood):
@@ -27,11 +35,11 @@ class ItemNeighbourhood(Neighbourhood):
 
     def similarities(self, items: Ints) -> Floats:
         """Those items against all items."""
-        return self.weights()(items)
+        return self.weights().dense(items)
 
-    def weights(self) -> Callable[[Ints], Floats]:
+    def weights(self) -> Weights:
         if self.cosines is not None:
-            return self.cosines.__getitem__
+            return Weights(self.cosines.__getitem__)
         return self.columns.similarity_to(self.columns, "whole_cosine" if self.whole else "cosine")
 
     def pictures(self, train: Ratings) -> list[Picture]:
@@ -49,6 +57,8 @@ class ItemCF(ItemNeighbourhood):
     s is the cosine of two whole item-centred columns, in which a missing cell counts 0.
     """
 
+    search_space: ClassVar[SearchSpace] = {"neighbours": [5, 10, 20, 40, None], "damping": [0, 0.1, 0.3, 1]}
+
     neighbours: PositiveInt | None = None
     """Null takes every item that the user rated."""
     negative: bool = False
@@ -59,18 +69,46 @@ class ItemCF(ItemNeighbourhood):
 
     def fit(self, train: Ratings) -> Self:
         train = self.sampled(train).compact()
-        self.means = np.nan_to_num(train.item_means())
-        return self.fit_cosines(train, train.values - self.means.take(train.items), whole=True)
+        means = np.nan_to_num(train.item_means())
+        self.offsets = means if self.centered else np.zeros(len(means))
+        return self.fit_cosines(train, train.values - means.take(train.items), whole=True)
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+    def averaging(self) -> Averaging:
+        return Averaging(self.neighbours, self.damping)
 
-        offsets = self.means if self.centered else np.zeros(len(self.means))
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        from jester_eval.models.kernels.neighbours import Candidates
+
         floor = -np.inf if self.negative else 0.0
-        sums = Candidates(given.matrix().T).nearest_for_each_cell(
-            self.weights(), items, users, self.neighbours, offsets, floor
-        )
-        return offsets[items] + weighted_mean(sums, self.damping)
+        rated = Candidates(given.matrix().T)
+        averages = rated.average_for_each_cell(self.weights(), items, users, averagings, self.offsets, floor)
+        offsets = self.offsets[items]
+        return (offsets + means for means in averages.means)
+
+    def list_scorer(self, given: Ratings) -> Scorer | None:
+        """Without a limit on the neighbours, both sums are products with the similarities of the given items."""
+        sources = np.flatnonzero(given.item_counts)
+        if self.neighbours or self.negative or len(sources) * given.n_items > _MOST_KEPT_SIMILARITIES:
+            return None
+        deviations = given.matrix(given.values - self.offsets[given.items])[:, sources]
+        rated, lock = with_data(deviations, np.ones(len(given))), Lock()
+
+        @cache
+        def positive_similarities() -> Floats:
+            weights, table = self.weights(), np.empty((len(sources), given.n_items))
+            parts = blocks(len(sources), given.n_items)
+            for part, block in zip(parts, in_threads(weights.dense, [sources[part] for part in parts]), strict=True):
+                np.fmax(block, 0, out=table[part])
+            return table
+
+        def scores(users: Ints) -> Floats:
+            with lock:
+                table = positive_similarities()
+            totals, weights = deviations[users] @ table, rated[users] @ table
+            weights[weights <= max(0, 1e-12 - self.damping)] = np.nan
+            return self.offsets + totals / (weights + self.damping)
+
+        return scores
 
 
 class IBCF(ItemNeighbourhood):
@@ -80,16 +118,22 @@ class IBCF(ItemNeighbourhood):
     over the users who rated both items, after centring each user.
     """
 
+    search_space: ClassVar[SearchSpace] = {"neighbours": [10, 20, 30, 50, 100, 200, 400]}
+
     neighbours: PositiveInt = 30
 
     def fit(self, train: Ratings) -> Self:
         train = self.sampled(train).compact()
         return self.fit_cosines(train, train.user_centred(), whole=False)
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+    def averaging(self) -> Averaging:
+        return Averaging(self.neighbours)
 
-        weights = with_own_weight(recommenderlab_weights(self.weights()), np.arange(given.n_items), np.nan)
-        deviations = Candidates(given.matrix(given.user_centred()).T)
-        sums = deviations.nearest_for_each_row(weights, items, users, self.neighbours)
-        return given.user_means()[users] + weighted_mean(sums)
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        from jester_eval.models.kernels.neighbours import Candidates
+
+        weights = self.weights().from_0_to_1().with_own(np.arange(given.n_items), np.nan)
+        deviations, user_means = Candidates(given.matrix(given.user_centred()).T), given.user_means()[users]
+        return (
+            user_means + means for means in deviations.average_for_each_row(weights, items, users, averagings).means
+        )

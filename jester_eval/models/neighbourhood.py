@@ -1,9 +1,8 @@
 """What user CF and item CF share."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -11,9 +10,11 @@ from pydantic import NonNegativeInt, PositiveInt
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
+from jester_eval.models.kernels.neighbour_types import Averaging
+from jester_eval.models.variants import predict_in_groups, settings_but
 
-if TYPE_CHECKING:
-    from jester_eval.models.kernels.neighbours import Weights
+_AVERAGING_SETTINGS = ("neighbours", "damping", "min_neighbours")
+"""These only come in after the similarities, so one search serves any values of them."""
 
 
 class Neighbourhood(Model):
@@ -24,35 +25,30 @@ class Neighbourhood(Model):
     def prepare(self, ratings: Ratings) -> None:
         import_module("jester_eval.models.kernels.neighbours")
 
+    def averaging(self) -> Averaging:
+        raise NotImplementedError
+
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        raise NotImplementedError
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        return next(self.predict_each([self.averaging()], given, users, items))
+
+    @classmethod
+    def predict_variants(
+        cls, variants: Sequence[Self], train: Ratings, given: Ratings, users: Ints, items: Ints
+    ) -> Iterator[Floats]:
+        def predict_group(group: list[Self]) -> Iterator[Floats]:
+            averagings = [variant.averaging() for variant in group]
+            return group[0].replace().fit(train).predict_each(averagings, given, users, items)
+
+        return predict_in_groups(variants, lambda variant: settings_but(variant, *_AVERAGING_SETTINGS), predict_group)
+
     def sampled(self, train: Ratings) -> Ratings:
         present = np.flatnonzero(train.user_counts)
         if self.sample is None or self.sample >= len(present):
             return train
         return train.of_users(np.random.default_rng(self.seed).choice(present, self.sample, replace=False))
-
-
-def recommenderlab_weights(cosines: Weights) -> Weights:
-    """Cosines mapped to 0..1."""
-
-    def weights(rows: Ints) -> Floats:
-        block = cosines(rows)
-        block += 1
-        block *= 0.5
-        return block
-
-    return weights
-
-
-def with_own_weight(weights: Weights, own_column: Ints, weight: float) -> Weights:
-    """`own_column[row]` is the candidate that is the row itself, or -1. A weight of NaN leaves it out."""
-
-    def changed(rows: Ints) -> Floats:
-        block = weights(rows)
-        among = np.flatnonzero(own_column[rows] >= 0)
-        block[among, own_column[rows[among]]] = weight
-        return block
-
-    return changed
 
 
 def without_noise(deviations: Floats, ratings: Ratings) -> Floats:

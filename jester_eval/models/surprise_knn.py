@@ -1,6 +1,6 @@
 """A Surprise algorithm that runs on our neighbour search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +8,10 @@ import scipy.sparse
 from surprise import KNNWithMeans, Prediction, PredictionImpossible, Trainset
 from surprise.prediction_algorithms.knns import SymmetricAlgo
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Ints
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.models.kernels.neighbours import Candidates, Weights, weighted_mean
-from jester_eval.models.neighbourhood import with_own_weight
+from jester_eval.models.kernels.neighbour_types import Averaging, Weights
+from jester_eval.models.kernels.neighbours import Averages, Candidates
 
 _OPTIONS = {"name": "msd", "user_based": True, "min_support": 1}
 _MEASURES = ("cosine", "pearson", "msd")
@@ -47,10 +47,11 @@ class BatchKNNWithMeans(KNNWithMeans):
         self.means = matrix @ np.ones(matrix.shape[1]) / np.maximum(np.diff(matrix.indptr), 1)
         return self
 
-    def deviations(self, queries: scipy.sparse.csr_array, rows: Ints, columns: Ints) -> tuple[Floats, Floats]:
+    def deviations(
+        self, queries: scipy.sparse.csr_array, rows: Ints, columns: Ints, averagings: Sequence[Averaging]
+    ) -> Averages:
         """The neighbours' mean deviation (NaN if they are too few) and their number, for cells of `queries`."""
-        sums = self.candidates.nearest_for_each_cell(self._similarity(queries), rows, columns, self.k, self.means)
-        return weighted_mean(sums, min_count=max(self.min_k, 1)), sums[2]
+        return self.candidates.average_for_each_cell(self._similarity(queries), rows, columns, averagings, self.means)
 
     def estimate(self, u: Any, i: Any) -> tuple[float, dict[str, int]]:
         if not (self.trainset.knows_user(u) and self.trainset.knows_item(i)):
@@ -69,7 +70,7 @@ class BatchKNNWithMeans(KNNWithMeans):
             self._batch = {}
 
     def get_neighbors(self, iid: int, k: int) -> list[int]:
-        weights = np.nan_to_num(self._similarity(self.candidates.matrix)(np.array([iid]))[0])
+        weights = np.nan_to_num(self._similarity(self.candidates.matrix).dense(np.array([iid]))[0])
         order = np.argsort(-weights, kind="stable")
         return order[order != iid][:k].tolist()
 
@@ -77,11 +78,12 @@ class BatchKNNWithMeans(KNNWithMeans):
         options = self.sim_options
         similarity = self.candidates.similarity_to(Candidates(queries), options["name"], options["min_support"])
         if queries is self.candidates.matrix:  # In Surprise, a row's similarity to itself is always 1.
-            return with_own_weight(similarity, np.arange(self.candidates.count), 1.0)
+            return similarity.with_own(np.arange(self.candidates.count), 1.0)
         return similarity
 
     def _estimates(self, cells: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, int]]:
         rows, columns = self.switch(*np.array(cells, dtype=np.int32).reshape(-1, 2).T.copy())
-        deviations, counts = self.deviations(self.candidates.matrix, rows, columns)
+        averaging = Averaging(self.k, min_count=max(self.min_k, 1))
+        (deviations,), counts = self.deviations(self.candidates.matrix, rows, columns, [averaging])
         estimates = self.means[rows] + np.nan_to_num(deviations)
-        return dict(zip(cells, zip(estimates.tolist(), counts.astype(int).tolist(), strict=True), strict=True))
+        return dict(zip(cells, zip(estimates.tolist(), counts.tolist(), strict=True), strict=True))

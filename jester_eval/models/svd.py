@@ -1,22 +1,26 @@
-"""Truncated SVD of the rating matrix, with three ways to treat the missing cells."""
+"""Truncated SVD of the rating matrix, with four ways to treat the missing cells."""
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import Annotated, Self
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import scipy
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.progress import notice
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.kernels.products import cell_dots
+from jester_eval.models.baselines import Bias
+from jester_eval.models.kernels.products import CellDots
 from jester_eval.models.kernels.ridge import ridge_rows
-from jester_eval.models.kernels.spectrum import Spectrum, length_rule, truncated_svd
+from jester_eval.models.kernels.spectrum import Spectrum, length_rule, load_libraries, truncated_svd
 from jester_eval.models.pictures import Curve, Picture
+from jester_eval.models.scorers import Factors
+from jester_eval.models.variants import SearchSpace, predict_in_groups, settings_but
 
 
 class Truncated(Model):
@@ -28,7 +32,7 @@ class Truncated(Model):
     """The length rule: the smallest rank whose singular values have this share of the norm of them all."""
 
     def prepare(self, ratings: Ratings) -> None:
-        import_module("scipy.sparse.linalg")
+        load_libraries(min(ratings.n_users, ratings.n_items), self.rank)
 
     def truncate(self, matrix: scipy.sparse.csr_array) -> None:
         self.keep(truncated_svd(matrix, self.rank, self.share))
@@ -54,31 +58,74 @@ class Truncated(Model):
         return [Curve("Singular values", "rank", "singular value", values, marks)]
 
 
-class SVD(Truncated):
+class RatingSVD(Truncated):
+    """A subclass says which matrix to factor, and how a user's given ratings become factors."""
+
+    search_space: ClassVar[SearchSpace] = {"rank": [2, 3, 5, 7, 10, 15, 20, 35]}
+
+    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
+        """Learn what is taken off the ratings, and return the matrix to factor."""
+        raise NotImplementedError
+
+    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
+        """Do the work that no rank changes, and return the rest: a function of a copy that keeps fewer vectors."""
+        raise NotImplementedError
+
+    def fit(self, train: Ratings) -> Self:
+        self.truncate(self.centre(train.compact()))
+        return self
+
+    def list_scorer(self, given: Ratings) -> Factors:
+        return self.fold_in(given)(self)
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        return self.list_scorer(given).cells(users, items)
+
+    @classmethod
+    def predict_variants(
+        cls, variants: Sequence[Self], train: Ratings, given: Ratings, users: Ints, items: Ints
+    ) -> Iterator[Floats]:
+        def predict_group(group: list[Self]) -> Iterator[Floats]:
+            widest = max(group, key=lambda variant: variant.rank or variant.share).replace().fit(train)
+            factors_of, dots = widest.fold_in(given), CellDots(users, items, given.n_users, given.n_items)
+            for variant in group:
+                narrower = copy(widest)
+                vars(narrower).update(variant.values())
+                rank = variant.rank or length_rule(widest.singular_values, widest.length, variant.share)
+                narrower.vectors = widest.vectors[:, :rank]
+                factors = factors_of(narrower)
+                yield dots(factors.users, factors.items)
+
+        def key(variant: Self) -> Hashable:
+            return variant.rank is None, settings_but(variant, "rank", "share", "penalty")
+
+        return predict_in_groups(variants, key, predict_group)
+
+    def _projection(self, tastes: Floats, user_means: Floats, is_rated: Bools) -> Callable[[Self], Factors]:
+        gaps = np.where(is_rated, 0.0, np.nan)
+        return lambda model: Factors(tastes[:, : model.vectors.shape[1]], model.vectors).plus(user_means, gaps)
+
+
+class SVD(RatingSVD):
     """r(u) = mean(u) + x(u) V V', where x(u) is u's centred ratings with 0 in the missing cells.
 
     V holds the leading right singular vectors of the training users' x.
     """
 
-    def fit(self, train: Ratings) -> Self:
-        train = train.compact()
+    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
         self.rated = train.item_counts > 0
-        self.truncate(train.matrix(train.user_centred()))
-        return self
+        return train.matrix(train.user_centred())
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        factors = given.matrix(given.user_centred()) @ self.vectors
-        predictions = given.user_means()[users] + cell_dots(factors, self.vectors, users, items)
-        return np.where(self.rated[items], predictions, np.nan)
+    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
+        return self._projection(given.matrix(given.user_centred()) @ self.vectors, given.user_means(), self.rated)
 
 
-class ImputedSVD(Truncated):
+class ImputedSVD(RatingSVD):
     """recommenderlab's SVD: as `SVD`, with each missing cell of x set to its column's mean."""
 
     rank: PositiveInt | None = 10
 
-    def fit(self, train: Ratings) -> Self:
-        train = train.compact()
+    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
         centred = train.user_centred()
         means = train.item_means(centred)
         self.rated, self.fill = ~np.isnan(means), np.nan_to_num(means)
@@ -86,37 +133,66 @@ class ImputedSVD(Truncated):
         # one more row of sqrt(users) * fill has the same singular vectors, and nothing has to be dense.
         centred -= self.fill.take(train.items)
         fill_row = scipy.sparse.csr_array(np.sqrt(train.n_users) * self.fill[None])
-        self.truncate(scipy.sparse.vstack([train.matrix(centred), fill_row], format="csr"))
-        return self
+        return scipy.sparse.vstack([train.matrix(centred), fill_row], format="csr")
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
         deviations = given.matrix(given.user_centred() - self.fill[given.items])
-        factors = deviations @ self.vectors + self.fill @ self.vectors
-        predictions = given.user_means()[users] + cell_dots(factors, self.vectors, users, items)
-        return np.where(self.rated[items], predictions, np.nan)
+        return self._projection(deviations @ self.vectors + self.fill @ self.vectors, given.user_means(), self.rated)
 
 
-class RidgeSVD(Truncated):
+class RidgeSVD(RatingSVD):
     """r(u, i) = mean(i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals alone.
 
-    This is probabilistic PCA. The penalty is the noise variance: the mean variance along the discarded
-    directions. f(i) is item i's singular vectors, each scaled to the variance that it has above the noise.
+    This is probabilistic PCA (Tipping and Bishop, 1999). The penalty is the noise variance: the mean variance along
+    the discarded directions. f(i) is item i's singular vectors, each scaled to its variance above the noise.
     """
 
     rank: PositiveInt | None = 10
 
-    def fit(self, train: Ratings) -> Self:
-        train = train.compact()
-        self.means = train.item_means()
-        self.truncate(train.matrix(train.values - self.means[train.items]))
-        kept, total = self.singular_values[: self.vectors.shape[1]] ** 2 / train.n_users, self.length**2 / train.n_users
-        # With nothing discarded, the weakest direction stands for the noise.
-        discarded = (total - kept.sum()) / max(train.n_items - len(kept), 1)
-        self.noise = discarded if discarded > 1e-9 * total else kept.min() if len(kept) else 1.0
-        self.features = self.vectors * np.sqrt(np.maximum(kept - self.noise, 0))
-        return self
+    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
+        self.means, self.n_users = train.item_means(), train.n_users
+        return train.matrix(train.values - self.means[train.items])
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        residuals = np.nan_to_num(given.values - self.means[given.items])
-        factors = ridge_rows(given.matrix(residuals), self.features, self.noise)
-        return self.means[items] + cell_dots(factors, self.features, users, items)
+    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
+        residuals = given.matrix(np.nan_to_num(given.values - self.means[given.items]))
+
+        def factors(model: Self) -> Factors:
+            features, noise = model._features_and_noise()
+            return Factors(ridge_rows(residuals, features, noise), features).plus(np.zeros(given.n_users), self.means)
+
+        return factors
+
+    def _features_and_noise(self) -> tuple[Floats, float]:
+        kept, total = self.singular_values[: self.vectors.shape[1]] ** 2 / self.n_users, self.length**2 / self.n_users
+        # With nothing discarded, the weakest direction stands for the noise.
+        discarded = (total - kept.sum()) / max(len(self.means) - len(kept), 1)
+        noise = discarded if discarded > 1e-9 * total else kept.min() if len(kept) else 1.0
+        return self.vectors * np.sqrt(np.maximum(kept - noise, 0)), noise
+
+
+class BiasedSVD(RatingSVD):
+    """r(u, i) = bias(u, i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals from the bias model.
+
+    f(i) is item i's row of V S in the SVD of the training residuals, with 0 in the missing cells. It is scaled
+    so that, untruncated, its squared length would be 1 on average.
+    """
+
+    search_space: ClassVar[SearchSpace] = {"rank": [3, 5, 10, 20, 35], "penalty": [1, 2, 3, 5, 10]}
+
+    rank: PositiveInt | None = 10
+    penalty: PositiveFloat = 3.0
+
+    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
+        self.bias, self.rated = Bias().fit(train), train.item_counts > 0
+        return train.matrix(self.bias.residuals(train))
+
+    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
+        residuals = given.matrix(self.bias.residuals(given))
+        biases = self.bias.user_offsets(given), np.where(self.rated, self.bias.means, np.nan)
+        scales = self.singular_values / self.length * np.sqrt(self.rated.sum())
+
+        def factors(model: Self) -> Factors:
+            features = model.vectors * scales[: model.vectors.shape[1]]
+            return Factors(ridge_rows(residuals, features, model.penalty), features).plus(*biases)
+
+        return factors

@@ -1,14 +1,18 @@
 """User-based collaborative filtering. Only training users are neighbours."""
 
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.neighbourhood import Neighbourhood, recommenderlab_weights, with_own_weight, without_noise
+from jester_eval.models.baselines import Bias
+from jester_eval.models.kernels.neighbour_types import Averaging
+from jester_eval.models.neighbourhood import Neighbourhood, without_noise
+from jester_eval.models.variants import SearchSpace
 
 
 class UserCF(Neighbourhood):
@@ -16,6 +20,8 @@ class UserCF(Neighbourhood):
 
     v runs over the users most similar to u among those who rated i. Only positive similarities count.
     """
+
+    search_space: ClassVar[SearchSpace] = {"neighbours": [25, 50, 100, 200], "similarity": ["cosine", "pearson", "msd"]}
 
     neighbours: PositiveInt = 25
     min_neighbours: PositiveInt = 1
@@ -34,9 +40,45 @@ class UserCF(Neighbourhood):
         self.algorithm.fit_matrix(self.sampled(train).compact().matrix())
         return self
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        deviations, _ = self.algorithm.deviations(given.matrix(), users, items)
-        return given.user_means()[users] + deviations
+    def averaging(self) -> Averaging:
+        return Averaging(self.neighbours, min_count=self.min_neighbours)
+
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        averages = self.algorithm.deviations(given.matrix(), users, items, averagings)
+        user_means = given.user_means()[users]
+        return (user_means + means for means in averages.means)
+
+
+class BiasedUserCF(Neighbourhood):
+    """r(u, i) = bias(u, i) + sum of s(u, v) e(v, i) / (sum of s(u, v) + damping), as in Koren (2008).
+
+    e is the residual from the bias model, and s the cosine of two whole rows of e, in which a missing cell
+    counts 0. v runs over the users most similar to u among those who rated i. Only positive similarities count.
+    """
+
+    search_space: ClassVar[SearchSpace] = {"neighbours": [15, 25, 50, 100, 200], "damping": [0.3, 1, 3]}
+
+    neighbours: PositiveInt = 25
+    damping: NonNegativeFloat = 1.0
+
+    def fit(self, train: Ratings) -> Self:
+        from jester_eval.models.kernels.neighbours import Candidates
+
+        self.bias, train = Bias().fit(train), self.sampled(train).compact()
+        self.rows = Candidates(train.matrix(without_noise(self.bias.residuals(train), train)))
+        return self
+
+    def averaging(self) -> Averaging:
+        return Averaging(self.neighbours, self.damping)
+
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        from jester_eval.models.kernels.neighbours import Candidates
+
+        queries = Candidates(given.matrix(without_noise(self.bias.residuals(given), given)))
+        weights = self.rows.similarity_to(queries, "whole_cosine")
+        averages = self.rows.average_for_each_cell(weights, users, items, averagings, np.zeros(self.rows.count))
+        baseline = self.bias.predict(given, users, items)
+        return (baseline + means for means in averages.means)
 
 
 class UBCF(Neighbourhood):
@@ -46,6 +88,8 @@ class UBCF(Neighbourhood):
     over the items that both rated, after centring each user.
     """
 
+    search_space: ClassVar[SearchSpace] = {"neighbours": [25, 50, 100, 200, 400]}
+
     neighbours: PositiveInt = 25
     whole_rows: bool = False
     """The rule of 2016: a missing cell is a deviation of 0, both in the cosine and in the mean."""
@@ -53,21 +97,30 @@ class UBCF(Neighbourhood):
     def fit(self, train: Ratings) -> Self:
         from jester_eval.models.kernels.neighbours import Candidates
 
-        train = self.sampled(train).compact()
+        train = _with_two_or_more(self.sampled(train)).compact()
         self.rows = Candidates(train.matrix(without_noise(train.user_centred(), train)))
         self.row_of = {user: row for row, user in enumerate(train.user_ids.tolist())}
         return self
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+    def averaging(self) -> Averaging:
+        return Averaging(self.neighbours)
 
+    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
+        from jester_eval.models.kernels.neighbours import Candidates
+
+        given = _with_two_or_more(given)
         queries = Candidates(given.matrix(without_noise(given.user_centred(), given)))
         if self.whole_rows:
             weights = self.rows.similarity_to(queries, "whole_cosine")
         else:
-            weights = recommenderlab_weights(self.rows.similarity_to(queries, "cosine"))
-        own_rows = np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()])
-        sums = self.rows.nearest_for_each_row(
-            with_own_weight(weights, own_rows, np.nan), users, items, self.neighbours, missing_counts=self.whole_rows
-        )
-        return given.user_means()[users] + weighted_mean(sums)
+            weights = self.rows.similarity_to(queries, "cosine").from_0_to_1()
+        weights = weights.with_own(np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()]), np.nan)
+        averages = self.rows.average_for_each_row(weights, users, items, averagings, missing_counts=self.whole_rows)
+        user_means = given.user_means()[users]
+        return (user_means + means for means in averages.means)
+
+
+def _with_two_or_more(ratings: Ratings) -> Ratings:
+    """A lone rating is centred to 0, and so has no cosine with anyone."""
+    is_lone = ratings.user_counts == 1
+    return ratings.subset(~ratings.per_rating(is_lone)) if is_lone.any() else ratings

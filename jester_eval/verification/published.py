@@ -14,7 +14,8 @@ from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import SVD, ContentSVD, ItemCF, Model, as_model
 from jester_eval.models.encoding.terms import tf_idf
-from jester_eval.models.kernels.neighbours import Candidates, weighted_mean
+from jester_eval.models.kernels.neighbour_types import Averaging
+from jester_eval.models.kernels.neighbours import Candidates
 from jester_eval.splits import Given, Scheme
 
 ITEM_CF, SVD_STUDY, EIGENTASTE = "item CF write-up", "SVD write-up", "Eigentaste paper"
@@ -143,7 +144,7 @@ class _NearestOnGauge(Model):
 
     def predict(self, given: Ratings, users: np.ndarray, items: np.ndarray) -> Floats:
         closeness = self.rows.similarity_to(Candidates(given.matrix()), "msd")
-        return weighted_mean(self.rows.nearest_for_each_row(closeness, users, items, 80))
+        return self.rows.average_for_each_row(closeness, users, items, [Averaging(80)]).means[0]
 
 
 def _cross_validated(model: Model, scheme: Scheme, ratings: Ratings) -> dict[str, float]:

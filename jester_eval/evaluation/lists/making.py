@@ -15,7 +15,7 @@ from jester_eval.evaluation.lists.ordering import NOT_A_CANDIDATE, Ordering
 from jester_eval.evaluation.lists.screening import shortlist, take_by_row
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import blocks, in_threads
-from jester_eval.models.scorers import Factors, cells_from_blocks
+from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
 
 _CACHED_CELLS = 2_000_000
 """A block of this many scores is still in the processor's cache when it is searched."""
@@ -81,7 +81,7 @@ class _ListMaker:
     def rank_all(self, model: Model, given: Ratings) -> None:
         users, n_items = self.lists.users, given.n_items
         self.lists.n_candidates[:] = self.allowed.sum() - self.barred @ self.allowed.astype(np.int32)
-        scorer, rows = model.list_scorer(given), np.arange(len(users))
+        scorer, rows = _own_scorer(model, given), np.arange(len(users))
         if scorer is None:  # A user's own `predict` need not be safe in threads.
             for part in progress(blocks(len(users), n_items), "lists"):
                 self._rank_block(rows[part], self._predict_block(model, given, rows[part]))
@@ -176,8 +176,14 @@ def _cells(ratings: Ratings, users: Ints) -> scipy.sparse.csr_array:
     return ratings.matrix(np.ones(len(ratings), dtype=bool))[users]
 
 
+def _own_scorer(model: Model, given: Ratings) -> Scorer | None:
+    """None if a subclass has changed `predict`, of which an inherited `list_scorer` knows nothing."""
+    nearest = next(vars(cls) for cls in type(model).__mro__ if vars(cls).keys() & {"predict", "list_scorer"})
+    return model.list_scorer(given) if "list_scorer" in nearest else None
+
+
 def _score_cells(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
-    scorer = model.list_scorer(given)
+    scorer = _own_scorer(model, given)
     if isinstance(scorer, Factors):
         return scorer.cells(users, items)
     if scorer is None or type(model).predict is not Model.predict:

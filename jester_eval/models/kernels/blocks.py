@@ -1,13 +1,15 @@
 """Cutting work into blocks, and spreading the blocks over the cores."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import pairwise
 from typing import TypeVar
 
-import numpy  # noqa: F401  (loads the BLAS that the controller looks for)
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 BLOCK_CELLS = 4_000_000
@@ -20,6 +22,13 @@ T = TypeVar("T")
 def blocks(n_rows: int, row_cells: int, cells: int = BLOCK_CELLS) -> list[slice]:
     step = max(1, cells // max(1, row_cells))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def uneven_blocks(row_cells: np.ndarray, cells: int = BLOCK_CELLS) -> list[slice]:
+    """For rows of different sizes. A block passes `cells` by less than its last row."""
+    numbers = (np.cumsum(row_cells) - row_cells) // cells
+    edges = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(row_cells)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 @cache
@@ -39,8 +48,13 @@ def serial_blas() -> AbstractContextManager[object]:
     return _blas().limit(limits=1)
 
 
-@cache
 def _blas() -> ThreadpoolController:
+    return _find_blas("scipy.linalg" in sys.modules)
+
+
+@cache
+def _find_blas(with_scipy: bool) -> ThreadpoolController:
+    """SciPy loads a BLAS of its own, which a search made before that has not seen."""
     return ThreadpoolController().select(user_api="blas")
 
 

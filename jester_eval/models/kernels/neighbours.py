@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -12,7 +13,8 @@ import scipy.sparse
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.progress import notice, progress
 from jester_eval.models.kernels import compiled
-from jester_eval.models.kernels.blocks import blocks, in_threads
+from jester_eval.models.kernels.blocks import blocks, in_threads, uneven_blocks
+from jester_eval.models.kernels.neighbour_types import Averaging, Weights
 from jester_eval.models.kernels.products import with_data
 
 MEASURES = {
@@ -23,10 +25,18 @@ MEASURES = {
 }
 LONG_SEARCH_SECONDS = 30
 _DENSE_FROM = 0.15
+_MOST_OVERLAP = 0.1
+"""Up to this share of all pairs, visiting only those that overlap is the quicker way."""
+_BLOCK_WEIGHTS = 1_000_000
 _NO_DENSE = np.empty((0, 0))
+_NO_SPARSE = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
-Weights = Callable[[Ints], Floats]
-"""From some rows' numbers to their weights: rows x candidates."""
+
+class Averages(NamedTuple):
+    means: list[Floats]
+    """For each `Averaging`, each cell's mean."""
+    counts: Ints
+    """Each cell's number of neighbours under the largest k."""
 
 
 class Candidates:
@@ -59,42 +69,73 @@ class Candidates:
         return np.sqrt(with_data(self.matrix, self.matrix.data**2) @ np.ones(self.width))
 
     def similarity_to(self, queries: Candidates, measure: str, min_support: int = 1) -> Weights:
-        """NaN where the similarity is undefined, as when two rows have nothing in common."""
+        """Undefined where two rows have nothing in common. If that is most pairs, only the others are visited."""
         norms = self.norms if measure == "whole_cosine" else np.empty(self.count)
-        data = (queries.by_row, self.by_column, self.dense, norms, MEASURES[measure], min_support)
-        return lambda rows: compiled.similarities(rows.astype(np.int32), *data)
+        matrices, dense = (queries.by_row, self.by_column), self.dense
+        settings = (norms, MEASURES[measure], min_support)
+        if not self.is_dense:
+            meetings = with_data(queries.matrix, np.ones(queries.matrix.nnz)) @ np.diff(self.by_column[0])
+            overlaps = np.minimum(meetings, self.count).astype(np.int64)
 
-    def nearest_for_each_cell(
-        self, weights: Weights, rows: Ints, columns: Ints, k: int | None, offsets: Floats, floor: float = 0.0
-    ) -> Floats:
-        """Over the k candidates of most weight above `floor` that have a value in the cell's column:
-        the sum of weight * (value - the candidate's offset), the sum of the weights, and their number.
+            def overlapping(rows: Ints) -> scipy.sparse.csr_array:
+                parts = compiled.overlapping_similarities(_int32(rows), *matrices, *settings, overlaps[rows].sum())
+                return scipy.sparse.csr_array(parts[::-1], (len(rows), self.count))
+
+            if overlaps.sum() < _MOST_OVERLAP * np.count_nonzero(overlaps) * self.count:
+                return Weights(overlapping, overlaps)
+        return Weights(lambda rows: compiled.similarities(_int32(rows), *matrices, dense, *settings))
+
+    def average_for_each_cell(
+        self,
+        weights: Weights,
+        rows: Ints,
+        columns: Ints,
+        averagings: Sequence[Averaging],
+        offsets: Floats,
+        floor: float = 0.0,
+    ) -> Averages:
+        """Of value - the candidate's offset, over the nearest candidates that have a value in the cell's column.
+
+        Only weights above `floor` count.
         """
-        k = min(k or self.count, self.count)
-        dense = self.dense if self.matrix.nnz > 8 * k * self.width else _NO_DENSE
-        data = (self.by_column, dense, offsets, k, floor)
-        return self._search(compiled.sum_nearest_for_each_cell, weights, rows, columns, data)
+        walked = (k for k, _, _ in averagings if k and self.is_dense and self.matrix.nnz > 8 * k * self.width)
+        shortlist_k = max(walked, default=0)
+        data = (self.by_column, self.dense if shortlist_k else _NO_DENSE, offsets, shortlist_k, floor)
+        return self._search(compiled.average_for_each_cell, weights, rows, columns, averagings, data)
 
-    def nearest_for_each_row(
-        self, weights: Weights, rows: Ints, columns: Ints, k: int, missing_counts: bool = False
-    ) -> Floats:
-        """The same three sums, over one set of k candidates of positive weight for each row."""
-        data = (self.by_row, self.width, min(k, self.count), 0.0, missing_counts)
-        return self._search(compiled.sum_nearest_for_each_row, weights, rows, columns, data)
+    def average_for_each_row(
+        self, weights: Weights, rows: Ints, columns: Ints, averagings: Sequence[Averaging], missing_counts: bool = False
+    ) -> Averages:
+        """Over one set of candidates of positive weight for each row."""
+        data = (self.by_row, self.width, missing_counts)
+        return self._search(compiled.average_for_each_row, weights, rows, columns, averagings, data)
 
-    def _search(self, kernel: Callable[..., None], weights: Weights, rows: Ints, columns: Ints, data: tuple) -> Floats:
+    def _search(
+        self,
+        kernel: Callable[..., None],
+        weights: Weights,
+        rows: Ints,
+        columns: Ints,
+        averagings: Sequence[Averaging],
+        data: tuple,
+    ) -> Averages:
         cells = np.arange(len(rows) + 1, dtype=np.int32)
         # A transposition is the quickest way to group the cells by row.
         grouped = scipy.sparse.csr_array((columns, rows, cells), (len(rows), rows.max(initial=0) + 1)).tocsc()
         wanted = np.flatnonzero(np.diff(grouped.indptr))
-        starts = np.append(grouped.indptr[wanted], len(rows)).astype(np.int32)
-        grouped_columns = grouped.data.astype(np.int32)
-        sums = np.empty((len(rows), 3))
+        starts, grouped_columns = _int32(np.append(grouped.indptr[wanted], len(rows))), _int32(grouped.data)
+        ks, dampings, min_counts = zip(*averagings, strict=True)
+        ks_here = np.array([max(1, min(k or self.count, self.count)) for k in ks])
+        order = np.argsort(ks_here, kind="stable")
+        by_k = (ks_here[order], np.array(dampings, float)[order], np.array(min_counts)[order])
+        means, counts = np.empty((len(rows), len(order))), np.empty(len(rows), np.int32)
 
         def work(part: slice) -> None:
-            kernel(weights(wanted[part]), starts[part.start : part.stop + 1], grouped_columns, *data, sums)
+            block = weights.block(wanted[part])
+            layouts = (block, _NO_SPARSE) if weights.overlaps is None else (_NO_DENSE, _parts(block))
+            kernel(*layouts, starts[part.start : part.stop + 1], grouped_columns, by_k, means, counts, *data)
 
-        parts = blocks(len(wanted), self.count, min(1_000_000, len(wanted) * self.count // 8))
+        parts = self._blocks(weights, wanted)
         began, announced = perf_counter(), False
         for done, _ in enumerate(progress(in_threads(work, parts), "neighbours", len(parts)), start=1):
             if not announced and (elapsed := perf_counter() - began) > 1:
@@ -102,22 +143,21 @@ class Candidates:
                 _announce(elapsed * len(parts) / done)
         in_order = np.empty(len(rows), dtype=np.int32)
         in_order[grouped.indices] = cells[:-1]
-        return sums.take(in_order, axis=0).T
+        means = means.take(in_order, axis=0)
+        return Averages([means[:, place] for place in np.argsort(order)], counts.take(in_order))
+
+    def _blocks(self, weights: Weights, rows: Ints) -> list[slice]:
+        if weights.overlaps is None:
+            return blocks(len(rows), self.count, min(_BLOCK_WEIGHTS, len(rows) * self.count // 8))
+        return uneven_blocks(weights.overlaps[rows] + 1, max(_BLOCK_WEIGHTS, self.count))
 
 
-def weighted_mean(sums: Floats, damping: float = 0.0, min_count: int = 1) -> Floats:
-    """NaN where there are too few neighbours, or their weights cancel."""
-    totals, weights, counts = sums
-    answered = (counts >= min_count) & (np.abs(weights + damping) > 1e-12)
-    return np.divide(totals, weights + damping, out=np.full(len(totals), np.nan), where=answered)
+def _int32(positions: Ints) -> Ints:
+    return np.require(positions, np.int32, ["C", "W"])
 
 
 def _parts(matrix: scipy.sparse.sparray) -> compiled.Sparse:
-    return (
-        np.require(matrix.indptr, np.int32, ["C", "W"]),
-        np.require(matrix.indices, np.int32, ["C", "W"]),
-        np.require(matrix.data, np.float64, ["C", "W"]),
-    )
+    return _int32(matrix.indptr), _int32(matrix.indices), np.require(matrix.data, np.float64, ["C", "W"])
 
 
 def _announce(seconds: float) -> None:

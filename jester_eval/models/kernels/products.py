@@ -12,6 +12,7 @@ from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks, in_threads
 
 # BLAS does a multiply-add some hundred times faster than a sparse product, whose work goes by density squared.
 _DENSE_FROM = 0.03
+_WHOLE_ROWS_FROM = 0.01
 
 
 def is_dense(matrix: scipy.sparse.csr_array) -> bool:
@@ -58,20 +59,36 @@ def column_cosines(matrix: scipy.sparse.csr_array, whole: bool) -> Floats:
 
 def cell_dots(user_factors: Floats, item_factors: Floats, users: Ints, items: Ints) -> Floats:
     """user_factors[u] . item_factors[i] for each cell. `users` is sorted."""
-    dots, n_items = np.empty(len(users)), len(item_factors)
-    starts = np.searchsorted(users, np.arange(len(user_factors) + 1, dtype=users.dtype))
-    counts = np.diff(starts)
-    asking = np.flatnonzero(counts)
-    if len(users) < 0.01 * len(asking) * n_items:
-        for cells in blocks(len(users), item_factors.shape[1], 100_000):
-            dots[cells] = np.einsum("ck,ck->c", user_factors[users[cells]], item_factors[items[cells]])
+    return CellDots(users, items, len(user_factors), len(item_factors))(user_factors, item_factors)
+
+
+class CellDots:
+    """`cell_dots` for the same cells and any factors. Many cells are picked from whole rows of the product."""
+
+    def __init__(self, users: Ints, items: Ints, n_users: int, n_items: int) -> None:
+        self.users, self.items = users, items
+        self.starts = np.searchsorted(users, np.arange(n_users + 1, dtype=users.dtype))
+        counts = np.diff(self.starts)
+        self.asking = np.flatnonzero(counts)
+        self.places = None
+        if len(users) >= _WHOLE_ROWS_FROM * len(self.asking) * n_items:
+            self.parts = blocks(len(self.asking), n_items, 1_000_000)
+            rows_in_block = np.arange(len(self.asking)) % (self.parts[0].stop if self.parts else 1)
+            self.places = np.repeat(rows_in_block * n_items, counts[self.asking])
+            self.places += items
+
+    def __call__(self, user_factors: Floats, item_factors: Floats) -> Floats:
+        dots, places = np.empty(len(self.users)), self.places
+        if places is None:
+            for cells in blocks(len(dots), item_factors.shape[1], 50_000):
+                pairs = user_factors.take(self.users[cells], axis=0), item_factors.take(self.items[cells], axis=0)
+                dots[cells] = np.einsum("ck,ck->c", *pairs)
+            return dots
+
+        def fill(part: slice) -> None:
+            rows = self.asking[part]
+            cells = slice(self.starts[rows[0]], self.starts[rows[-1] + 1])
+            dots[cells] = (user_factors[rows] @ item_factors.T).take(places[cells])
+
+        list(in_threads(fill, self.parts))
         return dots
-
-    def fill(part: slice) -> None:
-        rows = asking[part]
-        cells = slice(starts[rows[0]], starts[rows[-1] + 1])
-        block = user_factors[rows] @ item_factors.T
-        dots[cells] = block.take(np.repeat(np.arange(len(rows)) * n_items, counts[rows]) + items[cells])
-
-    list(in_threads(fill, blocks(len(asking), n_items)))
-    return dots

@@ -34,7 +34,7 @@ def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float
 
     def solve(batch: tuple[Ints, Ints]) -> None:
         rows, entries = batch
-        x, y = features[targets.indices[entries]], targets.data[entries][:, :, None]
+        x, y = features.take(targets.indices[entries], axis=0), targets.data[entries][:, :, None]
         x_t = x.transpose(0, 2, 1)
         ridge = penalties[rows, None, None] * np.eye(min(rank, entries.shape[1]))
         if entries.shape[1] < rank:  # The dual form has the smaller system.

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 import scipy
 
 from jester_eval.common.arrays import Floats
-from jester_eval.models.kernels.blocks import serial_blas
+from jester_eval.models.kernels.blocks import n_threads, serial_blas
 from jester_eval.models.kernels.products import cross_product
 
 # Up to these many rows or columns, the whole spectrum is cheaper than iterating for a part of it.
@@ -36,6 +37,16 @@ def length_rule(singular_values: Floats, length: float, share: float) -> int:
     return min(int(np.searchsorted(lengths, share * length * (1 - 1e-12))) + 1, len(singular_values))
 
 
+def load_libraries(side: int, rank: int | None) -> None:
+    """Those for a matrix with this shorter side. A small one is spared SciPy's solvers, which are slow to import."""
+    import_module("scipy.sparse" if _takes_whole_spectrum(side, rank) else "scipy.sparse.linalg")
+    n_threads()
+
+
+def _takes_whole_spectrum(side: int, rank: int | None) -> bool:
+    return side <= (max(_WHOLE_FOR_A_RANK, 10 * rank) if rank else _WHOLE_FOR_A_SHARE)
+
+
 def truncated_svd(matrix: scipy.sparse.csr_array, rank: int | None, share: float = 1.0) -> Spectrum:
     """Keep `rank` vectors or, if that is None, as many as the length rule gives for `share`."""
     length = float(np.sqrt(np.einsum("i,i->", matrix.data, matrix.data)))
@@ -44,14 +55,15 @@ def truncated_svd(matrix: scipy.sparse.csr_array, rank: int | None, share: float
     wide = matrix.shape[0] < matrix.shape[1]
     tall = matrix.T.tocsr() if wide else matrix
     side = tall.shape[1]
-    if side <= (max(_WHOLE_FOR_A_RANK, 10 * rank) if rank else _WHOLE_FOR_A_SHARE):
+    if _takes_whole_spectrum(side, rank):
         products = cross_product(tall, tall)
         with serial_blas() if side < _THREADS_PAY_FROM else nullcontext():
             squares, vectors = np.linalg.eigh(products)
     else:
-        gram = scipy.sparse.linalg.LinearOperator((side, side), lambda v: tall.T @ (tall @ v), dtype=float)
-        start = np.random.default_rng(0).normal(size=side)
-        squares, vectors = scipy.sparse.linalg.eigsh(gram, rank or LARGE_MATRIX_RANK, v0=start, tol=1e-7)
+        flat, start = tall.T, np.random.default_rng(0).normal(size=side)
+        gram = scipy.sparse.linalg.LinearOperator((side, side), lambda v: flat @ (tall @ v), dtype=float)
+        with serial_blas():
+            squares, vectors = scipy.sparse.linalg.eigsh(gram, rank or LARGE_MATRIX_RANK, v0=start, tol=1e-7)
     # Directions with no weight are arbitrary, so they are never kept.
     values = np.sqrt(squares[squares > 1e-12 * squares[-1]][::-1])
     kept = min(rank, len(values)) if rank else length_rule(values, length, share)

@@ -1,0 +1,1 @@
+"""Models that order each user's items, and predict no ratings."""
