@@ -1,5 +1,6 @@
 # Each setting's type and default is declared in its class. `jester-eval --cfg job` shows them all.
 defaults:
+  - settings
   - _self_
   - data: jester5k
   - split: given15

@@ -1,6 +1,7 @@
 """Everything that the command line does, from Python. Nothing here needs Hydra, and MLflow only on request."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -8,17 +9,20 @@ import pandas as pd
 
 from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
+from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.frames import from_frame
-from jester_eval.evaluation.plan import Plan
-from jester_eval.jobs import Job, run_job
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
 from jester_eval.recommending.saving import save as save_model
 from jester_eval.report.leaderboard import Leaderboard
 from jester_eval.runs.result import Result
-from jester_eval.splits import Scheme
+from jester_eval.runs.spec import Spec
+from jester_eval.splits import Ask, Scheme
+from jester_eval.splits import write_split as _write_split
+from jester_eval.study.inputs import data_key
+from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
 
 __all__ = [
@@ -27,91 +31,117 @@ __all__ = [
     "UserError",
     "compare",
     "evaluate",
+    "export_split",
     "fit",
     "from_frame",
     "load",
     "load_model",
+    "questions",
     "save_model",
 ]
 
 Data: TypeAlias = pd.DataFrame | Ratings | Source | str
 """A DataFrame of user, item and rating; loaded ratings; or a data config or its name."""
 ModelSpec = Model | str | dict[str, Any]
+SplitSpec = Scheme | str | dict[str, Any]
 
 
-def load(name: str = "jester5k", **settings: Any) -> Ratings:
+def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
     """What `data=NAME data.KEY=VALUE` loads, such as `load("file", path="my.csv")`."""
+    if name == "jester5k" and settings.get("name") in catalog.names(Source.group):  # load(name="jester1")
+        name = settings.pop("name")
     return catalog.create(Source, name, **settings).load()
 
 
 def evaluate(
     data: Data,
     model: ModelSpec = "gaussian",
-    split: Scheme | str = "given15",
+    split: SplitSpec = "given15",
     *,
-    seed: int = 0,
-    tune: Mapping[str, Any] | None = None,
-    top_n: Iterable[int] = (),
-    good_rating: float | None = None,
-    intervals: bool = False,
-    pictures: bool = False,
     tracking: Tracking | str | None = None,
     rerun: bool = False,
     out: str | Path | None = None,
+    **plan: Any,
 ) -> Result:
-    """Cross-validate one model. `tracking` is a store's URI, and `out` a folder for the result's files."""
-    options = {"tune": dict(tune or {}), "top_n": list(top_n), "intervals": intervals, "pictures": pictures}
-    return _run(data, [model], split, tracking, rerun, out, seed=seed, good_rating=good_rating, **options)[0]
+    """Cross-validate one model.
+
+    `tracking` is a store's URI, and `out` a folder for the result's files. `plan` takes the command line's `seed`,
+    `metric`, `tune`, `trials`, `top_n`, `good_rating`, `candidates`, `min_ratings`, `intervals` and `pictures`.
+    """
+    return _run(data, [model], split, tracking, rerun, plan, Path(out) if out else None)[0]
 
 
 def compare(
     data: Data,
     models: Iterable[ModelSpec],
-    split: Scheme | str = "given15",
+    split: SplitSpec = "given15",
     *,
+    baseline: str | None = None,
     tracking: Tracking | str | None = None,
     rerun: bool = False,
-    **options: Any,
+    **plan: Any,
 ) -> Leaderboard:
-    """Rank several models on the same folds. The options are those of `evaluate`."""
-    if "out" in options:
+    """Rank several models on the same folds, and test each against the leader or the model named `baseline`."""
+    if "out" in plan:
         raise UserError("compare has a result for each model, so it takes no out. Call save on each of its results.")
-    return Leaderboard(_run(data, [models] if isinstance(models, str) else models, split, tracking, rerun, **options))
+    results = _run(data, [models] if isinstance(models, str) else models, split, tracking, rerun, plan)
+    return Leaderboard(results, baseline=baseline)
 
 
-def fit(data: Data, model: ModelSpec = "gaussian", *, seed: int = 0) -> Recommender:
-    """Fit on all the ratings, to recommend and predict with intervals."""
-    return Recommender.fit(as_model(model, seed), _ratings(data)[0], seed)
+def fit(
+    data: Data, model: ModelSpec = "gaussian", *, seed: int = 0, good_rating: float | None = None, min_ratings: int = 0
+) -> Recommender:
+    """Fit on all the ratings, to recommend and predict. An item with under `min_ratings` ratings is never listed."""
+    ratings = _ratings(data)
+    ratings = ratings if good_rating is None else replace(ratings, good_rating=good_rating)
+    return Recommender.fit(as_model(model, seed), ratings, seed, min_ratings)
+
+
+def export_split(data: Data, out: str | Path, split: SplitSpec = "given15", *, seed: int = 0) -> None:
+    """Write the folds as a split file, for another tool to train on."""
+    _write_split(_scheme(split).split(_ratings(data), seed), out)
+
+
+def questions(data: Data, n: int = 5, order: str = "chosen") -> list[str]:
+    """The ids of the items to ask a new user about, in order."""
+    ratings = _ratings(data)
+    return ratings.item_ids[Ask(given=n, order=order).questions(ratings, ratings.item_counts > 0)].tolist()
 
 
 def _run(
     data: Data,
-    specs: Iterable[ModelSpec],
-    split: Scheme | str,
+    models: Iterable[ModelSpec],
+    split: SplitSpec,
     tracking: Tracking | str | None,
     rerun: bool,
-    out: str | Path | None = None,
-    **options: Any,
+    plan: dict[str, Any],
+    folder: Path | None = None,
 ) -> list[Result]:
-    ratings, source = _ratings(data)
-    plan = Plan.for_data(source, **options)
-    models = [as_model(spec, plan.seed) for spec in specs]
-    if not models:
+    ratings = _ratings(data)
+    source = _source(data) or Source(name=ratings.name or "frame")
+    plan = {key: plain(value) for key, value in plan.items() if value is not None}
+    specs = [
+        Spec(data=source, split=_scheme(split), model=as_model(each, plan.get("seed", 0)), **plan) for each in models
+    ]
+    if not specs:
         raise UserError("There are no models to compare. List some, such as ['bias', 'svd'].")
-    plan.check_names([model.label for model in models])
-    for model in models:
-        plan.candidates(model)
-        model.prepare(ratings)
-    scheme = catalog.create(Scheme, split) if isinstance(split, str) else split
-    folds = scheme.split(ratings, plan.seed)
     tracking = Tracking(uri=tracking) if isinstance(tracking, str) else tracking
-    store = tracking.open(create=True) if tracking and tracking.enabled else None
-    jobs = [Job(source.config(), scheme, folds, model, plan) for model in models]
-    return [run_job(job, store, Path(out) if out else None, rerun=rerun)[0] for job in jobs]
+    study = Study(tracking.resolved() if tracking else Tracking(enabled=False))
+    study.inputs.provided[data_key(specs[0])] = lambda: ratings
+    return study.run_all(specs, folder, rerun)
 
 
-def _ratings(data: Data) -> tuple[Ratings, Source]:
-    if not isinstance(data, Source | str):
-        return data if isinstance(data, Ratings) else from_frame(data), Source(name="frame")
-    source = catalog.create(Source, data) if isinstance(data, str) else data
-    return source.load(), source
+def _source(data: Data) -> Source | None:
+    return catalog.create(Source, data) if isinstance(data, str) else data if isinstance(data, Source) else None
+
+
+def _ratings(data: Data) -> Ratings:
+    if source := _source(data):
+        return source.load()
+    return data if isinstance(data, Ratings) else from_frame(data)
+
+
+def _scheme(split: SplitSpec) -> Scheme:
+    if isinstance(split, dict):
+        return catalog.create(Scheme, split.get("name", "given15"), **split)
+    return catalog.create(Scheme, split) if isinstance(split, str) else split

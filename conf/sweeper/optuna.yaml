@@ -1,5 +1,5 @@
 # @package _global_
-# Optuna minimises RMSE over ranges such as model.rank='range(2,60)', with a fifth of the users set aside.
+# Optuna optimises the metric over ranges such as model.rank='range(2,60)', with a fifth of the users set aside.
 defaults:
   - override /hydra/sweeper: optuna
 
@@ -9,7 +9,6 @@ split:
 hydra:
   mode: MULTIRUN
   sweeper:
-    direction: minimize
     n_trials: 20
     n_jobs: 1
     sampler:

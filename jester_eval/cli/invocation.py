@@ -2,61 +2,63 @@
 
 import inspect
 import shlex
-import sys
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
 from hydra import version
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path, get_args_parser
-from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from jester_eval import __version__
 from jester_eval.cli import overrides
-from jester_eval.cli.command import GROUPS, Command
-from jester_eval.cli.loader import Loader
-from jester_eval.cli.main import COMMANDS
-from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR
+from jester_eval.cli.commands import EVALUATE, PURPOSES
+from jester_eval.cli.configs import GROUPS, open_config, refuse_unknown_keys, resolved
+from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
+from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders
 from jester_eval.common.errors import UserError
+from jester_eval.common.settings import Settings
 from jester_eval.tracking.uris import redact
+
+_STUDY_GROUPS = ["experiment", "launcher", "sweeper"]
+_SETTINGS, _COMMAND = "settings", "command"
+"""Names in Hydra's ConfigStore. conf/config.yaml lists the first."""
 
 
 class Invocation:
-    def __init__(self, name: str, command: type[Command], arguments: list[str]) -> None:
+    def __init__(self, name: str, command: type[Settings], arguments: list[str]) -> None:
         self._name, self._command = name, command
         self._parser = get_args_parser()
         self._parser.error = _refuse  # type: ignore[method-assign, assignment]
-        self._parser._option_string_actions["--version"].version = f"jester-eval {__version__}"  # type: ignore[attr-defined]
+        if "--version" in arguments:
+            print(f"jester-eval {__version__}")
+            self._parser.exit()
         self.flags = self._parser.parse_intermixed_args(arguments)
-        self.config_name = self.flags.config_name or command.config_name
-        words = [] if name == "evaluate" else [name]
-        self.typed = shlex.join(["jester-eval", *words, *map(redact, arguments)])
+        self.config_name = self.flags.config_name or ("config" if name == EVALUATE else _COMMAND)
+        self.typed = shlex.join(["jester-eval", *([] if name == EVALUATE else [name]), *map(redact, arguments)])
         self._secret_uri: str | None = None
         self.overrides = [self._prepared(override) for override in self.flags.overrides]
+        self.config_dir = _checked_config_dir(self.flags.config_dir) if self.flags.config_dir else None
+        self.user_folders = UserFolders.read(self.config_dir)
 
     def __enter__(self) -> Self:
         version.setbase("1.3")
-        self._store_configs()
-        search_path = create_config_search_path(str(Path(self.flags.config_path or CONF_DIR).resolve()))
-        folders = [Path.cwd()]
-        if self.flags.config_dir:
-            folders.append(_checked_config_dir(self.flags.config_dir))
-            search_path.prepend("command-line", f"file://{folders[-1]}", SearchPathQuery(provider="schema"))
-        sys.path += map(str, folders)  # Users' own classes lie there.
-        top_level = {key: value for key, value in self._command.defaults().items() if key not in GROUPS}
-        self.hydra = Hydra("jester-eval", Loader(search_path, top_level))
+        self.user_folders.install()
+        main_folder = Path(self.flags.config_path or CONF_DIR).resolve()
+        if self._store_configs(main_folder):
+            main_folder = CONF_DIR
+        more_folders = [folder for folder in (self.config_dir, CONF_DIR) if folder not in (None, main_folder)]
+        known_keys = [*self._command.defaults(), *(_STUDY_GROUPS if self._name == EVALUATE else [])]
+        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys)  # type: ignore[arg-type]
         GlobalHydra.instance().initialize(self.hydra)
         return self
 
     def __exit__(self, *error: object) -> None:
         GlobalHydra.instance().clear()
         ConfigStore.instance().repo.pop("experiment", None)  # To other commands, it is a setting and not a group.
+        UserFolders([], {}).install()
 
     def answer_flags(self) -> bool:
         """Serve --help, --cfg and their kin. False if there is none, and the command is to run."""
@@ -68,7 +70,7 @@ class Invocation:
         elif flags.help:
             print(self._help())
         elif flags.cfg or flags.info:
-            self.compose(RunMode.RUN)
+            refuse_unknown_keys(self.compose(RunMode.RUN))
             if flags.cfg:
                 self.hydra.show_cfg(name, self.overrides, flags.cfg, flags.package, flags.resolve)
             else:
@@ -95,8 +97,15 @@ class Invocation:
         return values
 
     def sets(self, key: str) -> bool:
-        """Whether the user typed a value for it."""
-        return any(override.partition("=")[0].lstrip("+") == key for override in self.flags.overrides)
+        """Whether the user typed a value for it, or for a setting below it."""
+        return any(f"{overrides.key_of(override)}.".startswith(f"{key}.") for override in self.flags.overrides)
+
+    def question(self, study: str | None) -> str:
+        """The comment at the top of that study's file."""
+        folders = [EXPERIMENTS_DIR, *([self.config_dir / "experiment"] if self.config_dir else [])]
+        files = [path for folder in folders if (path := folder / f"{study}.yaml").is_file()]
+        lines = files[0].read_text(encoding="utf-8").splitlines() if files else []
+        return next((line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line), "")
 
     def _prepared(self, override: str) -> str:
         uri = overrides.typed_uri(override)
@@ -107,36 +116,52 @@ class Invocation:
             raise UserError(f"'{redact(override)}' holds a password. Give the address as tracking.uri=URI.")
         return overrides.protect_text(override, self.flags.multirun)
 
-    def _store_configs(self) -> None:
-        store = ConfigStore.instance()
-        if self._command.config_name == Command.config_name:
-            choices = yaml.safe_load((CONF_DIR / "config.yaml").read_text())["defaults"][1:]
-            groups = [choice for choice in choices if choice.keys() <= self._command.defaults().keys() & set(GROUPS)]
-            store.store(Command.config_name, {"defaults": ["_self_", *groups]})
-        else:
-            for study in EXPERIMENTS_DIR.glob("*.yaml"):
-                store.store(study.stem, yaml.load(study.read_text(), yaml.CSafeLoader), "experiment", "_global_")
+    def _store_configs(self, main_folder: Path) -> bool:
+        """True if the command is to replay a saved config, which then stands in for the main one."""
+        store, defaults = ConfigStore.instance(), self._command.defaults()
+        # Hydra would take `experiment=x` or `out=x` for a group, if --config-dir had a folder of that name.
+        shadowed = {key for key in defaults.keys() - GROUPS if self.config_dir and (self.config_dir / key).is_dir()}
+        taken, self.overrides = overrides.take_values(self.overrides, shadowed)
+        store.store(_SETTINGS, open_config(defaults | taken))
+        main = _read_yaml(CONF_DIR / "config.yaml")
+        if self._name != EVALUATE:
+            groups = [
+                choice for choice in main["defaults"] if isinstance(choice, dict) and choice.keys() <= set(GROUPS)
+            ]
+            store.store(
+                _COMMAND, {"defaults": [_SETTINGS, *(group for group in groups if group.keys() <= defaults.keys())]}
+            )
+            return False
+        for study in EXPERIMENTS_DIR.glob("*.yaml"):
+            store.store(study.stem, _read_yaml(study), "experiment", "_global_")
+        file = f"{self.config_name.removesuffix('.yaml')}.yaml"
+        folder = self.config_dir if self.flags.config_name and not self.flags.config_path else main_folder
+        saved = _read_yaml(folder / file) if folder and (folder / file).is_file() else {"defaults": []}
+        if "defaults" in saved:
+            return False
+        chosen = {overrides.key_of(override) for override in self.overrides}
+        saved = {key: value for key, value in saved.items() if not (key in GROUPS and key in chosen)}
+        rest = [each for each in main["defaults"] if not (isinstance(each, dict) and each.keys() <= saved.keys())]
+        self.config_name = _COMMAND
+        store.store(_COMMAND, main | saved | {"defaults": rest})
+        return True
 
     def _help(self) -> str:
         config = self.hydra.get_sanitized_cfg(self.compose(RunMode.RUN), "job")
         parts = [inspect.cleandoc(self._command.__doc__ or "")]
         groups = [group for group in GROUPS if group in config]
-        if self._name == "evaluate":
-            lines = [f"  {name:<10} {purpose}" for name, purpose in COMMANDS.items()]
+        if self._name == EVALUATE:
+            lines = [f"  {name:<10} {purpose}" for name, purpose in PURPOSES.items()]
             parts.append("\n".join(["Commands (jester-eval COMMAND --help):", *lines]))
-            groups += ["experiment", "launcher", "sweeper"]
+            groups += _STUDY_GROUPS
         options = [f"  {group}: {', '.join(self.hydra.config_loader.get_group_options(group))}" for group in groups]
         parts += ["\n".join(["Groups (group=option):", *options])] if options else []
         settings = OmegaConf.to_yaml(config, resolve=self.flags.resolve)
         return "\n\n".join([*parts, f"Settings (key.subkey=value):\n{settings}\nHydra's own flags: --hydra-help"])
 
 
-def resolved(config: DictConfig, key: Any = None) -> Any:
-    try:
-        node = config if key is None else config[key]
-        return OmegaConf.to_container(node, resolve=True, throw_on_missing=True) if OmegaConf.is_config(node) else node
-    except OmegaConfBaseException as error:
-        raise UserError(f"{error.full_key} has no value ({str(error).splitlines()[0]}). Set it.") from None
+def _read_yaml(path: Path) -> dict[str, Any]:
+    return yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
 
 
 def _checked_config_dir(name: str) -> Path:

@@ -4,24 +4,12 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 
+from jester_eval.cli.commands import EVALUATE, PURPOSES
 from jester_eval.common.errors import UserError, describe, suggest
-
-COMMANDS = {
-    "inspect": "describe the data and its split",
-    "split": "write the split to a file",
-    "compare": "rank finished runs",
-    "report": "write an HTML page about finished runs",
-    "ui": "open the MLflow UI",
-    "confirm": "score a sweep's winner on the reserved users",
-    "recommend": "list the best items for a user",
-    "complete": "write the rating matrix with every gap predicted",
-    "register": "refit a run on all the data and register it as an MLflow model",
-    "check": "run the conformance suite on a model",
-    "reproduce": "compute the published figures",
-}
 
 
 def main() -> None:
@@ -33,13 +21,16 @@ def main() -> None:
     def terminate(number: int, frame: FrameType | None) -> None:
         nonlocal stopped_by
         stopped_by = number
-        raise KeyboardInterrupt("SIGTERM")
+        raise KeyboardInterrupt(signal.Signals(number).name)
 
-    signal.signal(signal.SIGTERM, terminate)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
+            signal.signal(number, terminate)
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
-        print("Stopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
+        with suppress(OSError):  # After SIGHUP there may be no terminal.
+            print("Stopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
         status = 128 + stopped_by
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -55,13 +46,27 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    name = "evaluate"
+    name = EVALUATE
+    if any(argument.startswith("query=") for argument in arguments) and "COMP_LINE" in os.environ:
+        arguments = [*_command_being_completed(), *arguments]
     if arguments and arguments[0].isidentifier():
         name, *arguments = arguments
-        if name not in COMMANDS:
-            raise UserError(f"There is no command '{name}'; settings look like key=value. {suggest(name, COMMANDS)}")
+        if name not in PURPOSES:
+            raise UserError(f"There is no command '{name}'; settings look like key=value. {suggest(name, PURPOSES)}")
     from jester_eval.cli.invocation import Invocation
 
     command = getattr(import_module(f"jester_eval.cli.commands.{name}"), name.capitalize())
     with Invocation(name, command, arguments) as invocation:
         return 0 if invocation.answer_flags() else command.launch(invocation)
+
+
+def _command_being_completed() -> list[str]:
+    """Hydra's tab completion knows no commands. Offer them for the first word, and hide one that is typed."""
+    program, _, rest = os.environ["COMP_LINE"].lstrip().partition(" ")
+    word, finished, rest = rest.lstrip().partition(" ")
+    if finished and word in PURPOSES:
+        os.environ["COMP_LINE"] = f"{program} {rest}"
+        return [word]
+    if not finished:
+        print(*(name for name in PURPOSES if name.startswith(word)), sep="\n")
+    return []

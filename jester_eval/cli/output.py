@@ -3,22 +3,59 @@
 from __future__ import annotations
 
 import shlex
+import textwrap
 from typing import TYPE_CHECKING
 
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import redact
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from jester_eval.report.leaderboard import Leaderboard
+    from jester_eval.runs.sweep import Failure
 
 
 def print_boards(boards: list[Leaderboard]) -> None:
-    from jester_eval.report.tables import LEGEND
+    from jester_eval.report.tables import legend
 
     for board in boards:
         print(f"\n{board}")
-    if any(len(board.results) > 1 for board in boards):
-        print(f"\n{LEGEND}")
+    for line in dict.fromkeys(legend(board) for board in boards if len(board.results) > 1):
+        print(f"\n{line}")
+
+
+def print_failures(failures: list[Failure]) -> None:
+    print(end="\n" * bool(failures))
+    for name, cause in failures:
+        print(f"FAILED  {name}: {cause}")
+
+
+def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
+    """One user's list, as `Recommender.recommend` gives it."""
+    from tabulate import tabulate
+
+    if best.empty:
+        return print("This user has rated every item that can be listed, so there is nothing to recommend.")
+    columns = {"#": best.index + 1, "item": best["item"].map(harmless)}
+    if "prediction" in best:
+        columns["prediction"] = [f"{row.prediction:.2f}{'*' * row.fallback}" for row in best.itertuples()]
+        for level in (80, 95):
+            bounds = zip(best[f"low_{level}"], best[f"high_{level}"], strict=True)
+            columns[f"{level}% interval"] = [f"{low:.1f} to {high:.1f}" for low, high in bounds]
+    else:
+        columns["score"] = [f"{score:.4g}".replace("nan", "none") for score in best["score"]]
+    columns["ratings"] = [f"{count:,}" for count in best["ratings"]]
+    if "text" in best and with_texts:
+        columns["text"] = [textwrap.shorten(harmless(text), 70, placeholder="...") for text in best["text"]]
+    print(tabulate(columns, "keys", disable_numparse=True))
+    if "fallback" in best and best["fallback"].any():
+        print(f"* {model} had no answer, so this is the bias baseline's.")
+
+
+def harmless(text: str) -> str:
+    """A control character in a text could drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def follow_up(command: str, tracking: Tracking, *settings: str) -> str:

@@ -1,13 +1,31 @@
 """Keeping what users type as text away from Hydra's grammar."""
 
 import re
+from typing import Any
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 # Hydra would read a run's id such as 123e45 as a number, and refuse a path with brackets or accents.
-_TEXT_KEYS = {"out", "user", "ratings", "run", "sweep", "name", "tracking.uri", "tracking.experiment"}
-_PATH_KEYS = {"data.path", "data.texts", "split.path"}
+_TEXT_KEYS = {
+    "out",
+    "user",
+    "users",
+    "ratings",
+    "baseline",
+    "run",
+    "sweep",
+    "name",
+    "tracking.uri",
+    "tracking.experiment",
+}
+_PATH_KEYS = {"data.path", "data.test", "data.texts", "data.users", "data.items", "split.path", "model.path"}
+_RANGE = re.compile(r"\w+\(.*\)")
 _ACCENTED = re.compile(r"[^,\[\]{}:]*[^\x00-\x7f][^,\[\]{}:]*")
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
 
 
 def quoted(key: str, text: str) -> str:
@@ -20,9 +38,18 @@ def protect_text(override: str, sweeping: bool) -> str:
     lists_paths = sweeping and name in _PATH_KEYS and ("," in value or value.startswith("choice("))
     if name in _TEXT_KEYS | _PATH_KEYS and not (lists_paths or value in ("", "null") or _is_quoted(value)):
         return quoted(key, value)
+    if name.startswith("tune.") and _RANGE.fullmatch(value):  # Hydra would sweep over it, outside the folds.
+        return quoted(key, value)
     if value.isascii() or set(value) & set("'\"()$"):
         return override
     return f"{key}={_ACCENTED.sub(lambda word: _in_quotes(word[0].strip()), value)}"
+
+
+def take_values(overrides: list[str], keys: set[str]) -> tuple[dict[str, Any], list[str]]:
+    """The single values that are given for those keys, and the other overrides."""
+    parsed = OverridesParser.create().parse_overrides([each for each in overrides if key_of(each) in keys])
+    values = {each.key_or_group: each.value() for each in parsed if not each.is_sweep_override()}
+    return values, [each for each in overrides if key_of(each) not in values]
 
 
 def typed_uri(override: str) -> str | None:

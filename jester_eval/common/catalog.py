@@ -1,5 +1,8 @@
-"""The shipped configs, by name, for code that runs without Hydra."""
+"""The shipped configs and the user's own, by name, for code that runs without Hydra."""
 
+import sys
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +18,35 @@ CONF_DIR = _ROOT / "conf"
 EXPERIMENTS_DIR = _ROOT / "experiments"
 
 
+_own_configs: dict[str, dict[str, dict[str, Any]]] = {}
+"""By group and name."""
+
+
+@dataclass(frozen=True)
+class UserFolders:
+    """Where a user's classes and configs lie. A copy that is sent to a worker installs itself there."""
+
+    folders: list[str]
+    configs: dict[str, dict[str, dict[str, Any]]]
+
+    @classmethod
+    def read(cls, config_dir: Path | None) -> "UserFolders":
+        paths = sorted(config_dir.glob("model/*.yaml")) if config_dir and config_dir != CONF_DIR else []
+        folders = [str(folder) for folder in (Path.cwd(), config_dir) if folder]
+        return cls(folders, {"model": {path.stem: _read_yaml(path) for path in paths}})
+
+    def install(self) -> None:
+        sys.path += [folder for folder in self.folders if folder not in sys.path]
+        _own_configs.clear()
+        _own_configs.update(self.configs)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.install()
+
+
 def names(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml"))
+    return sorted([*_shipped(group), *_own_configs.get(group, {})])
 
 
 def create(base: type[S], name: str, /, **values: Any) -> S:
@@ -28,12 +58,28 @@ def create(base: type[S], name: str, /, **values: Any) -> S:
 
 
 def changes(settings: Settings) -> dict[str, Any]:
-    """The values that differ from those of the shipped config of that name, or else from the class's."""
+    """The values that differ from those of the config of that name, or else from the class's."""
     values = settings.values()
     name = values.pop("name")
     usual = settings.defaults() | (_config(settings.group, name) if name in names(settings.group) else {})
-    return {key: value for key, value in values.items() if plain(value) != plain(usual[key])}
+    return {key: value for key, value in values.items() if plain(value) != plain(usual.get(key))}
 
 
 def _config(group: str, name: str) -> dict[str, Any]:
-    return yaml.safe_load((CONF_DIR / group / f"{name}.yaml").read_text(encoding="utf-8"))
+    """With the configs of the same group that its `defaults` list builds on."""
+    values = dict((_shipped(group) | _own_configs.get(group, {}))[name])
+    for base in reversed(values.pop("defaults", [])):
+        values = (_config(group, base) if base in names(group) else {}) | values
+    return values
+
+
+@cache
+def _shipped(group: str) -> dict[str, dict[str, Any]]:
+    return {path.stem: _read_yaml(path) for path in (CONF_DIR / group).glob("*.yaml")}
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        return yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not YAML ({' '.join(str(error).split())}). Mend it.") from None

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 from functools import cache
+from pathlib import PurePath
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -25,6 +26,8 @@ class Settings:
 
     def __init__(self, **values: Any) -> None:
         self.refuse_unknown(values)
+        self.typed_keys = list(values)
+        """The settings that were given, as opposed to left at their defaults."""
         for field, value in (self.defaults() | values).items():
             setattr(self, field, self._validated(field, value))
         self.validate()
@@ -48,6 +51,10 @@ class Settings:
     @classmethod
     def key(cls, field: str) -> str:
         return f"{cls.group}.{field}" if cls.group else field
+
+    @classmethod
+    def takes_fractions(cls, field: str) -> bool:
+        return "'number'" in str(_adapter(cls, field).json_schema())  # type: ignore[arg-type]
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
@@ -109,8 +116,10 @@ def plain(value: Any) -> Any:
         return value.config()
     if isinstance(value, dict):
         return {key: plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [plain(entry) for entry in value]
+    if isinstance(value, PurePath):
+        return str(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -1,1 +1,1 @@
-"""Running a model on a split, and what follows: metrics, statistics, tuning, intervals, recommendations."""
+"""Running a model on a split: `predicting` gives predictions, and `scoring` turns anyone's predictions into metrics."""

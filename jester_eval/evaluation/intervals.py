@@ -23,10 +23,13 @@ class Calibration:
     """Bands x levels: half an interval's width, in units of the model's own spread."""
 
     @classmethod
-    def fit(cls, model: Model, fold: Fold) -> "Calibration":
+    def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> "Calibration":
         """From the errors of a copy of the model that is trained without the fold's test ratings."""
         predictor, test = Predictor.for_fold(model, fold), fold.test
-        errors = np.abs(predictor.predict_held_out(fold).values - test.values)
+        predicted = (
+            predictor.predict_held_out(fold) if with_times else predictor.predict(fold.given, test.users, test.items)
+        )
+        errors = np.abs(predicted.values - test.values)
         scores = errors / _spread(predictor.model, fold.given, test.users, test.items)
         bands = _bands(fold.given, test.users)
         widths = np.tile(_quantiles(scores), (len(_BAND_STARTS) + 1, 1))
@@ -47,15 +50,6 @@ class Calibration:
             for level, width in zip(LEVELS, widths, strict=True)
             for side, sign in (("low", -1), ("high", 1))
         }
-
-
-def interval_metrics(columns: dict[str, np.ndarray]) -> dict[str, float]:
-    metrics, ratings = {}, columns["rating"]
-    for level in LEVELS:
-        low, high = columns[f"low_{level}"], columns[f"high_{level}"]
-        metrics[f"interval_{level}_coverage"] = float(np.mean((low <= ratings) & (ratings <= high)))
-        metrics[f"interval_{level}_width"] = float(np.mean(high - low))
-    return metrics
 
 
 def _bands(given: Ratings, users: Ints) -> Ints:

@@ -1,55 +1,54 @@
-"""What a run does beyond fitting and scoring its model."""
+"""How a model is tuned and scored."""
 
 from dataclasses import field
-from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from jester_eval.common import catalog
-from jester_eval.common.errors import UserError, suggest
+from jester_eval.common.errors import UserError
 from jester_eval.common.settings import Settings, plain
-from jester_eval.data import Source
+from jester_eval.evaluation.metrics import RMSE, Metric, metric_named
+from jester_eval.evaluation.search import Search
 from jester_eval.models import Model
 
 
 class Plan(Settings):
     seed: NonNegativeInt = 0
-    tune: dict[str, list[Any] | dict[str, list[Any]]] = field(default_factory=dict)
-    """Values to try for each parameter. Grids under a model's name hold for that model alone."""
+    metric: str | None = None
+    """What tunes and ranks. Null takes RMSE, or nDCG@10 where there is no rating to predict."""
+    tune: dict[str, Any] = field(default_factory=dict)
+    """For each parameter a list or a range. Those under a model's name hold for that model alone."""
+    trials: PositiveInt | None = None
+    """The most points that tuning tries. With this set, a model that `tune` leaves out searches its default space."""
     top_n: list[PositiveInt] = field(default_factory=list)
     good_rating: float | None = None
     """Null takes the data's own."""
+    candidates: Literal["all", "held_out"] = "all"
+    """What a list is drawn from: all that the user is not known to have rated, or their held-out items."""
+    min_ratings: NonNegativeInt = 0
+    """An item with fewer training ratings is never listed."""
     intervals: bool = False
     pictures: bool = False
 
-    @classmethod
-    def for_data(cls, source: Source, good_rating: float | None = None, **values: Any) -> "Plan":
-        return cls(good_rating=source.good_rating if good_rating is None else good_rating, **values)
-
-    def check_names(self, model_names: list[str]) -> None:
-        """A grid under a misspelt name would silently tune nothing."""
-        known = {*model_names, *catalog.names(Model.group)}
-        for name, grid in self.tune.items():
-            if isinstance(grid, dict) and name not in known:
-                raise UserError(f"tune.{name} names no model. {suggest(name, known)}")
-
     def validate(self) -> None:
-        self.tune, self.top_n = plain(self.tune), sorted(set(self.top_n))
-        if self.top_n and self.good_rating is None:
-            raise UserError("top_n needs to know which ratings are good. Set good_rating to the lowest of them.")
+        self.metric = self.metric and metric_named(self.metric).name
+        self.tune = plain(self.tune)
+        self.top_n = sorted({*self.top_n, *filter(None, [self.goal.list_size])})
 
-    def grid(self, model: Model) -> dict[str, list[Any]]:
+    @property
+    def goal(self) -> Metric:
+        return metric_named(self.metric) if self.metric else RMSE
+
+    @property
+    def list_rules(self) -> dict[str, Any]:
+        """List metrics can be compared only where these agree."""
+        return {"good_rating": self.good_rating, "candidates": self.candidates, "min_ratings": self.min_ratings}
+
+    def search(self, model: Model) -> Search:
+        shared = {key: values for key, values in self.tune.items() if not isinstance(values, dict)}
         own = self.tune.get(model.label)
-        shared = {key: values for key, values in self.tune.items() if isinstance(values, list)}
-        return shared | own if isinstance(own, dict) else shared
-
-    def candidates(self, model: Model) -> list[Model]:
-        """The model at each point of its grid."""
-        grid = self.grid(model)
-        if empty := [key for key, values in grid.items() if not values]:
-            raise UserError(f"tune.{empty[0]} lists no values. Give some, such as tune.{empty[0]}=[5,10].")
+        space = shared | own if isinstance(own, dict) else shared
         try:
-            return [model.replace(**dict(zip(grid, point, strict=True))) for point in product(*grid.values())]
+            return Search.for_model(model, space, self.trials, self.seed)
         except UserError as error:
             raise UserError(f"Cannot tune {model.label}: {error}") from None

@@ -1,4 +1,4 @@
-"""The one place where a model's answers become scores: gaps are filled and counted, and all is clipped."""
+"""The one place where a model's answers become ratings: gaps are filled and counted, and all is clipped."""
 
 import time
 from dataclasses import dataclass
@@ -9,16 +9,18 @@ import numpy as np
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
+from jester_eval.evaluation.lists.making import Lists, top_lists
+from jester_eval.evaluation.plan import Plan
 from jester_eval.models import Bias, Model
 from jester_eval.splits import Fold
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictedRatings:
     values: Floats
-    unclipped: Floats
     fallback: Bools
-    seconds: float
+    """Where the model had no answer, and the value is the baseline's."""
+    seconds: float = 0.0
     """The model's own time."""
 
 
@@ -28,37 +30,83 @@ class Predictor:
 
     model: Model
     train: Ratings
+    """What the baseline learns from: the same for every model, even one that was also fitted on given ratings."""
     fit_seconds: float = 0.0
 
     @classmethod
-    def fit(cls, model: Model, train: Ratings) -> "Predictor":
+    def fit(cls, model: Model, train: Ratings, fitted_on: Ratings | None = None) -> "Predictor":
+        fitted_on = train if fitted_on is None else fitted_on
+        model.prepare(fitted_on)
         fresh = model.replace()
         began = time.perf_counter()
-        fresh.fit(train)
+        fresh.fit(fitted_on)
         return cls(fresh, train, time.perf_counter() - began)
 
     @classmethod
     def for_fold(cls, model: Model, fold: Fold) -> "Predictor":
-        return cls.fit(model, fold.train if model.folds_in else fold.train_and_given)
+        return cls.fit(model, fold.train, training_set(model, fold))
 
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Predictions:
+    @property
+    def gives_ratings(self) -> bool:
+        return self.model.predicts_ratings and not self.train.implicit
+
+    def answers(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> Floats:
+        """The model's own, unclipped and with their gaps."""
         cells = users.copy(), items.copy()
-        began = time.perf_counter()
-        values = np.array(self.model.predict(given, *cells), dtype=np.float64)
-        seconds = time.perf_counter() - began
-        if values.shape != users.shape:
+        if times is None:
+            answers = self.model.predict(given, *cells)
+        else:
+            answers = self.model.predict_at_times(given, *cells, times.copy())
+        if np.shape(answers) != users.shape:
             raise UserError(
-                f"{self.model.label} returned shape {values.shape} for {len(users):,} cells. "
+                f"{self.model.label} returned shape {np.shape(answers)} for {len(users):,} cells. "
                 "Its predict must return one number for each cell, or NaN."
             )
-        gaps = ~np.isfinite(values)
-        if gaps.any():
-            values[gaps] = self._baseline.predict(given, users[gaps], items[gaps])
-        return Predictions(np.clip(values, *given.scale), values, gaps, seconds)
+        return np.ma.filled(np.ma.array(answers, dtype=np.float64, copy=True), np.nan)
 
-    def predict_held_out(self, fold: Fold) -> Predictions:
-        return self.predict(fold.given, fold.test.users, fold.test.items)
+    def completed(self, answers: Floats, given: Ratings, users: Ints, items: Ints) -> PredictedRatings:
+        """Fills and clips `answers` in place."""
+        gaps = ~np.isfinite(answers)
+        if gaps.any():
+            answers[gaps] = self._baseline.predict(given, users[gaps], items[gaps])
+        return PredictedRatings(np.clip(answers, *given.scale, out=answers), gaps)
+
+    def predict(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> PredictedRatings:
+        began = time.perf_counter()
+        answers = self.answers(given, users, items, times)
+        seconds = time.perf_counter() - began
+        completed = self.completed(answers, given, users, items)
+        return PredictedRatings(completed.values, completed.fallback, seconds)
+
+    def predict_held_out(self, fold: Fold) -> PredictedRatings:
+        test = fold.test
+        times = test.require_times(self.model.label) if self.model.needs_times else None
+        return self.predict(fold.given, test.users, test.items, times)
+
+    def list_held_out(self, fold: Fold, plan: Plan) -> Lists:
+        """A list for each test user. A rating that the fold does not use is neither a hit nor a miss."""
+        return top_lists(
+            self.model,
+            fold.given,
+            np.flatnonzero(fold.test.user_counts),
+            max(plan.top_n),
+            plan.seed,
+            allowed=self.listable(plan.min_ratings),
+            excluded=fold.unused,
+            among=fold.test if plan.candidates == "held_out" else None,
+        )
+
+    def listable(self, min_ratings: int) -> Bools | None:
+        if not min_ratings:
+            return None
+        if min_ratings > (most := self.train.item_counts.max()):
+            raise UserError(f"No item has min_ratings={min_ratings} training ratings; the most is {most}. Lower it.")
+        return self.train.item_counts >= min_ratings
 
     @cached_property
     def _baseline(self) -> Bias:
         return Bias().fit(self.train)
+
+
+def training_set(model: Model, fold: Fold) -> Ratings:
+    return fold.train if model.folds_in else fold.train_and_given

@@ -11,6 +11,7 @@ from jester_eval.models.eigentaste import Eigentaste
 from jester_eval.models.gaussian import Gaussian
 from jester_eval.models.hybrid import Hybrid
 from jester_eval.models.item_cf import IBCF, ItemCF
+from jester_eval.models.predictions import Predictions
 from jester_eval.models.ranking.base import MostPopular
 from jester_eval.models.ranking.best_list import BestList
 from jester_eval.models.ranking.ease import EASE
@@ -53,6 +54,7 @@ __all__ = [
     "Model",
     "MostPopular",
     "Popular",
+    "Predictions",
     "RidgeSVD",
     "SurpriseBaseline",
     "SurpriseCoClustering",

@@ -23,7 +23,7 @@ class Model(Settings):
     needs_times: ClassVar[bool] = False
     """True if it is to be told when each held-out rating was made, through `predict_at_times`."""
     search_space: ClassVar[dict[str, str | list[Any]]] = {}
-    """What `tune=default` searches: for each parameter a list, `interval(LOW,HIGH)` or `log(LOW,HIGH)`."""
+    """What `trials=N` searches: for each parameter a list, `interval(LOW,HIGH)` or `log(LOW,HIGH)`."""
 
     name: str = ""
     """The config's name."""
@@ -31,6 +31,10 @@ class Model(Settings):
     @property
     def label(self) -> str:
         return self.name or type(self).__name__
+
+    def seeded(self, seed: int) -> Self:
+        """This model under a run's seed, unless it was given one of its own."""
+        return self.replace(seed=seed) if "seed" in self.defaults() and "seed" not in self.typed_keys else self
 
     def fit(self, train: Ratings) -> Self:
         raise NotImplementedError
@@ -79,13 +83,10 @@ class Model(Settings):
 def as_model(spec: Model | str | dict[str, Any], seed: int = 0) -> Model:
     """From a model, a config's name, or a mapping of `name` or `_target_` and parameters."""
     if isinstance(spec, Model):
-        return spec
+        return spec.seeded(seed)
     values = {"name": spec} if isinstance(spec, str) else spec
     if not isinstance(values, dict) or not values.keys() & {"name", TARGET}:
         raise UserError(f"{spec} is not a model. Give a name such as svd, or a mapping such as {{name:svd,rank:5}}.")
 
-    def make(values: dict[str, Any]) -> Model:
-        return build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
-
-    model = make(values)
-    return make({"seed": seed} | values) if "seed" in model.defaults() and "seed" not in values else model
+    model = build(values, Model) if TARGET in values else catalog.create(Model, values["name"], **values)
+    return model.seeded(seed)

@@ -25,12 +25,27 @@ class Hybrid(Model):
 
     def validate(self) -> None:
         self.members = [as_model(member, self.seed).replace() for member in self.members]
+        if rankers := [member.label for member in self.members if not member.predicts_ratings]:
+            raise UserError(f"A hybrid averages ratings, and {rankers[0]} gives scores. Leave it out.")
         if self.weights is not None and (len(self.weights) != len(self.members) or not any(self.weights)):
             raise UserError(f"model.weights needs {len(self.members)} numbers, one for each member, not all 0.")
 
     @property
     def folds_in(self) -> bool:  # type: ignore[override]
         return all(member.folds_in for member in self.members)
+
+    @property
+    def needs_times(self) -> bool:  # type: ignore[override]
+        return any(member.needs_times for member in self.members)
+
+    def seeded(self, seed: int) -> Self:
+        if "seed" in self.typed_keys:
+            return self
+        followers = [m.replace(seed=seed) if getattr(m, "seed", None) == self.seed else m for m in self.members]
+        return self.replace(seed=seed, members=followers)
+
+    def side_information(self) -> list[str]:
+        return [used for member in self.fitted for used in member.side_information()]
 
     def prepare(self, ratings: Ratings) -> None:
         for member in self.members:
@@ -41,9 +56,18 @@ class Hybrid(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        return self._mean(given, users, items, None)
+
+    def predict_at_times(self, given: Ratings, users: Ints, items: Ints, times: Floats) -> Floats:
+        return self._mean(given, users, items, times)
+
+    def _mean(self, given: Ratings, users: Ints, items: Ints, times: Floats | None) -> Floats:
         totals, weights = np.zeros(len(users)), np.zeros(len(users))
         for member, weight in zip(self.fitted, self.weights or [1.0] * len(self.fitted), strict=True):
-            predictions = member.predict(given, users, items)
+            timed = times is not None and member.needs_times
+            predictions = (
+                member.predict_at_times(given, users, items, times) if timed else member.predict(given, users, items)
+            )
             answered = np.isfinite(predictions)
             totals += weight * np.where(answered, np.clip(predictions, *given.scale), 0)
             weights += weight * answered

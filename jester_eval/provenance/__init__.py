@@ -4,7 +4,7 @@ from jester_eval.provenance.code import code_digest, own_digest, own_part_change
 from jester_eval.provenance.inputs import content_digest, files_in, named_paths
 from jester_eval.provenance.libraries import versions
 from jester_eval.provenance.modules import PACKAGE
-from jester_eval.provenance.staging import outside_roots, stage_all_code, stage_own_code
+from jester_eval.provenance.staging import stage_all_code, stage_own_code
 
 __all__ = [
     "PACKAGE",
@@ -12,7 +12,6 @@ __all__ = [
     "content_digest",
     "files_in",
     "named_paths",
-    "outside_roots",
     "own_digest",
     "own_part_changed",
     "stage_all_code",

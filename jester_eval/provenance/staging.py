@@ -29,11 +29,6 @@ def stage_all_code(model: Settings, entry_module: str, folder: Path) -> list[str
     return [f"{name}=={version}" for name, version in imported_libraries(modules).items()]
 
 
-def outside_roots(model: Settings) -> list[Path]:
-    """The top-level files and packages of a user's own code, where they lie. They may hold other files too."""
-    return sorted({[each.path, *each.path.parents][len(each.place.parts) - 1] for each in _own_code([model])})
-
-
 def _own_code(settings: Iterable[Settings]) -> list[Module]:
     return [module for cls in dict.fromkeys(own_classes(*settings)) for module in own_modules(cls).values()]
 

@@ -1,24 +1,24 @@
 """A model fitted on all the data, to answer for known users and new ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
-from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from jester_eval.common.arrays import Floats, Ids, Ints
+from jester_eval.common.arrays import Bools, Floats, Ids
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.data.reading.columns import cell_text
 from jester_eval.evaluation.intervals import Calibration
+from jester_eval.evaluation.lists.making import Lists, top_lists
 from jester_eval.evaluation.predictor import Predictor
-from jester_eval.evaluation.top_n import predict_unknown
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks
+from jester_eval.recommending.request import Request, as_ids, check_request
 from jester_eval.splits import Fold
 from jester_eval.splits.revealing import shuffled_ranks
 from jester_eval.splits.split import GIVEN, TEST, TRAIN
@@ -27,130 +27,152 @@ _MOST_CALIBRATION_USERS = 3000
 _NEW_USER = "\0new"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recommender:
     predictor: Predictor
-    calibration: Calibration
+    seed: int = 0
+    min_ratings: int = 0
+    """An item with fewer ratings is never listed."""
+    known_calibration: Calibration | None = None
 
     @classmethod
-    def fit(cls, model: Model, ratings: Ratings, seed: int = 0) -> "Recommender":
-        model.prepare(ratings)
-        enough = ratings.n_users >= 4
-        calibration = Calibration.fit(model, _calibration_fold(ratings, seed)) if enough else Calibration.whole_scale()
-        return cls(Predictor.fit(model, ratings), calibration)
+    def fit(cls, model: Model, ratings: Ratings, seed: int = 0, min_ratings: int = 0) -> Self:
+        return cls(Predictor.fit(model, ratings), seed, min_ratings)
+
+    def __repr__(self) -> str:
+        return f"<{self.predictor.model.label}, fitted on {repr(self.ratings)[1:]}"
 
     @property
     def ratings(self) -> Ratings:
         return self.predictor.train
 
-    def recommend(
-        self, user: str | None = None, ratings: Mapping[str, float] | None = None, n: int = 10
-    ) -> pd.DataFrame:
-        """The n best items that a user has not rated: a known user, a new one with `ratings`, or both at once."""
-        typed = {cell_text(item): value for item, value in (ratings or {}).items()}
-        rated = set(typed)
-        if user is not None:
-            user = cell_text(user)
-            check_request(self.ratings, user, {})
-            rated |= set(self.ratings.item_ids[self.ratings.of_users(self._users.get_indexer([user])).items])
-        unrated = [item for item in self.ratings.item_ids if item not in rated]
-        cells = pd.DataFrame({"item": [*typed, *unrated], "rating": [*typed.values(), *[np.nan] * len(unrated)]})
-        answers = self._answer(cells.assign(user=_NEW_USER if user is None else user))
-        best = answers.iloc[len(typed) :].sort_values("unclipped", ascending=False, kind="stable").head(n)
-        best.insert(0, "item", cells["item"])
-        if self.ratings.texts:
-            best["text"] = [self.ratings.texts[number] for number in self._items.get_indexer(best["item"])]
-        return best.drop(columns="unclipped").reset_index(drop=True)
+    @cached_property
+    def calibration(self) -> Calibration:
+        """It takes a second fit, so it waits until an interval is asked for."""
+        if self.known_calibration or self.ratings.n_users < 4 or not self.predictor.gives_ratings:
+            return self.known_calibration or Calibration.whole_scale()
+        return Calibration.fit(self.predictor.model, _calibration_fold(self.ratings, self.seed), with_times=False)
+
+    def recommend(self, user: Any = None, ratings: Mapping[Any, float] | None = None, n: int = 10) -> pd.DataFrame:
+        """The n best items that a user has not rated: a known user, a new one with `ratings`, or both at once.
+
+        Each comes with its score, its number of ratings and, from a rating model, a prediction with intervals.
+        """
+        told, name = dict(ratings or {}), _NEW_USER if user is None else cell_text(user)
+        check_request(self.ratings, None if user is None else name, {})
+        rows = pd.DataFrame({"user": name, "item": [*told, ""], "rating": [*told.values(), np.nan]})
+        ((_, predictor, given, request),) = self._parts(self._request(rows))
+        lists = self._lists(predictor, given, request, n)
+        items, scores = lists.items[lists.items >= 0], lists.scores[lists.items >= 0]
+        best: dict[str, Any] = {"item": self.ratings.item_ids[items]}
+        if predictor.gives_ratings and len(items):
+            best |= self._predictions(predictor, given, np.full(len(items), lists.users[0]), items)
+        best |= {"score": scores, "ratings": self.ratings.item_counts[items]}
+        if texts := self.ratings.texts:
+            best["text"] = [texts[item] for item in items]
+        return pd.DataFrame(best)
+
+    def lists(self, users: Iterable[Any] | None = None, n: int = 10) -> pd.DataFrame:
+        """The rows user, rank, item and score of every user's list, or of those users'."""
+        names = self.ratings.user_ids if users is None else as_ids(pd.Series(list(users), dtype=object))
+        for unknown in names[self._user_index.get_indexer(names) < 0][:1]:
+            check_request(self.ratings, unknown, {})
+        return self.lists_for(pd.DataFrame({"user": names}), n)
+
+    def lists_for(self, rows: pd.DataFrame, n: int = 10) -> pd.DataFrame:
+        """As `lists`, for each `user` of the rows. An `item` and a `rating` tell about a user, who may be new."""
+        frames = []
+        for _, predictor, given, request in self._parts(self._request(rows)):
+            lists = self._lists(predictor, given, request, n)
+            names, firsts = np.unique(request.names, return_index=True)
+            own_rows = np.searchsorted(lists.users, request.users[np.sort(firsts)])
+            owners, places = np.nonzero(lists.items[own_rows] >= 0)
+            items, scores = lists.items[own_rows[owners], places], lists.scores[own_rows[owners], places]
+            columns = {"user": names[np.argsort(firsts)][owners], "rank": places + 1}
+            frames.append(pd.DataFrame(columns | {"item": self.ratings.item_ids[items], "score": scores}))
+        return pd.concat(frames, ignore_index=True)
 
     def predict(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """A prediction and its intervals for each row of `user` and `item`.
+        """A prediction and its intervals for each row of `user` and `item`; from a model that only ranks, a score.
 
         A row with a `rating` tells the model about that user, who may be new, and gets that rating back.
         """
-        return self._answer(cells).drop(columns="unclipped")
-
-    def _answer(self, cells: pd.DataFrame) -> pd.DataFrame:
-        user_names, item_names = _as_ids(cells["user"]), _as_ids(cells["item"])
-        typed = (
-            cells["rating"].to_numpy(np.float64, na_value=np.nan) if "rating" in cells else np.full(len(cells), np.nan)
-        )
-        told = ~np.isnan(typed)
-        items = self._items.get_indexer(item_names)
-        suspect = (items < 0) | (typed < self.ratings.scale[0]) | (typed > self.ratings.scale[1])
-        check_request(self.ratings, None, dict(zip(item_names[suspect], typed[suspect], strict=True)))
-        user_ids = self._users.append(pd.Index(user_names.unique()).difference(self._users))
-        users = user_ids.get_indexer(user_names)
-
-        def with_typed(known: Ratings) -> Ratings:
-            return _merge(known, user_ids.to_numpy(object), users[told], items[told], typed[told])
-
-        predictor = self.predictor
-        if not predictor.model.folds_in and len(user_ids) + told.sum() > len(self._users):
-            predictor = Predictor.fit(predictor.model, with_typed(self.ratings))
-        given = with_typed(self.ratings.of_users(users[users < len(self._users)]))
-        order = np.argsort(users, kind="stable")
-        found = predictor.predict(given, users[order], items[order])
-        bounds = self.calibration.bounds(predictor.model, given, users[order], items[order], found.values)
-        columns = {"prediction": found.values, **bounds, "fallback": found.fallback, "unclipped": found.unclipped}
-        answers = pd.DataFrame(columns, index=order).sort_index()
-        answers.loc[told, ["prediction", *bounds]] = np.repeat(typed[told, None], len(bounds) + 1, axis=1)
-        answers.loc[told, "fallback"] = False
+        whole, frames = self._request(cells), []
+        if (whole.items < 0).any():
+            raise UserError("A row names no item. Give each an item, or ask for lists.")
+        for rows, predictor, given, request in self._parts(whole):
+            order = np.argsort(request.users, kind="stable")
+            users, items = request.users[order], request.items[order]
+            if predictor.gives_ratings:
+                columns = self._predictions(predictor, given, users, items)
+            else:
+                columns = {"score": predictor.answers(given, users, items)}
+            frames.append(pd.DataFrame(columns, index=np.flatnonzero(rows)[order]))
+        answers = pd.concat(frames).sort_index()
+        if self.predictor.gives_ratings:
+            numbers = answers.columns.drop("fallback")
+            answers.loc[whole.told, numbers] = np.repeat(whole.ratings[whole.told, None], len(numbers), axis=1)
+            answers.loc[whole.told, "fallback"] = False
         return answers.set_axis(cells.index)
 
-    @cached_property
-    def _users(self) -> pd.Index:
-        return pd.Index(self.ratings.user_ids)
+    def completed_rows(self) -> Iterator[tuple[Ids, Floats]]:
+        """The rating matrix in blocks of users, with each gap predicted and each known rating as it is."""
+        ratings = self.ratings
+        for rows in progress(blocks(ratings.n_users, ratings.n_items, 2 * BLOCK_CELLS), "completing"):
+            given = ratings.of_users(np.arange(rows.start, rows.stop))
+            matrix = np.full((rows.stop - rows.start, ratings.n_items), np.nan)
+            matrix[given.users - rows.start, given.items] = given.values
+            users, items = np.nonzero(np.isnan(matrix))
+            if len(users):
+                matrix[users, items] = self.predictor.predict(given, users + rows.start, items).values
+            yield ratings.user_ids[rows], matrix
+
+    def _request(self, rows: pd.DataFrame) -> Request:
+        return Request.read(rows, self.ratings, self._user_index, self._item_index)
+
+    def _parts(self, request: Request) -> Iterator[tuple[Bools, Predictor, Ratings, Request]]:
+        """Some rows, the fit that answers them, what is known of their users, and those rows as a request.
+
+        A model that cannot fold in is fitted again for each user who brings ratings, with that user alone added,
+        so that no answer depends on who else is in the request.
+        """
+        known, model = self.ratings, self.predictor.model
+        as_fitted, blank = -1, -2
+        groups = np.full(len(request.users), as_fitted)
+        if not model.folds_in:
+            groups[request.users >= known.n_users] = blank
+            groups = np.where(np.isin(request.users, request.users[request.told]), request.users, groups)
+        for group in np.unique(groups) if len(groups) else [as_fitted]:
+            part, predictor = request.take(groups == group), self.predictor
+            if group != as_fitted:
+                part = replace(part, users=np.minimum(part.users, known.n_users))
+                predictor = Predictor.fit(model, known, part.added_to(known))
+            yield (
+                groups == group,
+                predictor,
+                part.added_to(known.of_users(part.users[part.users < known.n_users])),
+                part,
+            )
+
+    def _lists(self, predictor: Predictor, given: Ratings, request: Request, n: int) -> Lists:
+        if n < 1:
+            raise UserError(f"A list of n={n} items is empty. Ask for 1 or more.")
+        allowed, users = self.predictor.listable(self.min_ratings), np.unique(request.users)
+        return top_lists(predictor.model, given, users, min(n, given.n_items), self.seed, allowed=allowed)
+
+    def _predictions(self, predictor: Predictor, given: Ratings, *cells: np.ndarray) -> dict[str, Any]:
+        users, items = cells
+        predicted = predictor.predict(given, users, items)
+        bounds = self.calibration.bounds(predictor.model, given, users, items, predicted.values)
+        return {"prediction": predicted.values, **bounds, "fallback": predicted.fallback}
 
     @cached_property
-    def _items(self) -> pd.Index:
-        return pd.Index(self.ratings.item_ids)
+    def _user_index(self) -> pd.Index:
+        return pd.Index(self.ratings.user_ids, dtype=object)
 
-
-def check_request(ratings: Ratings, user: str | None, typed: Mapping[str, float]) -> None:
-    if user is not None and user not in ratings.user_ids:
-        hint = _nearest(user, ratings.user_ids)
-        raise UserError(f"There is no user {user!r}; {hint}. For a new user, give their ratings instead.")
-    low, high = ratings.scale
-    for item, value in typed.items():
-        if item not in ratings.item_ids:
-            raise UserError(f"There is no item {item!r}; {_nearest(item, ratings.item_ids)}. Correct it.")
-        if not low <= value <= high:
-            raise UserError(f"The rating {value:g} for {item!r} is off the scale. Use {low:g} to {high:g}.")
-
-
-def completed_rows(predictor: Predictor) -> Iterator[tuple[Ids, Floats]]:
-    """The rating matrix in blocks of users, with each gap predicted and each known rating as it is."""
-    ratings = predictor.train
-    for rows in progress(blocks(ratings.n_users, ratings.n_items, 2 * BLOCK_CELLS), "completing"):
-        users = np.arange(rows.start, rows.stop)
-        matrix = np.clip(predict_unknown(predictor, ratings, users), *ratings.scale)
-        matrix[np.isnan(matrix)] = ratings.values[ratings.starts[rows.start] : ratings.starts[rows.stop]]
-        yield ratings.user_ids[rows], matrix
-
-
-def _nearest(name: str, ids: Ids) -> str:
-    containing = (known for known in ids if name.casefold() in known.casefold())
-    close = [*islice(containing, 1)] or get_close_matches(name, ids[:20_000].tolist(), n=1)
-    return f"the nearest is {close[0]!r}" if close else f"the ids look like {ids[0]!r}"
-
-
-def _as_ids(column: pd.Series) -> pd.Series:
-    """Spelt as loading spells them: the number 7.0 is the id 7."""
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    return pd.Series(np.array([cell_text(value) for value in distinct], dtype=object)[codes], column.index)
-
-
-def _merge(known: Ratings, user_ids: Ids, users: Ints, items: Ints, values: Floats) -> Ratings:
-    """Add ratings, and rows for new users. Where a cell comes twice, the later rating holds."""
-    cells = np.append(known.users.astype(np.int64) * known.n_items + known.items, users * known.n_items + items)
-    cells, latest = np.unique(cells[::-1], return_index=True)
-    return replace(
-        known,
-        starts=np.searchsorted(cells // known.n_items, np.arange(len(user_ids) + 1)).astype(np.int32),
-        items=(cells % known.n_items).astype(np.int32),
-        values=np.append(known.values, values)[::-1][latest],
-        user_ids=user_ids,
-    )
+    @cached_property
+    def _item_index(self) -> pd.Index:
+        return pd.Index(self.ratings.item_ids, dtype=object)
 
 
 def _calibration_fold(ratings: Ratings, seed: int) -> Fold:

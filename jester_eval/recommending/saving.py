@@ -47,6 +47,8 @@ def save(recommender: Recommender, folder: str | Path) -> None:
         "model": model.config(),
         "code": code_digest(model),
         "fitted": fitted,
+        "seed": recommender.seed,
+        "min_ratings": recommender.min_ratings,
         "arrays": f"arrays-{uuid.uuid4().hex[:16]}.npz",
         "inputs": {text: _place_for(path) for text, path in inputs.items()},
     }
@@ -83,7 +85,7 @@ def load(folder: str | Path) -> Recommender:
         predictor = Predictor(Decoder(ratings, arrays, moved).decode(saved["fitted"]), ratings)
     else:
         predictor = Predictor.fit(model, ratings)
-    return Recommender(predictor, Calibration(arrays["widths"]))
+    return Recommender(predictor, saved.get("seed", 0), saved.get("min_ratings", 0), Calibration(arrays["widths"]))
 
 
 def _fitted_state(model: Model, ratings: Ratings) -> tuple[dict[str, Any] | None, dict[str, Any]]:

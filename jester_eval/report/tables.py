@@ -1,124 +1,169 @@
-"""A leaderboard as text, Markdown, LaTeX or CSV."""
+"""What a leaderboard shows, as rows of text, and those rows for a terminal."""
 
-import re
-from collections.abc import Callable
-from pathlib import Path
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
 
-import pandas as pd
+import numpy as np
 from tabulate import tabulate
 
-from jester_eval.common.errors import UserError
-from jester_eval.common.files import escape_formula, replacing
 from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.report.leaderboard import LEADER, Leaderboard
+from jester_eval.evaluation.metrics import MAE, NDCG, RMSE, list_metric
+from jester_eval.evaluation.statistics import resampled_table
+from jester_eval.report.entries import Entry, repeat
+from jester_eval.report.ranking import BASELINE, BY_FALLBACK, LEADER, Ranking
+from jester_eval.runs.labels import short
+from jester_eval.runs.record import BASELINE_PREFIX
 from jester_eval.runs.result import Result
+from jester_eval.splits.split import without_history
 
-HEADERS = ("#", "model", "RMSE [95% CI]", "MAE", "coverage", "seconds", "vs leader [95% CI]", "p", "verdict")
-_ALIGNMENT = ("right", "left", "right", "right", "right", "right", "right", "right", "left")
-LEGEND = "Intervals resample users. p is corrected by Holm's method over all pairs of models."
-_LIST_METRICS = {"precision": "precision", "recall": "recall", "fpr": "FPR", "ndcg": "nDCG"}
+LIST_BASELINE = "most_popular"
+_LIST_KINDS = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "catalogue_coverage", "popularity", "novelty")
 _INTERVAL_COLUMNS = {f"interval_{level}_{key}": f"{level}% {key}" for level in LEVELS for key in ("coverage", "width")}
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold")
 
 
-def rows(board: Leaderboard) -> list[list[str]]:
-    return [
-        [
-            str(row.rank),
-            row.model,
-            f"{row.rmse:.3f} [{row.rmse_ci_low:.3f}, {row.rmse_ci_high:.3f}]",
-            f"{row.mae:.3f}",
-            f"{min(row.coverage, 0.999) if row.coverage < 1 else 1:.1%}",
-            f"{row.seconds:.2f}",
-            ""
-            if row.verdict == LEADER
-            else f"{row.difference:+.3f} [{row.difference_ci_low:+.3f}, {row.difference_ci_high:+.3f}]",
-            "" if row.verdict == LEADER else "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}",
-            row.verdict,
-        ]
-        for row in board.frame.itertuples()
-    ]
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headers: list[str]
+    rows: list[list[str]]
+
+    @classmethod
+    def of(cls, caption: str, rows: list[dict[str, str]]) -> "Table":
+        headers = list(dict.fromkeys(header for row in rows for header in row))
+        return cls(caption, headers, [[" ".join(row.get(header, "").split()) for header in headers] for row in rows])
+
+    @property
+    def alignment(self) -> list[str]:
+        return ["left" if header in _TEXT_COLUMNS else "right" for header in self.headers]
 
 
-def extras(board: Leaderboard) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows of what only some runs have: top-N near N = 10, intervals, tuned values."""
-    sizes = {n for result in board.results for run in board.list_runs(result).values() for n in run.config["top_n"]}
-    n = min(sizes, key=lambda size: (abs(size - 10), size), default=0)
-    list_columns = {f"{key}_at_{n}": f"{name}@{n}" for key, name in _LIST_METRICS.items()}
-    table = []
-    for result in board.results:
-        calibrated = board.run_with(result, "intervals")
-        shared = _cells(calibrated, _INTERVAL_COLUMNS) if calibrated else {}
-        shared |= {"chosen in each fold": _chosen(result.about["chosen"])} if result.config["tune"] else {}
-        lists = [
-            {"good_rating": f"{good:g}", **cells}
-            for good, run in sorted(board.list_runs(result).items())
-            if (cells := _cells(run, list_columns))
-        ]
-        table += [{"model": result.label} | row | shared for row in lists or [{}] if row or shared]
-    headers = list(dict.fromkeys(header for row in table for header in row))
-    return headers, [[row.get(header, "") for header in headers] for row in table]
+def ranking_table(board: Ranking) -> Table:
+    name, rows = board.metric.name, []
+    for row in board.frame.to_dict("records"):
+        cells = {
+            "#": str(row["rank"]),
+            "model": row["model"],
+            f"{board.metric.title} [95% CI]": _with_interval(row, name),
+        }
+        if not board.metric.list_size:
+            other = MAE if board.metric == RMSE else RMSE
+            coverage = min(row["coverage"], 0.999) if row["coverage"] < 1 else 1
+            cells |= {other.title: f"{row[other.name]:.3f}", "prediction coverage": f"{coverage:.1%}"}
+        if board.frame["seeds"].max() > 1:
+            cells["SD over seeds"] = "one seed" if row["seeds"] == 1 else f"{row['seed_sd']:.3f}"
+        versus = "" if row["verdict"] in (LEADER, BASELINE) else _with_interval(row, "difference", "+")
+        cells |= {
+            "seconds": f"{row['seconds']:.2f}",
+            f"vs {LEADER if board.baseline is None else BASELINE} [95% CI]": versus,
+        }
+        p = "" if math.isnan(row["p_value"]) else "<0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}"
+        rows.append(cells | {"p": p, "verdict": row["verdict"]})
+    return Table.of(board.title, rows)
 
 
-def as_text(board: Leaderboard) -> str:
-    text = f"{board.title}\n\n{_table(board, 'simple', str)}"
-    headers, more = extras(board)
-    return f"{text}\n\n{tabulate(more, headers, disable_numparse=True)}" if more else text
+def legend(board: Ranking) -> str:
+    seeds = ", and count the variation between seeds" if board.frame["seeds"].max() > 1 else ""
+    pairs = "all pairs of models" if board.baseline is None else "the comparisons with the baseline"
+    resampled = resampled_table(board.metric, board.unit)
+    return f"Intervals resample {resampled}{seeds}. p is corrected by Holm's method over {pairs}."
 
 
-def as_markdown(boards: list[Leaderboard]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*|<>&~$]|\](?=[(\[])|(?<!\w)_|_(?!\w))", r"\\\1", text)
-
-    return "".join(f"{escape(board.title)}\n\n{_table(board, 'pipe', escape)}\n\n" for board in boards) + f"{LEGEND}\n"
-
-
-def as_latex(boards: list[Leaderboard]) -> str:
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
-
-    return "\n".join(
-        f"\\begin{{table}}\n\\centering\\footnotesize\n\\caption{{{escape(board.title)}. {LEGEND}}}\n"
-        f"{_table(board, 'latex_raw', escape)}\n\\end{{table}}\n"
-        for board in boards
-    )
-
-
-def as_csv(boards: list[Leaderboard]) -> str:
-    frames = [
-        board.frame.assign(
-            model=board.frame["model"].map(escape_formula),
-            comparison=escape_formula(board.title),
-            split_fingerprint=board.leader.about["fingerprints"]["split"],
+def notes(board: Ranking) -> list[str]:
+    """What a reader must know to read the ranking rightly."""
+    metrics, frame, title = board.leader.metrics, board.frame, board.metric.title
+    found = []
+    new_users, new_items = (metrics.get(f"new_{kind}_ratings", 0) for kind in ("user", "item"))
+    if new_users or new_items:
+        found.append(f"Of those held out, {without_history(new_users, new_items, metrics['test_ratings'])}.")
+    for label in frame["model"][frame["verdict"] == BY_FALLBACK]:
+        found.append(f"{label} does not lead: most of its lead is on ratings that it left to the bias fallback.")
+    if board.metric.name.startswith("catalogue_coverage"):
+        found.append(f"{title} is no mean over users, so it has no interval and no test.")
+    elif old := [result.label for result in board.results if result.sums(board.metric, board.unit) is None]:
+        found.append(f"Release 0.1.0 kept no list metrics by user. Run {_some(old)} again for intervals and tests.")
+    if board.unranked:
+        found.append(f"Not ranked, for want of this {title}: {_some([entry.label for entry in board.unranked])}.")
+    for result in (result for result in board.results if result.record.at_edge):
+        found.append(
+            f"{result.label} chose {' and '.join(result.record.at_edge)} at the edge of the range; try a wider one."
         )
-        for board in boards
-    ]
-    return pd.concat(frames).to_csv(index=False, lineterminator="\n")
+    return found
 
 
-def export(boards: list[Leaderboard], path: str | Path) -> None:
-    formats = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}
-    if (render := formats.get(Path(path).suffix.lower())) is None:
-        raise UserError(f"Cannot tell the format of {path}. End its name in .csv, .md or .tex.")
-    with replacing(path) as scratch:
-        scratch.write_text(render(boards), encoding="utf-8")
+def list_runs(board: Ranking) -> dict[str, dict[str, list[Result]]]:
+    """By a caption for each way of judging lists, and then by label: a run with lists for each seed."""
+    found: dict[str, dict[str, dict[Any, Result]]] = defaultdict(lambda: defaultdict(dict))
+    for entry in [*board.entries, *board.unranked]:
+        for run in (run for run in board.repeats(entry) if run.record.plan.top_n):
+            found[_list_rules(run)][entry.label].setdefault(repeat(run), run)
+    return {rules: {label: [*runs.values()] for label, runs in found[rules].items()} for rules in sorted(found)}
 
 
-def _table(board: Leaderboard, style: str, escape: Callable[[str], str]) -> str:
-    cells = [[escape(" ".join(cell.split())) for cell in row] for row in rows(board)]
-    return tabulate(cells, [escape(h) for h in HEADERS], style, colalign=_ALIGNMENT, disable_numparse=True)
+def list_tables(board: Ranking) -> list[Table]:
+    """The list metrics at the metric's length, or near 10, always beside those of the most popular items."""
+    tables = []
+    for rules, by_label in list_runs(board).items():
+        sizes = {size for runs in by_label.values() for size in runs[0].record.plan.top_n}
+        wanted = board.metric.list_size or NDCG.list_size or 0
+        size = min(sizes, key=lambda size: (abs(size - wanted), size))
+        columns = {
+            metric.name: metric.title.partition("@")[0] for metric in (list_metric(kind, size) for kind in _LIST_KINDS)
+        }
+        columns[list_metric("ndcg", size).name] += f"@{size}"
+        rows = [{"model": label} | cells for label, runs in by_label.items() if (cells := _means(runs, columns))]
+        if LIST_BASELINE not in by_label:
+            of_baseline = {BASELINE_PREFIX + key: header for key, header in columns.items()}
+            cells = next(filter(None, (_means(runs, of_baseline) for runs in by_label.values())), None)
+            rows += [{"model": f"{LIST_BASELINE} (baseline)"} | cells] if cells else []
+        tables.append(Table.of(f"Lists of {size}. {rules}", rows))
+    return tables
 
 
-def _cells(run: Result, columns: dict[str, str]) -> dict[str, str]:
-    return {header: f"{run.metrics[key]:.3f}" for key, header in columns.items() if key in run.metrics}
+def extras_table(board: Ranking) -> Table | None:
+    """What only some runs have: prediction intervals, and tuned values."""
+    rows = []
+    for entry in board.entries:
+        cells = _means([run for run in board.repeats(entry) if run.record.plan.intervals][:1], _INTERVAL_COLUMNS)
+        cells |= {"chosen in each fold": _chosen(entry)} if entry.result.record.plan.tune else {}
+        rows += [{"model": entry.label} | cells] if cells else []
+    return Table.of("", rows) if rows else None
 
 
-def _chosen(folds: list[dict[str, object]]) -> str:
-    return "; ".join(f"{key} = {', '.join(str(fold[key]) for fold in folds)}" for key in folds[0])
+def as_text(board: Ranking) -> str:
+    more = [*list_tables(board), *filter(None, [extras_table(board)])]
+    return "\n\n".join(filter(None, [_text(ranking_table(board)), "\n".join(notes(board)), *map(_text, more)]))
+
+
+def _text(table: Table) -> str:
+    body = tabulate(table.rows, table.headers, colalign=table.alignment, disable_numparse=True)
+    return f"{table.caption}\n\n{body}".lstrip("\n")
+
+
+def _with_interval(row: dict[str, Any], key: str, sign: str = "") -> str:
+    value, low, high = (f"{row[key + end]:{sign}.3f}" for end in ("", "_ci_low", "_ci_high"))
+    return value if math.isnan(row[f"{key}_ci_low"]) else f"{value} [{low}, {high}]"
+
+
+def _means(runs: list[Result], columns: dict[str, str]) -> dict[str, str]:
+    present = [key for key in columns if runs and all(key in run.metrics for run in runs)]
+    return {columns[key]: f"{np.mean([run.metrics[key] for run in runs]):.3f}" for key in present}
+
+
+def _list_rules(run: Result) -> str:
+    plan = run.record.plan
+    hit = "any held-out interaction" if run.record.data.implicit else f"a rating of {plan.good_rating:g} or more"
+    among = " Only each user's held-out items are ranked." if plan.candidates == "held_out" else ""
+    least = f" An item needs {plan.min_ratings} ratings to be listed." if plan.min_ratings else ""
+    return f"A hit is {hit}.{among}{least}"
+
+
+def _chosen(entry: Entry) -> str:
+    folds = entry.result.record.chosen
+    return "; ".join(f"{key} = {', '.join(short(fold[key]) for fold in folds)}" for key in folds[0])
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:5]) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")

@@ -1,6 +1,8 @@
 """Splits as files with the columns fold, user, item and role."""
 
+import filecmp
 import gzip
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,15 @@ def write_split(split: Split, path: str | Path) -> None:
                     cells = users.take(ratings.users[rows]), items.take(ratings.items[rows]), endings.take(roles[rows])
                     lines = pc.binary_join_element_wise(str(number), *cells, ",")
                     file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
+
+
+def holds_split(path: Path, split: Split) -> bool:
+    """Whether writing the split there would change nothing."""
+    if not path.is_file():
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        write_split(split, Path(folder) / path.name)
+        return filecmp.cmp(path, Path(folder) / path.name, shallow=False)
 
 
 def _csv_cell(name: str) -> str:

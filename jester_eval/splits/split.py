@@ -87,3 +87,11 @@ class Split:
             for mask in (self.roles == TEST, self.roles != UNUSED)
         )
         return {"test_users": tested, "train_only_users": used - tested, "reserved_users": self.ratings.n_users - used}
+
+
+def without_history(by_new_users: float, of_new_items: float, held_out: float) -> str:
+    """`Fold.without_history`, in words."""
+    return (
+        f"{by_new_users:,.0f} ({by_new_users / held_out:.1%}) are by users with no history, "
+        f"and {of_new_items:,.0f} ({of_new_items / held_out:.1%}) are of items with none"
+    )

@@ -29,9 +29,9 @@ class Isolated:
         with self._own_code():
             self._model = getattr(importlib.import_module(SERVING), loader)(str(recommender))
 
-    def predict(self, cells: Any) -> Any:
+    def predict(self, cells: Any, params: dict[str, Any] | None = None) -> Any:
         with self._own_code():
-            return self._model.predict(cells)
+            return self._model.predict(cells, params) if params else self._model.predict(cells)
 
     @contextmanager
     def _own_code(self) -> Iterator[None]:

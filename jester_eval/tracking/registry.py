@@ -10,7 +10,7 @@ import mlflow
 from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from jester_eval.evaluation.intervals import LEVELS
@@ -23,10 +23,12 @@ from jester_eval.tracking.store import Store
 
 _LOADER = "jester_eval_loader"
 _NUMBERS = ["prediction", *(f"{side}_{level}" for level in LEVELS for side in ("low", "high"))]
-_SIGNATURE = ModelSignature(
-    Schema([ColSpec("string", "user"), ColSpec("string", "item"), ColSpec(AnyType(), "rating", required=False)]),
-    Schema([*(ColSpec("double", name) for name in _NUMBERS), ColSpec("boolean", "fallback")]),
+_INPUTS = Schema(
+    [ColSpec("string", "user"), ColSpec("string", "item", required=False), ColSpec(AnyType(), "rating", required=False)]
 )
+_RATINGS = Schema([*(ColSpec("double", name) for name in _NUMBERS), ColSpec("boolean", "fallback")])
+_SCORES = Schema([ColSpec("double", "score")])
+_LIST_LENGTH = ParamSchema([ParamSpec("n", "long", 0)])
 
 
 def register(store: Store, run_id: str, recommender: Recommender, name: str, description: str | None = None) -> str:
@@ -81,7 +83,9 @@ def _build(recommender: Recommender, run_id: str, scratch: Path) -> Path:
             loader_module=_LOADER,
             data_path=str(contents),
             code_paths=[str(loader)],
-            signature=_SIGNATURE,
+            signature=ModelSignature(
+                _INPUTS, _RATINGS if recommender.predictor.gives_ratings else _SCORES, _LIST_LENGTH
+            ),
             pip_requirements=requirements,
             mlflow_model=Model(run_id=run_id),
         )

@@ -15,9 +15,11 @@ class Served:
     def __init__(self, path: str) -> None:
         self._recommender = saving.load(path)
 
-    def predict(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, cells: pd.DataFrame, params: dict[str, int] | None = None) -> pd.DataFrame:
+        """With the parameter `n`, each user's list of that length."""
         try:
-            return self._recommender.predict(_with_numeric_ratings(cells))
+            cells, n = _with_numeric_ratings(cells), (params or {}).get("n")
+            return self._recommender.lists_for(cells, n) if n else self._recommender.predict(cells)
         except UserError as error:  # The server passes on the text of its own exceptions only.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 

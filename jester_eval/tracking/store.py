@@ -1,10 +1,11 @@
-"""Writing runs to MLflow and finding them again."""
+"""Writing runs to MLflow, and reading their results."""
 
 import getpass
 import json
 import math
 import time
 from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,15 @@ from mlflow.exceptions import MlflowException
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET, flatten
+from jester_eval.runs.labels import printable
+from jester_eval.runs.record import Record
 from jester_eval.runs.result import Result, StoredResult
+from jester_eval.runs.sweep import SweepRecord
 from jester_eval.tracking.connection import Connection, StoreError
-from jester_eval.tracking.marks import IDENTITY
+from jester_eval.tracking.marks import CAUSE, FOLDER, IDENTITY, MEMBER_PREFIX, REUSED_AT, SWEEP, SWEEP_RECORD_PREFIX
 
-SWEEP = "sweep"
-"""The tag that names the latest sweep to which a run belongs. The UI groups by it."""
-CAUSE = "cause"
-REUSED_AT = "reused_at"
+_MAX_TAG = 5000
+_MAX_PARAM = 6000
 
 
 class Store:
@@ -31,42 +33,36 @@ class Store:
         self.client, self.guard = connection.client, connection.guard
         self.uri, self.shown_uri = connection.uri, connection.shown_uri
 
-    def ensure_experiment(self) -> str:
-        """The id of the experiment that new runs go to. It is created if need be."""
-        return self._experiment_id
-
-    def beside(self, run_id: str) -> "Store":
-        """This store, with new runs going to that run's experiment."""
+    def experiment_of(self, run_id: str) -> str:
         with self.guard():
-            experiment = self.client.get_experiment(self.client.get_run(run_id).info.experiment_id)
-        return Store(self.connection, experiment.name)
-
-    def latest_experiment(self, name: str | None) -> Any:
-        """The one of that name, or else the one with the newest run."""
-        newest = self.connection.search_runs(self.connection.experiment_ids(name), f"tags.{IDENTITY} LIKE '%'", limit=1)
-        if not newest:
-            raise UserError(f"{self.shown_uri} has no runs to show. Run 'jester-eval experiment=compare'.")
-        with self.guard():
-            return self.client.get_experiment(newest[0].info.experiment_id)
+            return self.client.get_experiment(self.client.get_run(run_id).info.experiment_id).name
 
     @cached_property
     def _experiment_id(self) -> str:
         return self.connection.ensure_experiment(self.experiment)
 
-    def start(self, about: dict[str, Any], sweep: str | None) -> str:
-        config = flatten(about["config"])
+    def record_sweep(self, sweep: SweepRecord) -> None:
+        """As a tag of the experiment. If that cannot hold it all, the runs still have the command."""
+        versions = (sweep, replace(sweep, left_out=[]), replace(sweep, left_out=[], command=None, question=""))
+        text = next(text for version in versions if len(text := json.dumps(asdict(version))) <= _MAX_TAG)
+        with self.guard():
+            self.client.set_experiment_tag(self._experiment_id, SWEEP_RECORD_PREFIX + sweep.id, text)
+
+    def start(self, record: Record, sweep: str) -> str:
+        config = flatten(record.config) | {"data.name": record.data.name}
         params = [Param(key, _text(value)) for key, value in config.items() if not key.endswith(TARGET)]
         tags = {
-            IDENTITY: about["identity"],
+            IDENTITY: record.identity,
+            FOLDER: printable(record.folder or "")[:_MAX_TAG],
             "mlflow.user": _user(),
             "mlflow.source.type": "LOCAL",
-            **flatten({"fingerprint": about["fingerprints"], "version": about["versions"]}),
+            **flatten({"fingerprint": record.fingerprints, "version": record.versions}),
             **_sweep_tags(sweep),
         }
         data = Dataset(
-            config["data.name"], about["fingerprints"]["data"], "code", "{}", None, json.dumps(about["data"])
+            record.data.name, record.fingerprints["data"], "code", "{}", None, json.dumps(asdict(record.data))
         )
-        run_id = self.connection.create_run(self._experiment_id, about["name"], tags)
+        run_id = self.connection.create_run(self._experiment_id, record.name, tags)
         with self.guard():
             self.client.log_batch(run_id, params=params)
             try:
@@ -77,12 +73,13 @@ class Store:
 
     def finish(self, run_id: str, result: Result, folder: Path) -> None:
         """The status changes last, so a half-written run never counts as finished."""
-        now = int(time.time() * 1000)
+        now, record = int(time.time() * 1000), result.record
         metrics = [Metric(key, value, now, 0) for key, value in result.metrics.items() if math.isfinite(value)]
-        chosen = [fold for fold in result.about["chosen"] if fold]
-        tuned = [Param(f"tuned.{key}", _text([fold[key] for fold in chosen])) for key in (chosen[0] if chosen else ())]
+        params = [Param(f"tuned.{key}", _text([fold[key] for fold in record.chosen])) for key in record.plan.tune]
+        if record.side_information:
+            params.append(Param("side_information", ", ".join(record.side_information)))
         with self.guard():
-            self.client.log_batch(run_id, metrics, tuned)
+            self.client.log_batch(run_id, metrics, params)
             for name in result.files():
                 self.client.log_artifact(run_id, str(folder / name))
             self.client.set_terminated(run_id, "FINISHED")
@@ -90,43 +87,22 @@ class Store:
     def abandon(self, run_id: str, status: str, cause: str) -> None:
         """Mark a run FAILED or KILLED, if the store still answers. The caller has a better error to show."""
         with suppress(StoreError), self.guard():
-            self.client.set_tag(run_id, CAUSE, cause[:5000])
+            self.client.set_tag(run_id, CAUSE, printable(cause)[:_MAX_TAG])
             self.client.set_terminated(run_id, status)
 
     def abandon_sweep(self, sweep: str, cause: str) -> None:
         with suppress(UserError):
-            for run in self.runs(self.experiment, sweep, "RUNNING"):
+            running = f"tags.`{MEMBER_PREFIX}{sweep}` = 'yes' AND attributes.status = 'RUNNING'"
+            for run in self.connection.search_runs([self._experiment_id], running):
                 self.abandon(run.info.run_id, "KILLED", cause)
 
-    def failures(self, sweep: str) -> list[tuple[str, str]]:
-        """The name and cause of each job of the sweep that has no finished run."""
-        runs = self.runs(self.experiment, sweep)
-        finished = {run.data.tags[IDENTITY] for run in runs if run.info.status == "FINISHED"}
-        unfinished = {run.data.tags[IDENTITY]: run for run in reversed(runs) if run.data.tags[IDENTITY] not in finished}
-        return [(run.info.run_name, run.data.tags.get(CAUSE, "It did not end.")) for run in unfinished.values()]
-
-    def join(self, run_id: str, sweep: str | None) -> None:
+    def join(self, run_id: str, sweep: str) -> None:
         tags = _sweep_tags(sweep) | {REUSED_AT: str(int(time.time() * 1000))}
         with self.guard():
             self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
 
     def with_identity(self, identity: str) -> list[Run]:
         return self.connection.search_runs([self._experiment_id], f"tags.{IDENTITY} = '{identity}'")
-
-    def runs(self, experiment: str | None = None, sweep: str | None = None, status: str | None = None) -> list[Run]:
-        """Our runs, the last made or reused first. `sweep` may be "latest"."""
-        experiments = self.connection.experiment_ids(experiment)
-        if sweep == "latest":
-            swept = self.connection.search_runs(
-                experiments, f"tags.{SWEEP} LIKE '%'", limit=1, order=f"tags.{SWEEP} DESC"
-            )
-            sweep = swept[0].data.tags[SWEEP] if swept else None
-        if sweep and not sweep.replace("-", "").replace("_", "").isalnum():
-            raise UserError(f"{sweep!r} is no sweep's id. Use sweep=latest, or the id that the sweep printed.")
-        conditions = [f"tags.`{_member_tag(sweep)}` = 'yes'" if sweep else f"tags.{IDENTITY} LIKE '%'"]
-        conditions += [f"attributes.status = '{status}'"] if status else []
-        runs = self.connection.search_runs(experiments, " AND ".join(conditions))
-        return sorted(runs, key=lambda run: -int(run.data.tags.get(REUSED_AT, run.info.start_time)))
 
     def results(self, runs: list[Run]) -> list[Result]:
         """Those runs' results. One with a missing or damaged file is left out, with a notice."""
@@ -150,17 +126,13 @@ class Store:
         return result
 
 
-def _member_tag(sweep: str) -> str:
-    return f"in_sweep.{sweep}"
-
-
-def _sweep_tags(sweep: str | None) -> dict[str, str]:
+def _sweep_tags(sweep: str) -> dict[str, str]:
     """A run that a later sweep reuses belongs to both."""
-    return {SWEEP: sweep, _member_tag(sweep): "yes"} if sweep else {}
+    return {SWEEP: sweep, MEMBER_PREFIX + sweep: "yes"}
 
 
 def _text(value: Any) -> str:
-    return (value if isinstance(value, str) else json.dumps(value))[:6000]
+    return (printable(value) if isinstance(value, str) else json.dumps(value))[:_MAX_PARAM]
 
 
 def _user() -> str:

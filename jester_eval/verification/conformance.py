@@ -8,11 +8,14 @@ import numpy as np
 
 from jester_eval.common.arrays import Floats
 from jester_eval.data import Ratings
-from jester_eval.evaluation.predictor import Predictor
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.predicting import storable_facts
+from jester_eval.evaluation.predictor import Predictor, training_set
 from jester_eval.models import Model
 from jester_eval.splits import Fold, Given, RatingFolds
 from jester_eval.splits.split import TEST, TRAIN, UNUSED
 
+_MOST_CHANCE_CORRELATION = 0.2
 _TOPICS = ("doctor patient hospital", "lawyer judge court", "engineer bridge computer", "priest heaven church")
 
 
@@ -21,7 +24,7 @@ class NonConformance(AssertionError):
 
 
 def answers_for_new_users(model: Model) -> None:
-    """It predicts most held-out ratings of users whom it was not trained on."""
+    """It answers for most held-out ratings of users whom it was not trained on."""
     _require(np.isfinite(_answers(model, _fold())).mean() > 0.5, "more than half of the predictions are NaN")
 
 
@@ -30,6 +33,39 @@ def does_not_leak(model: Model) -> None:
     for fold in (_fold(), next(iter(RatingFolds().split(_ratings())))):
         changed = np.where(fold.roles == TEST, -fold.ratings.values / 2 + 1, fold.ratings.values)
         _require_same(_answers(model, fold), _answers(model, _with_values(fold, changed)), "held-out ratings")
+
+
+def keeps_nothing_between_fits(model: Model) -> None:
+    """In cross-validation, where one fold's training ratings are another's answers, it cannot predict pure noise."""
+    noise = replace(_ratings(), values=np.random.default_rng(1).uniform(-9, 9, len(_ratings())))
+    for scheme in (Given(given=10), RatingFolds()):
+        folds = list(scheme.split(noise))
+        model.prepare(training_set(model, folds[0]))  # As a study does, before any work.
+        answers = np.concatenate([_answers(model, fold) for fold in folds])
+        truth, answered = np.concatenate([fold.test.values for fold in folds]), np.isfinite(answers)
+        if answered.sum() > 100 and np.ptp(answers[answered]) > 1e-9:
+            correlation = np.corrcoef(answers[answered], truth[answered])[0, 1]
+            _require(correlation < _MOST_CHANCE_CORRELATION, "it knows held-out ratings; keep state on self, in fit")
+
+
+def answers_each_user_alone(model: Model) -> None:
+    """A user's answers do not depend on who else is asked."""
+    fold = _fold()
+    predictor, own = Predictor.for_fold(model, fold), fold.test.users == fold.test.users[-1]
+    users, items = fold.test.users, fold.test.items
+    alone = predictor.answers(fold.given.of_users(users[-1:]), users[own], items[own])
+    _require_same(predictor.answers(fold.given, users, items)[own], alone, "the other users", tolerance=1e-4)
+
+
+def makes_lists(model: Model) -> None:
+    """It ranks all items for new users."""
+    lists = Predictor.for_fold(model, _fold()).list_held_out(_fold(), Plan(top_n=[5]))
+    _require(np.isfinite(lists.scores).mean() > 0.5, "more than half of the listed items have no score")
+
+
+def has_storable_facts(model: Model) -> None:
+    """MLflow can store its facts."""
+    storable_facts(Predictor.for_fold(model, _fold()).model)
 
 
 def repeats_itself(model: Model) -> None:
@@ -75,6 +111,10 @@ def survives_pickling(model: Model) -> None:
 CHECKS: tuple[Callable[[Model], None], ...] = (
     answers_for_new_users,
     does_not_leak,
+    keeps_nothing_between_fits,
+    answers_each_user_alone,
+    makes_lists,
+    has_storable_facts,
     repeats_itself,
     takes_zero_as_a_rating,
     survives_constant_users,
@@ -91,7 +131,9 @@ def _ratings() -> Ratings:
     values = (matrix[users, items] + rng.uniform(-1, 1, len(users))).round(2)
     ids = [f"u{n}" for n in range(1, 81)], [f"j{n}" for n in range(1, 25)]
     texts = tuple(f"{_TOPICS[n % 4]} {_TOPICS[n % 3].split()[n % 2]}" for n in range(24))
-    return Ratings.from_codes(users, items, values, *ids, (-10, 10)).with_texts(texts)
+    return Ratings.from_codes(users, items, values, *ids, (-10, 10), rng.uniform(1e9, 1.1e9, len(values))).with_texts(
+        texts
+    )
 
 
 def _fold() -> Fold:
@@ -103,15 +145,13 @@ def _with_values(fold: Fold, values: Floats) -> Fold:
 
 
 def _answers(model: Model, fold: Fold) -> Floats:
-    model.prepare(fold.train)
-    answers = np.asarray(Predictor.for_fold(model, fold).model.predict(fold.given, fold.test.users, fold.test.items))
-    _require(answers.shape == fold.test.values.shape, "predict must return one number for each cell")
+    answers = Predictor.for_fold(model, fold).answers(fold.given, fold.test.users, fold.test.items)
     _require(not np.isinf(answers).any(), "a prediction is infinite; return NaN where there is no answer")
     return answers
 
 
-def _require_same(first: Floats, second: Floats, cause: str) -> None:
-    _require(np.allclose(first, second, rtol=0, atol=1e-9, equal_nan=True), f"predictions changed with {cause}")
+def _require_same(first: Floats, second: Floats, cause: str, tolerance: float = 1e-9) -> None:
+    _require(np.allclose(first, second, rtol=0, atol=tolerance, equal_nan=True), f"predictions changed with {cause}")
 
 
 def _require(holds: bool | np.bool_, failure: str) -> None:

@@ -9,7 +9,6 @@ import pandas as pd
 from jester_eval.common import catalog
 from jester_eval.common.arrays import Floats
 from jester_eval.data import Jester5k2016, Ratings, Source
-from jester_eval.evaluation.metrics import error_metrics
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import SVD, ContentSVD, ItemCF, Model, as_model
@@ -76,11 +75,11 @@ def _reconstruction(ratings: Ratings) -> Iterator[Figure]:
     rows = pd.Index(ratings.user_ids).get_indexer(Jester5k2016().users_in_file_order())
     u, s, v_transposed = np.linalg.svd(ratings.matrix(centred).toarray()[rows], full_matrices=False)
     slipped = np.clip((u[np.argsort(rows), :rank] * s[:rank]) @ v_transposed[:, :rank].T, *_WRITE_UP_BOUNDS)
-    errors = _errors((slipped[ratings.users, ratings.items] - centred)[ratings.values != 0], ratings)
+    errors = _errors((slipped[ratings.users, ratings.items] - centred)[ratings.values != 0])
     for key, published in (("rmse", "5.674937"), ("mse", "32.204910"), ("mae", "4.419600")):
         yield Figure(SVD_STUDY, f"reconstruction {key.upper()}, with the slip", published, errors[key])
     rebuilt = model.predict(ratings, ratings.users, ratings.items) - (ratings.values - centred)
-    errors = _errors(np.clip(rebuilt, *_WRITE_UP_BOUNDS) - centred, ratings)
+    errors = _errors(np.clip(rebuilt, *_WRITE_UP_BOUNDS) - centred)
     for key in ("rmse", "mse", "mae"):
         yield Figure(SVD_STUDY, f"reconstruction {key.upper()}, done right", "", errors[key])
 
@@ -151,5 +150,6 @@ def _cross_validated(model: Model, scheme: Scheme, ratings: Ratings) -> dict[str
     return cross_validate(model, scheme, scheme.split(ratings), Plan()).metrics
 
 
-def _errors(errors: Floats, ratings: Ratings) -> dict[str, float]:
-    return error_metrics(errors, np.zeros(len(errors), dtype=bool), ratings.scale)
+def _errors(errors: Floats) -> dict[str, float]:
+    mse = float(np.mean(errors**2))
+    return {"rmse": mse**0.5, "mse": mse, "mae": float(np.mean(np.abs(errors)))}

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from jester_eval.evaluation.top_n import list_metrics
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.top_n import list_metrics
 from jester_eval.splits import Gauge
 from tests.support import _, from_matrix
 

@@ -1,5 +1,7 @@
-from jester_eval.cli.output import print_boards
+from jester_eval.cli.files import output_path
+from jester_eval.cli.output import print_boards, print_failures
 from jester_eval.cli.stored import RunsCommand
+from jester_eval.common.progress import notice
 
 
 class Compare(RunsCommand):
@@ -7,15 +9,23 @@ class Compare(RunsCommand):
 
     jester-eval compare                        every run in the store
     jester-eval compare experiment=rank        one experiment
+    jester-eval compare metric=mae             by another metric than the runs' own
+    jester-eval compare baseline=bias          every model tested against that one
     jester-eval compare sweep=latest out=t.tex one sweep, also written as .csv, .md or .tex
     """
 
+    baseline: str | None = None
     out: str | None = None
 
     def execute(self) -> None:
-        boards = self.boards(self.tracking.open(), self.sweep)
-        if self.out:
-            from jester_eval.report.tables import export
+        selection = self.selection(self.sweep)
+        from jester_eval.report.export import export
+        from jester_eval.report.leaderboard import leaderboards
 
-            export(boards, self.output_path(self.out, boards))
+        boards = leaderboards(selection.results, self.goal, self.baseline)
+        if self.out:
+            export(boards, output_path(self.out, "table.csv", self.tracking))
+        for sweep in selection.unfinished:
+            notice(f"The sweep {sweep.id} did not end, so some of its runs are missing.")
         print_boards(boards)
+        print_failures(selection.failures if self.sweep else [])

@@ -1,5 +1,6 @@
-from jester_eval.cli.command import output_path
-from jester_eval.cli.stored import FittingCommand
+from jester_eval.cli.files import output_path
+from jester_eval.cli.refitting import FittingCommand
+from jester_eval.common.errors import UserError
 
 
 class Complete(FittingCommand):
@@ -12,14 +13,14 @@ class Complete(FittingCommand):
     out: str | None = None
 
     def execute(self) -> None:
-        from jester_eval.evaluation.predictor import Predictor
-        from jester_eval.recommending.recommender import completed_rows
-        from jester_eval.report.matrix import check_target, write_matrix
+        from jester_eval.recommending.export import check_target, write_matrix
 
-        source, ratings, model = self.subject()
-        path = output_path(self.out, "matrix.csv", source.files())
-        check_target(path, ratings)
-        model.prepare(ratings)
-        write_matrix(path, ratings.item_ids, completed_rows(Predictor.fit(model, ratings)))
+        subject = self.subject()
+        ratings, label = subject.ratings, subject.model.label
+        if ratings.implicit or not subject.model.predicts_ratings:
+            raise UserError(f"{label} predicts no ratings here. Write lists with 'jester-eval recommend out=FILE'.")
+        path = output_path(self.out, "matrix.csv", self.tracking, subject.files())
+        check_target(path, ratings.n_users, ratings.n_items + 1)
+        write_matrix(path, ratings.item_ids, subject.fit().completed_rows())
         gaps = ratings.n_users * ratings.n_items - len(ratings)
-        print(f"Wrote {path}: {len(ratings):,} known ratings and {gaps:,} predicted by {model.label}.")
+        print(f"Wrote {path}: {len(ratings):,} known ratings and {gaps:,} predicted by {label}.")

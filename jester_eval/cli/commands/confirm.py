@@ -1,9 +1,10 @@
-from jester_eval.cli.output import follow_up, print_boards
-from jester_eval.cli.stored import BEST, RefittingCommand
+from jester_eval.cli.output import print_boards
+from jester_eval.cli.refitting import RefittingCommand
+from jester_eval.cli.stored import BEST
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import build
-from jester_eval.evaluation.plan import Plan
 from jester_eval.models import Model
+from jester_eval.runs.spec import Spec
 from jester_eval.splits import Scheme
 
 
@@ -17,26 +18,31 @@ class Confirm(RefittingCommand):
     run: str = BEST
 
     def execute(self) -> None:
-        store = self.tracking.open()
-        winner = self.chosen_run(store, self.run)
-        config = winner.config
-        if not config["split"]["reserve"]:
-            raise UserError(f"{winner.about['name']} set no users aside. Run the sweep with split.reserve=0.2 first.")
-        from jester_eval.jobs import Job, run_job
+        winner = self.chosen_run(self.run)
+        record = winner.record
+        if not record.split_config["reserve"]:
+            raise UserError(f"{record.name} set no users aside. Run the sweep with split.reserve=0.2 first.")
         from jester_eval.report.leaderboard import Leaderboard
+        from jester_eval.runs.sweep import SweepRecord, sweep_id
+        from jester_eval.study.inputs import data_key
+        from jester_eval.study.study import Study
 
-        source, ratings = self.data_of(winner)
-        scheme = build(config["split"] | {"score_reserved": True}, Scheme)
-        plan = Plan(**{key: config[key] for key in Plan.defaults()})
-        command = winner.about["command"] and f"{winner.about['command']} && {follow_up('confirm', self.tracking)}"
-        job = Job(
-            source.config(), scheme, scheme.split(ratings, plan.seed), build(config["model"], Model), plan, command
-        )
-        swept = build(config["split"], Scheme).split(ratings, plan.seed)
-        now = job.about["fingerprints"] | {"split": swept.fingerprint}
-        for part in ("texts", "split"):
-            if now[part] != winner.about["fingerprints"][part]:
-                raise UserError(f"The {part} changed after the sweep. Bring the original back, or run the sweep again.")
-        result, _ = run_job(job, store.beside(str(winner.run_id)), folder=None)
-        print(f"The winner is {winner.label}, with RMSE {winner.metrics['rmse']:.3f} in the sweep that chose it.")
-        print_boards([Leaderboard([result])])
+        subject = self.subject_of(winner)
+        scheme = build(self.located(record.split_config, record), Scheme)
+        if scheme.split(subject.ratings, record.plan.seed).fingerprint != record.fingerprints["split"]:
+            raise UserError("The split changed after the sweep. Bring the original back, or run the sweep again.")
+        plan = record.plan if record.plan.tune or not self.metric else record.plan.replace(metric=self.metric)
+        groups = {
+            "data": subject.source,
+            "split": scheme.replace(score_reserved=True),
+            "model": build(record.model_config, Model),
+        }
+        spec = Spec(**plan.values() | groups)
+        tracking = self.tracking.resolved().replace(experiment=self.history.store.experiment_of(str(winner.run_id)))
+        study = Study(tracking, SweepRecord(sweep_id(), self.invocation.typed, confirms=winner.run_id))
+        study.inputs.provided[data_key(spec)] = lambda: subject.ratings
+        (result,) = study.run_all([spec])
+        goal = self.goal or record.plan.goal
+        score = f"{goal.title} {winner.metrics[goal.name]:.3f}"
+        print(f"The winner is {winner.label}, with {score} in the sweep that chose it.")
+        print_boards([Leaderboard([result], metric=goal)])

@@ -1,29 +1,46 @@
+import csv
 import re
-import textwrap
+from dataclasses import replace
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
-from jester_eval.cli.stored import FittingCommand
+from jester_eval.cli.files import output_path
+from jester_eval.cli.output import print_list
+from jester_eval.cli.refitting import FittingCommand, Subject
 from jester_eval.common.errors import UserError
+from jester_eval.common.progress import notice
 
 _PAIR = re.compile(r"\s*(.+?)\s*[:=]\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:,|$)")
 
 
 class Recommend(FittingCommand):
-    """List the best items that a user has not rated, with 80% and 95% prediction intervals.
+    """List the best items that a user has not rated, or write every user's list.
 
     jester-eval recommend user=u23 n=5                  a known user
     jester-eval recommend ratings=j5:8,j7:-3,j13:2.5    a new user
     jester-eval recommend run=best user=u23             with the winner of the latest sweep
+    jester-eval recommend run=best out=lists.csv        every user, or users=u1,u2; also .parquet and .xlsx
     """
 
     user: str | None = None
     ratings: str | None = None
+    users: str | None = None
+    out: str | None = None
     n: PositiveInt = 10
+    good_rating: float | None = None
+    """For a model that learns what is liked. Null takes the run's, or the data's."""
+    min_ratings: NonNegativeInt | None = None
+    """An item with fewer ratings is never listed. Null takes the run's."""
 
     def validate(self) -> None:
-        if self.user is None and not self.typed_ratings():
-            raise UserError("Say for whom: user=ID for a known user, or ratings=ITEM:RATING,ITEM:RATING for a new one.")
+        super().validate()
+        if self.user is None and not self.typed_ratings() and not self.out:
+            raise UserError(
+                "Say for whom: user=ID for a known user, ratings=ITEM:RATING,ITEM:RATING for a new one, "
+                "or out=lists.csv for everyone, or for users=ID,ID."
+            )
+        if self.users and (self.user or self.ratings):
+            raise UserError("users= goes with out=, and user= or ratings= with one list. Give one or the other.")
 
     def typed_ratings(self) -> dict[str, float]:
         text = (self.ratings or "").strip("{}[] ")
@@ -33,29 +50,49 @@ class Recommend(FittingCommand):
         return dict(pairs)
 
     def execute(self) -> None:
-        from tabulate import tabulate
+        from jester_eval.recommending.request import check_request
 
-        from jester_eval.recommending.recommender import Recommender, check_request
+        subject = self.subject(for_lists=True)
+        if self.min_ratings is not None:
+            subject = replace(subject, min_ratings=self.min_ratings)
+        if self.good_rating is not None:
+            subject = replace(subject, ratings=replace(subject.ratings, good_rating=self.good_rating))
+        _say_how_it_was_judged(subject)
+        check_request(subject.ratings, self.user, self.typed_ratings())
+        if self.out:
+            return self._write(subject)
+        best = subject.fit().recommend(self.user, self.typed_ratings(), self.n)
+        print_list(best, subject.model.label, subject.source.readable_texts)
 
-        source, ratings, model = self.subject()
-        check_request(ratings, self.user, self.typed_ratings())
-        best = Recommender.fit(model, ratings, self.seed).recommend(self.user, self.typed_ratings(), self.n)
-        if best.empty:
-            return print("This user has rated every item, so there is nothing to recommend.")
-        columns = {
-            "#": best.index + 1,
-            "item": best["item"],
-            "prediction": [f"{row.prediction:.2f}{'*' * row.fallback}" for row in best.itertuples()],
-            "80% interval": [f"{row.low_80:.1f} to {row.high_80:.1f}" for row in best.itertuples()],
-            "95% interval": [f"{row.low_95:.1f} to {row.high_95:.1f}" for row in best.itertuples()],
-        }
-        if "text" in best and source.readable_texts:
-            columns["text"] = [textwrap.shorten(_printable(text), 70, placeholder="...") for text in best["text"]]
-        print(tabulate(columns, "keys", disable_numparse=True))
-        if best["fallback"].any():
-            print(f"* {model.label} had no answer, so this is the bias baseline's.")
+    def _write(self, subject: Subject) -> None:
+        from jester_eval.recommending.export import check_target, write_lists
+        from jester_eval.recommending.request import check_request
+
+        path = output_path(self.out, "lists.csv", self.tracking, subject.files())
+        users = [name.strip() for name in next(csv.reader([self.users.strip("[]")]))] if self.users else None
+        for name in users or ():
+            check_request(subject.ratings, name, {})
+        one_user = self.user is not None or bool(self.ratings)
+        count = 1 if one_user else len(users or subject.ratings.user_ids)
+        check_target(path, count * min(self.n, subject.ratings.n_items), 4)
+        if one_user:
+            best = subject.fit().recommend(self.user, self.typed_ratings(), self.n)
+            lists = best.assign(user=self.user or "new user", rank=best.index + 1)
+        else:
+            lists = subject.fit().lists(users, self.n)
+        write_lists(path, lists)
+        listed = f"lists of up to {self.n} items for {lists['user'].nunique():,} users"
+        print(f"Wrote {path}: {listed}, by {subject.model.label}.")
 
 
-def _printable(text: str) -> str:
-    """A control character in a text could drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+def _say_how_it_was_judged(subject: Subject) -> None:
+    from jester_eval.runs.record import BASELINE_PREFIX
+
+    if subject.run is None:
+        return
+    plan, metrics = subject.run.record.plan, subject.run.metrics
+    key = f"ndcg_at_{min(plan.top_n, key=lambda size: abs(size - 10), default=0)}"
+    if not plan.top_n:
+        notice("Its lists were never judged, and a low error does not make a good list. experiment=lists judges them.")
+    elif metrics[key] < (popular := metrics.get(BASELINE_PREFIX + key, 0)):
+        notice(f"Its lists lose to the most popular items: {key} {metrics[key]:.3f} against {popular:.3f}.")

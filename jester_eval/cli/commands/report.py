@@ -1,3 +1,4 @@
+from jester_eval.cli.files import output_path
 from jester_eval.cli.stored import RunsCommand
 
 
@@ -7,12 +8,14 @@ class Report(RunsCommand):
     jester-eval report out=report.html sweep=latest
     """
 
+    baseline: str | None = None
     out: str = "report.html"
 
     def execute(self) -> None:
-        store = self.tracking.open()
-        boards = self.boards(store, self.sweep)
+        selection = self.selection(self.sweep)
+        from jester_eval.report.leaderboard import leaderboards
         from jester_eval.report.page import write_report
 
-        write_report(boards, self.output_path(self.out, boards))
-        print(f"Wrote {self.out}, about {sum(len(board.results) for board in boards)} runs.")
+        boards = leaderboards(selection.results, self.goal, self.baseline)
+        write_report(boards, output_path(self.out, "report.html", self.tracking))
+        print(f"Wrote {self.out}, about {sum(len(entry.runs) for board in boards for entry in board.entries)} runs.")

@@ -2,11 +2,13 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
-from jester_eval.cli.command import Command, load_aloud, output_path
+from jester_eval.cli.command import Command
+from jester_eval.cli.files import load_with_notes, output_path
 from jester_eval.common.errors import UserError
 from jester_eval.data import Source
 from jester_eval.splits import Scheme, SplitFile
-from jester_eval.splits.file import write_split
+from jester_eval.splits.file import holds_split, write_split
+from jester_eval.tracking import Tracking
 
 
 class Split(Command):
@@ -17,14 +19,18 @@ class Split(Command):
 
     data: Source
     split: Scheme
+    tracking: Tracking
+    """The store whose runs' files must not be overwritten."""
     seed: NonNegativeInt = 0
     out: str | None = None
 
     def execute(self) -> None:
-        own_split = [Path(str(self.split.path))] if isinstance(self.split, SplitFile) else []
-        path = output_path(self.out, "folds.csv", [*self.data.files(), *own_split])
-        if path.suffix.lower() not in (".csv", ".gz"):
-            raise UserError(f"A split is written as CSV, which {path} is not named like. End it in .csv or .csv.gz.")
-        split = self.split.split(load_aloud(self.data), self.seed)
-        write_split(split, path)
-        print(f"Wrote {len(split)} folds with {split.user_tally['test_users']:,} test users to {path}.")
+        if self.out and not self.out.lower().endswith((".csv", ".gz")):
+            raise UserError(
+                f"A split is written as CSV, which {self.out} is not named like. End it in .csv or .csv.gz."
+            )
+        split = self.split.split(load_with_notes(self.data), self.seed)
+        if not (self.out and holds_split(Path(self.out).expanduser(), split)):
+            own_split = [Path(str(self.split.path))] if isinstance(self.split, SplitFile) else []
+            write_split(split, output_path(self.out, "folds.csv", self.tracking, [*self.data.files(), *own_split]))
+        print(f"Wrote {len(split)} folds with {split.user_tally['test_users']:,} test users to {self.out}.")

@@ -21,7 +21,10 @@ class Ui(Command):
         from jester_eval.tracking.ui import runs_table_url, serving
 
         store = self.tracking.open()
-        experiment = store.latest_experiment(self.experiment or self.tracking.experiment)
+        from jester_eval.tracking.history import History
+
+        history = History(store, self.experiment or self.tracking.experiment)
+        experiment = history.experiment_of(history.latest_sweep())
         if uris.is_http(store.uri):
             return self._show(runs_table_url(store.uri, experiment))
         with suppress(KeyboardInterrupt), serving(store.uri, self.port) as server:

@@ -4,28 +4,39 @@ import logging
 import os
 import signal
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from jester_eval.cli.invocation import resolved
-from jester_eval.cli.sweep.inputs import data_key, split_key
+from jester_eval.cli.configs import resolved
 from jester_eval.cli.sweep.planning import Sweep
-from jester_eval.cli.sweep.task import Task
 from jester_eval.common.errors import UserError, describe
-from jester_eval.provenance import outside_roots
+from jester_eval.provenance import stage_own_code
 from jester_eval.runs.result import Result
+from jester_eval.runs.sweep import Failure
 from jester_eval.splits import SplitFile
+from jester_eval.study.inputs import data_key, split_key
+from jester_eval.study.study import Study
 from jester_eval.tracking.uris import is_http
 
 
-def connect(sweep: Sweep, task: Task) -> bool:
-    """Start or join Ray if it is the launcher. True if its workers may share no folder with this process."""
+@contextmanager
+def connected(sweep: Sweep, study: Study) -> Iterator[bool]:
+    """Start or join Ray if it is the launcher. Gives True if its workers may share no folder with this process."""
+    if sweep.is_multirun and sweep.config.hydra.launcher._target_.endswith(".RayLauncher"):
+        with tempfile.TemporaryDirectory() as own_code:
+            yield _connect(sweep, study, Path(own_code))
+    else:
+        yield False
+
+
+def _connect(sweep: Sweep, study: Study, code_folder: Path) -> bool:
     launcher = sweep.config.hydra.launcher
-    if not (sweep.is_multirun and launcher._target_.endswith(".RayLauncher")):
-        return False
     options = resolved(launcher.ray.init)
     remote = (options.get("address") or os.environ.get("RAY_ADDRESS") or "local") != "local"
-    if remote and not (task.tracking.enabled and is_http(str(task.tracking.uri))):
+    if remote and not (study.tracking.enabled and is_http(str(study.tracking.uri))):
         raise UserError(
             "A cluster's workers return results through an MLflow server. Set tracking.uri=http://HOST:5000."
         )
@@ -33,7 +44,7 @@ def connect(sweep: Sweep, task: Task) -> bool:
     import ray
 
     environment = options.get("runtime_env") or {}
-    if own_code := sorted({str(root) for job in sweep.jobs for root in outside_roots(job.model)}):
+    if own_code := [str(root) for root in stage_own_code([spec.model for spec in sweep.specs], code_folder)]:
         environment["py_modules"] = [*environment.get("py_modules", []), *own_code]
     defaults = {"logging_level": logging.ERROR} | ({} if remote else {"address": "local", "include_dashboard": False})
     on_terminate = signal.getsignal(signal.SIGTERM)
@@ -45,11 +56,12 @@ def connect(sweep: Sweep, task: Task) -> bool:
         ) from None
     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler prints a stack dump.
     # The object store holds one copy of each, however many jobs read it.
-    for job in sweep.jobs:
-        wanted = {data_key(job): task.inputs.ratings}
-        wanted |= {split_key(job): task.inputs.split} if isinstance(job.split, SplitFile) else {}  # type: ignore[dict-item]
-        for key in wanted.keys() - task.inputs.shipped.keys():
-            task.inputs.shipped[key] = partial(_fetch, ray.put(wanted[key](job)))
+    inputs = study.inputs
+    for spec in sweep.specs:
+        wanted = {data_key(spec): inputs.ratings}
+        wanted |= {split_key(spec): inputs.split} if isinstance(spec.split, SplitFile) else {}  # type: ignore[dict-item]
+        for key in wanted.keys() - inputs.provided.keys():
+            inputs.provided[key] = partial(_fetch, ray.put(wanted[key](spec)))
     return remote
 
 
@@ -59,13 +71,14 @@ def disconnect() -> None:
         sys.modules["ray"].shutdown()
 
 
-def collect(task: Task, folder: Path) -> tuple[list[Result], list[tuple[str, str]]]:
+def collect(study: Study, folder: Path) -> tuple[list[Result], list[Failure]]:
     """The sweep's results from the tracking server, copied into the driver's folder, and its failures."""
-    store = task.store()
-    results = store.results(store.runs(sweep=task.sweep_id, status="FINISHED"))
-    for number, result in enumerate(reversed(results)):
+    from jester_eval.tracking.history import History
+
+    selection = History(study.store(), study.tracking.experiment).select(study.sweep.id)
+    for number, result in enumerate(reversed(selection.results)):
         result.save(folder / str(number))
-    return results, store.failures(task.sweep_id)
+    return selection.results, selection.failures
 
 
 def _fetch(reference: object) -> object:

@@ -1,62 +1,77 @@
 """Listing a command's jobs and checking each one's settings, before any work and any slow import."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from jester_eval.cli.commands.evaluate import Evaluate
+from jester_eval.cli.configs import with_built_groups
 from jester_eval.cli.invocation import Invocation
+from jester_eval.cli.overrides import key_of
 from jester_eval.common.errors import UserError
-from jester_eval.common.progress import notice
+from jester_eval.common.settings import TARGET, Settings, locate
+from jester_eval.runs.spec import Spec
+from jester_eval.tracking import Tracking
+
+
+class JobSettings(Settings):
+    """All that a job's config holds: what to run, and where to log it."""
+
+    spec: Spec
+    tracking: Tracking
+    rerun: bool
+
+    @classmethod
+    def from_values(cls, values: dict[str, Any]) -> "JobSettings":
+        built = with_built_groups(values)
+        return cls(tracking=built.pop("tracking"), rerun=built.pop("rerun"), spec=Spec(**built))
 
 
 @dataclass(frozen=True)
 class Sweep:
     config: DictConfig
-    jobs: list[Evaluate]
-    """Under a sweeper that searches, only the corners of its space."""
+    points: list[list[str]]
+    """Each job's overrides. Under a sweeper that searches, only the corners of its space."""
+    specs: list[Spec]
+    tracking: Tracking
     is_multirun: bool
     is_exhaustive: bool
 
 
 def plan_sweep(invocation: Invocation) -> Sweep:
-    config = invocation.compose(RunMode.MULTIRUN)
-    if _study_lists_lack_good_rating(invocation, config):
-        notice("The study's top-N metrics are left out. To get them, set good_rating to the lowest good rating.")
-        invocation.overrides.append("top_n=[]")
-        config = invocation.compose(RunMode.MULTIRUN)
-    if not invocation.flags.multirun and config.hydra.mode != RunMode.MULTIRUN:
-        invocation.overrides.append("hydra.mode=RUN")
-        config = invocation.compose(RunMode.RUN)
-        return Sweep(config, [_checked(invocation.settings(config))], is_multirun=False, is_exhaustive=True)
-    if config.hydra.mode != RunMode.MULTIRUN:
+    if invocation.flags.multirun:
         invocation.overrides.append("hydra.mode=MULTIRUN")
-        config = invocation.compose(RunMode.MULTIRUN)
-    exhaustive = config.hydra.sweeper._target_.endswith(BasicSweeper.__name__)
-    loader = invocation.hydra.config_loader
+    config = invocation.compose(RunMode.MULTIRUN)
+    if config.hydra.mode != RunMode.MULTIRUN:
+        config = invocation.compose(RunMode.RUN)
+        job = JobSettings.from_values(invocation.settings(config))
+        return Sweep(config, [invocation.overrides], [job.spec], job.tracking, is_multirun=False, is_exhaustive=True)
+    loader, exhaustive = invocation.hydra.config_loader, config.hydra.sweeper[TARGET].endswith(".BasicSweeper")
     points = _points(config, OverridesParser.create(loader), exhaustive)
-    jobs = [_checked(invocation.settings(loader.load_sweep_config(config, point))) for point in points]
-    if not jobs:
+    if not points:
         raise UserError("This sweep has no jobs, since one of its ranges is empty. Widen it.")
+    if exhaustive:
+        models = [loader.load_sweep_config(config, point).model.get(TARGET, "") for point in points]
+        points = _for_their_models(points, [locate(model, "model") for model in models])
+    jobs = [JobSettings.from_values(invocation.settings(loader.load_sweep_config(config, point))) for point in points]
     if any(job.tracking.values() != jobs[0].tracking.values() for job in jobs):
         raise UserError("All jobs of a sweep log to one place. Give tracking a single value.")
-    return Sweep(config, jobs, is_multirun=True, is_exhaustive=exhaustive)
+    return Sweep(config, points, [job.spec for job in jobs], jobs[0].tracking, True, exhaustive)
 
 
-def _study_lists_lack_good_rating(invocation: Invocation, config: DictConfig) -> bool:
-    typed = any(invocation.sets(key) for key in ("top_n", "good_rating", "data.good_rating"))
-    return bool(config.top_n) and not typed and config.good_rating is None and config.data.good_rating is None
-
-
-def _checked(settings: dict[str, Any]) -> Evaluate:
-    job = Evaluate.from_config(settings)
-    job.plan  # noqa: B018  (making it validates it)
-    return job
+def _for_their_models(points: list[list[str]], models: list[type[Settings]]) -> list[list[str]]:
+    """A model that lacks a setting, which another in the sweep has, runs once without it."""
+    somewhere = {f"{group}.{key}" for model in models for key in model.defaults() for group in ("model", "tune")}
+    kept = {}
+    for point, model in zip(points, models, strict=True):
+        lacking = {key for key in somewhere if key.partition(".")[2] not in model.defaults()}
+        kept[tuple(override for override in point if key_of(override) not in lacking)] = None
+    return [list(point) for point in kept]
 
 
 def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> list[list[str]]:
@@ -64,17 +79,21 @@ def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> li
     typed: Any = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
     try:
         overrides = parser.parse_overrides([*from_study, *typed])
-        if not exhaustive:
-            overrides = [parser.parse_overrides([_ends(override)])[0] for override in overrides]
-        return BasicSweeper.split_arguments(overrides, None)[0]
     except HydraException as error:
-        raise UserError(f"{' '.join(str(error).split())}. List the values, or add sweeper=optuna.") from None
+        raise UserError(f"{' '.join(str(error).split())}. Correct the study's hydra.sweeper.params.") from None
+    choices = {override.get_key_element(): _choices(override, exhaustive) for override in overrides}
+    return [list(point) for point in product(*choices.values())]
 
 
-def _ends(override: Any) -> str:
+def _choices(override: Override, exhaustive: bool) -> list[str]:
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
     if override.is_interval_sweep():
-        return f"{override.get_key_element()}={override.value().start},{override.value().end}"
-    if override.is_range_sweep():
+        if exhaustive:
+            raise UserError(f"'{override.input_line}' has no end of values. List some, or add sweeper=optuna.")
+        interval: Any = override.value()
+        values = [interval.start, interval.end]
+    else:
         values = list(override.sweep_string_iterator())
-        return f"{override.get_key_element()}={','.join(dict.fromkeys(values[:1] + values[-1:]))}"
-    return override.input_line
+        values = values[:1] + values[-1:] if override.is_range_sweep() and not exhaustive else values
+    return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]

@@ -6,23 +6,17 @@ import os
 import traceback
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from jester_eval.cli.commands.evaluate import Evaluate
-from jester_eval.cli.invocation import resolved
-from jester_eval.cli.sweep.inputs import Inputs
+from jester_eval.cli.configs import resolved
+from jester_eval.cli.sweep.planning import JobSettings
+from jester_eval.common.catalog import UserFolders
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
-from jester_eval.jobs import Job, run_job
-from jester_eval.tracking import Tracking
-
-if TYPE_CHECKING:
-    from jester_eval.tracking.store import Store
+from jester_eval.study.study import Study
 
 OUTCOME_FILE = "outcome.json"
 """Launchers do not bring results back in any one way, so each job leaves this in its folder."""
@@ -30,50 +24,39 @@ OUTCOME_FILE = "outcome.json"
 
 @dataclass(frozen=True)
 class Task:
-    sweep_id: str
-    command: str
-    tracking: Tracking
-    inputs: Inputs
+    study: Study
+    user_folders: UserFolders
+    """Carried along, so that a worker finds the user's classes and configs."""
+    maximises: bool = False
 
     def __call__(self, config: DictConfig) -> float:
-        """The RMSE, for a sweeper to minimise. A failure is infinity, since raising would hide the other jobs."""
+        """The metric, for a sweeper. A failure is the worst value, since raising would hide the other jobs."""
         hydra = HydraConfig.get()
         folder, name = Path(hydra.runtime.output_dir), " ".join(hydra.overrides.task) or "the run"
-        cause, rmse = None, math.inf
+        cause, loss = None, math.inf
         try:
             with chdir(hydra.runtime.cwd) if hydra.job.chdir else nullcontext():
-                settings = Evaluate.from_config(resolved(config))
-                split = self.inputs.split(settings)
-                job = Job(settings.data.config(), settings.split, split, settings.model, settings.plan, self.command)
-                name = job.about["name"]
-                store = self.store() if self.tracking.enabled else None
-                result, reused = run_job(job, store, folder, self.sweep_id, settings.rerun)
-            rmse = result.metrics["rmse"]
-            notice(
-                f"{name}: RMSE {rmse:.4f}" + (", already finished, so skipped (rerun=true runs it)" if reused else "")
-            )
+                settings = JobSettings.from_values(resolved(config))
+                job = self.study.job(settings.spec)
+                name = job.record.name
+                result, reused = self.study.run(job, folder, settings.rerun)
+            loss = job.plan.goal.loss(result.metrics[job.plan.goal.name])
+            notice(f"{name}: {result.headline}" + ", already finished, so skipped (rerun=true runs it)" * reused)
         except Exception as error:
             cause = describe(error)
             if not isinstance(error, UserError):
                 cause += _keep_traceback(folder)
             notice(f"Error: {name} failed: {cause}")
         with suppress(OSError):  # The driver reports a job that left no outcome.
-            (folder / OUTCOME_FILE).write_text(json.dumps({"sweep": self.sweep_id, "name": name, "cause": cause}))
-        return rmse
-
-    def store(self) -> "Store":
-        return _open(self.sweep_id, self.tracking.uri, self.tracking.experiment)
-
-
-@lru_cache(maxsize=1)
-def _open(sweep_id: str, uri: str, experiment: str) -> "Store":
-    return Tracking(uri=uri, experiment=experiment).open(create=True)
+            outcome = {"sweep": self.study.sweep.id, "name": name, "cause": cause}
+            (folder / OUTCOME_FILE).write_text(json.dumps(outcome))
+        return -loss if self.maximises else loss
 
 
 def _keep_traceback(folder: Path) -> str:
     if os.environ.get("HYDRA_FULL_ERROR") == "1":
         traceback.print_exc()
     with suppress(OSError):
-        (folder / "error.txt").write_text(traceback.format_exc(), encoding="utf-8")
+        (folder / "error.txt").write_text(traceback.format_exc(), encoding="utf-8", errors="backslashreplace")
         return f" (details in {folder / 'error.txt'})"
     return ""

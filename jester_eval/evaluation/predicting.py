@@ -1,0 +1,120 @@
+"""Tuning, fitting and asking a model on each fold of a split."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.progress import progress
+from jester_eval.data import Ratings
+from jester_eval.evaluation.intervals import Calibration
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.predictor import PredictedRatings, Predictor, training_set
+from jester_eval.evaluation.scoring import FoldOutput
+from jester_eval.evaluation.search import Point
+from jester_eval.evaluation.tuning import best_point
+from jester_eval.models import Model, Predictions
+from jester_eval.models.pictures import HeatMap, Picture
+from jester_eval.splits import Fold, Scheme, Split
+
+_STORABLE_KEY = re.compile(r"[\w.\- :]{1,200}(?<!\.)")
+
+
+@dataclass
+class FitNotes:
+    """What the fits have to say besides their predictions."""
+
+    chosen: list[Point] = field(default_factory=list)
+    """The tuned values, for each fold."""
+    side_information: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+
+
+def predict_folds(
+    model: Model, scheme: Scheme, split: Split, plan: Plan, notes: FitNotes
+) -> Iterator[tuple[Fold, FoldOutput]]:
+    """Fills `notes` as it goes. A model that has answered nothing by the end is refused."""
+    answered = False
+    for fold, fold_model in zip(progress(split, model.label, len(split)), fold_models(model, split, plan), strict=True):
+        output = _predict_fold(fold_model, scheme, fold, plan, notes)
+        answered |= output.has_answers
+        yield fold, output
+    if not answered:
+        raise UserError(f"{model.label} answered none of the held-out ratings. {_why_silent(fold)}")
+
+
+def fold_models(model: Model, split: Split, plan: Plan) -> list[Model]:
+    if isinstance(model, Predictions):
+        return model.by_fold(split, lists_all_items=bool(plan.top_n) and plan.candidates == "all")
+    return [model] * len(split)
+
+
+def storable_facts(model: Model) -> dict[str, float]:
+    facts = model.facts()
+    for key in facts:
+        if not _STORABLE_KEY.fullmatch(str(key).replace("/", "", 1)) or str(key).endswith("/"):
+            raise UserError(
+                f"MLflow cannot store {key!r}, a key of {model.label}'s facts(). "
+                "Use up to 200 letters, digits, spaces and _ - . :"
+            )
+    return {f"fitted.{key}": float(value) for key, value in facts.items()}
+
+
+def check_facts_early(model: Model) -> None:
+    """Most facts need a fit, and are checked after the first."""
+    try:
+        model.facts()
+    except Exception:
+        return
+    storable_facts(model)
+
+
+def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: FitNotes) -> FoldOutput:
+    output, search, chosen = FoldOutput(), plan.search(model), {}
+    if search.space:
+        began = time.perf_counter()
+        chosen = best_point(search, scheme.validation_fold(fold, plan.seed + 1), plan)
+        model = model.replace(**chosen)
+        output.seconds["tune_seconds"] = time.perf_counter() - began
+    predictor = Predictor.for_fold(model, fold)
+    output.facts, output.seconds["fit_seconds"] = storable_facts(predictor.model), predictor.fit_seconds
+    if predictor.gives_ratings:
+        output.ratings = predicted = predictor.predict_held_out(fold)
+        output.seconds["predict_seconds"] = predicted.seconds
+        if plan.intervals:
+            calibration = Calibration.fit(model, scheme.validation_fold(fold, plan.seed + 2))
+            cells = fold.given, fold.test.users, fold.test.items
+            output.bounds = calibration.bounds(predictor.model, *cells, predicted.values)
+    if plan.top_n:
+        began = time.perf_counter()
+        output.lists = predictor.list_held_out(fold, plan)
+        output.seconds["list_seconds"] = time.perf_counter() - began
+    if plan.pictures and not notes.chosen:
+        notes.pictures = list(predictor.model.pictures(training_set(model, fold)))
+        notes.pictures += [_actual_and_predicted(fold.test, output.ratings)] if output.ratings else []
+    notes.chosen.append(chosen)
+    notes.side_information = list(dict.fromkeys([*notes.side_information, *predictor.model.side_information()]))
+    return output
+
+
+def _why_silent(fold: Fold) -> str:
+    by_new_users, of_new_items = fold.without_history
+    if of_new_items == len(fold.test):
+        return "They are all of items with no training rating. Use a model that answers for those, such as content."
+    if by_new_users == len(fold.test):
+        return "They are all by users of whom no rating is known. Reveal some, or use a model such as bias."
+    return "Its predictions were all NaN or infinite, as when a fit diverges. Check its settings."
+
+
+def _actual_and_predicted(test: Ratings, predicted: PredictedRatings) -> HeatMap:
+    users = np.sort(np.argsort(-test.user_counts, kind="stable")[:60])
+    users = users[np.argsort(test.user_means()[users])]
+    items = np.sort(np.argsort(-test.item_counts, kind="stable")[:100])
+    held_out, actual, answers = (
+        test.matrix(values)[users][:, items].toarray() for values in (np.ones(len(test)), test.values, predicted.values)
+    )
+    panels = {"actual": np.where(held_out, actual, np.nan), "predicted": np.where(held_out, answers, np.nan)}
+    return HeatMap("Held-out ratings", panels, "test users, by mean rating", "items", test.scale)

@@ -1,0 +1,53 @@
+"""Choosing among a model's variants on a validation fold."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.progress import progress
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.predictor import Predictor, training_set
+from jester_eval.evaluation.scoring import FoldOutput, fold_value
+from jester_eval.evaluation.search import Point, Search
+from jester_eval.models import Model
+from jester_eval.splits import Fold
+
+
+def best_point(search: Search, validation: Fold, plan: Plan) -> Point:
+    """The one that does best by the plan's metric; of equals, the first. One that answers nothing never wins."""
+    points = search.points()
+    outputs = _outputs([search.model.replace(**point) for point in points], validation, plan)
+    losses = [
+        plan.goal.loss(fold_value(output, validation, plan)) if output.has_answers else np.inf
+        for output in progress(outputs, "tuning", len(points))
+    ]
+    return points[int(np.argmin(losses))]
+
+
+def _outputs(variants: list[Model], fold: Fold, plan: Plan) -> Iterator[FoldOutput]:
+    first, cells = variants[0], (fold.given, fold.test.users, fold.test.items)
+    if not plan.goal.list_size and _can_share_work(first):
+        first.prepare(training_set(first, fold))
+        if (shared := first.predict_variants(variants, training_set(first, fold), *cells)) is not None:
+            baseline = Predictor(first, fold.train)
+            yield from (FoldOutput(baseline.completed(np.array(answers), *cells)) for answers in shared)
+            return
+    for variant in variants:
+        try:
+            predictor = Predictor.for_fold(variant, fold)
+            if plan.goal.list_size:
+                yield FoldOutput(lists=predictor.list_held_out(fold, plan))
+            else:
+                yield FoldOutput(predictor.predict_held_out(fold))
+        except UserError:  # A point that diverges or does not fit loses. If all do, the final fit says why.
+            yield FoldOutput()
+
+
+def _can_share_work(model: Model) -> bool:
+    """Not in a subclass that has changed `fit` or `predict`, of which an inherited shortcut knows nothing."""
+    below = type(model).__mro__[
+        : next(n for n, cls in enumerate(type(model).__mro__) if "predict_variants" in vars(cls))
+    ]
+    outside = [cls for cls in below if not cls.__module__.startswith("jester_eval.")]
+    return not outside and not model.needs_times

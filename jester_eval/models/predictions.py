@@ -1,0 +1,111 @@
+"""Another tool's predictions, in the place of a model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.common.errors import UserError
+from jester_eval.data import Ratings
+from jester_eval.models.base import Model
+from jester_eval.splits import Split
+from jester_eval.splits.split import TEST
+
+_STRAY_SHARE = 0.1
+_OTHER_DATA = "Use the data and the split that were exported, and write the ids as they are there."
+
+
+class Predictions(Model):
+    """A file of user, item, prediction and, where two folds hold out one cell, fold. A missing cell is a gap."""
+
+    path: str | Path | None = None
+    sheet: str | None = None
+    scores: bool = False
+    """The file holds scores that only order items, not ratings."""
+
+    def validate(self) -> None:
+        if not self.path:
+            raise UserError(
+                "model=predictions needs a file with the columns user,item,prediction. Add model.path=FILE."
+            )
+        self.path = str(self.path)
+
+    @property
+    def predicts_ratings(self) -> bool:  # type: ignore[override]
+        return not self.scores
+
+    def prepare(self, ratings: Ratings) -> None:
+        raise UserError(f"{self.path} holds predictions, not a model that can be fitted. Choose another model or run.")
+
+    def by_fold(self, split: Split, lists_all_items: bool) -> list[Model]:
+        """For each fold, a model that looks its answers up."""
+        from jester_eval.data.reading.named_columns import read_named_columns
+
+        ratings, roles = split.ratings, ["user", "item", "prediction"]
+        rows = read_named_columns(str(self.path), self.sheet, "model.sheet", roles, ["fold"], ["prediction"])
+        users, items = rows.positions("user", ratings.user_ids), rows.positions("item", ratings.item_ids)
+        rows.refuse(users < 0, "a user who is not in the data", _OTHER_DATA)
+        rows.refuse(items < 0, "an item that is not in the data", _OTHER_DATA)
+        cells, values = _cells(users, items, ratings), rows.numbers("prediction")
+        if "fold" in rows:
+            folds, numbers = rows.fold_numbers(), ", ".join(map(str, split.fold_numbers[:10]))
+            rows.refuse(~np.isin(folds, split.fold_numbers), "a fold that the split lacks", f"Its folds are {numbers}.")
+        elif (split.roles == TEST).sum(axis=0).max() > 1:
+            raise UserError(f"Some ratings are held out in several folds, so {self.path} needs a column named fold.")
+        else:
+            folds = np.zeros(len(cells), dtype=int)
+        order, repeated = np.lexsort((cells, folds)), np.zeros(len(cells), dtype=bool)
+        repeated[order[1:]] = (np.diff(cells[order]) == 0) & (np.diff(folds[order]) == 0)
+        remedy = "List each cell once in a fold" + ("." if "fold" in rows else ", and add a column named fold.")
+        rows.refuse(repeated, "a cell that an earlier row has", remedy)
+
+        models: list[Model] = []
+        rated, held_out = _cells(ratings.users, ratings.items, ratings), np.zeros(len(cells), dtype=bool)
+        for number, fold_roles in zip(split.fold_numbers, split.roles, strict=True):
+            own = order[folds[order] == number] if "fold" in rows else order
+            held_out[own] |= np.isin(cells[own], rated[fold_roles == TEST])
+            models.append(_Lookup(name=self.label, scores=self.scores, cells=cells[own], answers=values[own]))
+        self._check_rows(split, held_out, np.isin(cells, rated), lists_all_items)
+        return models
+
+    def _check_rows(self, split: Split, held_out: Bools, rated: Bools, lists_all_items: bool) -> None:
+        """The masks say, for each row, what its cell is."""
+        if lists_all_items and held_out.all():
+            raise UserError(
+                f"{self.path} has only held-out cells, so a list drawn from it would know the answers. "
+                "Add candidates=held_out, or give scores for unrated items too."
+            )
+        # A file for another seed's split would be scored on cells that its tool had trained on.
+        lacks_many = np.count_nonzero(held_out) < (1 - _STRAY_SHARE) * np.count_nonzero(split.roles == TEST)
+        strays = rated.all() and np.mean(~held_out) > _STRAY_SHARE
+        if (lacks_many and strays) or not (held_out.any() or lists_all_items):
+            raise UserError(
+                f"Only {held_out.sum():,} of the {len(held_out):,} rows of {self.path} are held out by this split, "
+                "so it was made for another. Add split=file with the exported split, or use the same split and seed."
+            )
+
+
+class _Lookup(Model):
+    scores: bool = False
+    cells: np.ndarray
+    """Sorted."""
+    answers: np.ndarray
+
+    @property
+    def predicts_ratings(self) -> bool:  # type: ignore[override]
+        return not self.scores
+
+    def fit(self, train: Ratings) -> Self:
+        return self
+
+    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        wanted = _cells(users, items, given)
+        places = np.searchsorted(self.cells, wanted)
+        return np.where(np.append(self.cells, -1)[places] == wanted, np.append(self.answers, np.nan)[places], np.nan)
+
+
+def _cells(users: Ints, items: Ints, ratings: Ratings) -> Ints:
+    return users.astype(np.int64) * ratings.n_items + items

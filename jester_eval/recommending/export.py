@@ -1,0 +1,89 @@
+"""Writing lists or a completed rating matrix as CSV, Parquet or Excel, with the ids as text."""
+
+import csv
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from jester_eval.common.arrays import Floats, Ids
+from jester_eval.common.errors import UserError
+from jester_eval.common.files import escape_formula, replacing
+
+MOST_CELLS = 500_000_000
+_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+_LISTS = pa.schema({"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()})
+
+
+def check_target(path: Path, rows: int, columns: int) -> None:
+    suffix, shape = path.suffix.lower(), f"A table of {rows:,} rows and {columns:,} columns"
+    if suffix not in _WRITERS:
+        raise UserError(f"Cannot tell the format of {path}. End its name in .csv, .xlsx or .parquet.")
+    if rows * columns > MOST_CELLS:
+        raise UserError(f"{shape} is past the limit of {MOST_CELLS:,} cells. Use 'jester-eval recommend out=F n=10'.")
+    if suffix == ".xlsx" and (rows >= _EXCEL_ROWS or columns > _EXCEL_COLUMNS):
+        raise UserError(f"{shape} does not fit on an Excel sheet. Write .csv or .parquet.")
+
+
+def write_lists(path: Path, lists: pd.DataFrame) -> None:
+    _write(path, "lists", _LISTS, [pa.Table.from_pandas(lists, _LISTS, preserve_index=False)])
+
+
+def write_matrix(path: Path, item_ids: Ids, blocks: Iterable[tuple[Ids, Floats]]) -> None:
+    schema = pa.schema([("user", pa.string()), *((item, pa.float64()) for item in item_ids)])
+    _write(path, "ratings", schema, (pa.table([users, *rows.T.copy()], schema=schema) for users, rows in blocks))
+
+
+def _write(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    with replacing(path) as scratch:
+        _WRITERS[path.suffix.lower()](scratch, title, schema, tables)
+
+
+def _write_csv(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as text:
+        csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(map(escape_formula, schema.names))
+    with path.open("ab") as file:
+        for table in tables:
+            columns = [_escaped(column) if column.type == pa.string() else column for column in table.columns]
+            pyarrow.csv.write_csv(
+                pa.table(columns, schema=schema), file, pyarrow.csv.WriteOptions(include_header=False)
+            )
+
+
+def _escaped(ids: pa.ChunkedArray) -> pa.Array:
+    encoded = pc.dictionary_encode(ids.combine_chunks())
+    return pa.array(map(escape_formula, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
+
+
+def _write_parquet(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    with path.open("wb") as file, pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=False) as writer:
+        for table in tables:
+            writer.write_table(table.replace_schema_metadata())
+
+
+def _write_xlsx(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "use_zip64": True}
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+        sheet = book.add_worksheet(title)
+        sheet.freeze_panes(1, 1)
+        writers = [sheet.write_string if kind == pa.string() else sheet.write_number for kind in schema.types]
+        for column, name in enumerate(schema.names):
+            sheet.write_string(0, column, name)
+        rows = (row for table in tables for row in zip(*(column.to_pylist() for column in table.columns), strict=True))
+        for number, row in enumerate(rows, start=1):
+            for column, (write, value) in enumerate(zip(writers, row, strict=True)):
+                if value is not None:
+                    write(number, column, value)
+
+
+_WRITERS: dict[str, Callable[[Path, str, pa.Schema, Iterable[pa.Table]], None]] = {
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}

@@ -1,0 +1,27 @@
+"""Settings as the short text that names a run."""
+
+import json
+from collections.abc import Container
+from typing import Any
+
+from jester_eval.common import catalog
+from jester_eval.models import Model
+
+
+def pairs(values: dict[str, Any], skip: Container[str] = ()) -> list[str]:
+    return [f"{key}={short(value)}" for key, value in values.items() if key not in skip]
+
+
+def short(value: Any) -> str:
+    if isinstance(value, Model):
+        return ":".join([value.label, *pairs(catalog.changes(value), skip={"seed"})])
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(short, value))}]"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return printable(value) if isinstance(value, str) else json.dumps(value)
+
+
+def printable(text: str) -> str:
+    """A file name that is not UTF-8 reaches Python with stand-ins for its bytes, which no store takes."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -1,0 +1,88 @@
+"""The record of what ran: a run's `run.json`. docs/formats.md describes it."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.settings import TARGET, plain
+from jester_eval.evaluation.plan import Plan
+from jester_eval.splits.split import Unit
+
+FORMAT = 2
+BASELINE_PREFIX = "most_popular."
+"""Before the list metrics of the baseline, which every run with lists also holds."""
+Config = dict[str, Any]
+"""What `build` makes an object from. It stays plain, since a run's classes need not be at hand to rank it."""
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    name: str
+    users: int
+    items: int
+    ratings: int
+    scale: tuple[float, float]
+    implicit: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    """The label, and the split's settings and the seed where they are not the defaults."""
+    label: str
+    """The model, and the parameters that differ from its config's."""
+    identity: str
+    """A digest of all that decides the result."""
+    data_config: Config
+    split_config: Config
+    model_config: Config
+    plan: Plan
+    fingerprints: dict[str, str]
+    versions: dict[str, str]
+    data: DataSummary
+    protocol: str
+    command: str | None = None
+    folder: str | None = None
+    """Where it ran, and so where its relative paths start."""
+    unit: Unit = "users"
+    rival_settings: dict[str, Any] = field(default_factory=dict)
+    """The split's settings that compete on the leaderboard, as a model's do."""
+    chosen: list[dict[str, Any]] = field(default_factory=list)
+    """The tuned values, for each fold."""
+    at_edge: list[str] = field(default_factory=list)
+    """The tuned parameters for which most folds chose an end of the range."""
+    side_information: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)
+
+    @property
+    def config(self) -> Config:
+        groups = {"data": self.data_config, "split": self.split_config, "model": self.model_config}
+        return groups | plain(self.plan.values())
+
+    def to_json(self) -> str:
+        apart = ("data_config", "split_config", "model_config", "plan")
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in apart}
+        return json.dumps({"format": FORMAT, **values, "data": asdict(self.data), "config": self.config}, indent=1)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        values = json.loads(text)
+        version = values.pop("format")
+        if version > FORMAT:
+            raise UserError(f"The run {values['name']} was written by a later jester-eval. Upgrade to read it.")
+        if version == 1:
+            _migrate_from_1(values)
+        config = values.pop("config")
+        groups = {f"{group}_config": config.pop(group) for group in ("data", "split", "model")}
+        data = DataSummary(**values["data"] | {"scale": tuple(values["data"]["scale"])})
+        return cls(**values | groups | {"plan": Plan(**config), "data": data})
+
+
+def _migrate_from_1(values: dict[str, Any]) -> None:
+    data, split = values["config"]["data"], values["config"]["split"]
+    values["data"]["name"] = Path(data["path"]).name if data.get("path") else data["name"]
+    values["unit"] = "items" if split[TARGET].endswith(".ItemFolds") else "users"
+    values["tables"] = ["predictions", "users", "items"]

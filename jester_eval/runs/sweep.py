@@ -1,0 +1,57 @@
+"""The record of one command's runs, and a selection of stored runs."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from jester_eval.runs.result import Result
+
+LATEST = "latest"
+
+
+def sweep_id(moment: datetime | None = None) -> str:
+    """Ids sort by time."""
+    return f"{moment or datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+
+
+@dataclass(frozen=True)
+class SweepRecord:
+    """Stored before the first job and again after the last, so that an unfinished sweep is known as such."""
+
+    id: str
+    command: str | None = None
+    """None for the Python API."""
+    question: str = ""
+    """The study's, if it is one."""
+    metric: str = ""
+    planned: int | None = None
+    """The number of jobs, unless a sweeper searches."""
+    ended: bool = False
+    left_out: list[str] = field(default_factory=list)
+    """A sentence for each model that some data set could not serve."""
+    confirms: str | None = None
+    """The id of the run that this one scores on the reserved users."""
+
+
+class Failure(NamedTuple):
+    name: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    results: list[Result]
+    """The last made or reused first."""
+    failures: list[Failure]
+    """Jobs with no finished run."""
+    sweeps: list[SweepRecord]
+    """Those that the selection covers, oldest first. One by release 0.1.0 has a record made up from its runs."""
+
+    @property
+    def unfinished(self) -> list[SweepRecord]:
+        """Leaves out a sweep that the same command has since taken to its end."""
+        return [
+            sweep
+            for position, sweep in enumerate(self.sweeps)
+            if not any(later.ended and later.command == sweep.command for later in self.sweeps[position:])
+        ]

@@ -1,0 +1,128 @@
+"""One job: its record, and how its result is computed."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+from cachetools import LRUCache
+
+from jester_eval.common import catalog
+from jester_eval.common.digests import digest
+from jester_eval.common.settings import plain
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.predicting import FitNotes
+from jester_eval.evaluation.runner import cross_validate
+from jester_eval.models import MostPopular
+from jester_eval.provenance import code_digest, own_digest, versions
+from jester_eval.runs.labels import pairs, printable
+from jester_eval.runs.record import BASELINE_PREFIX, DataSummary, Record
+from jester_eval.runs.result import FreshResult, Result
+from jester_eval.runs.spec import Spec
+from jester_eval.splits import Split
+from jester_eval.splits.split import TEST, TRAIN
+
+_TITLE_LENGTH = 100
+_baselines: LRUCache[str, dict[str, float]] = LRUCache(100)
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    split: Split
+    plan: Plan
+    command: str | None = None
+
+    @cached_property
+    def record(self) -> Record:
+        """Everything that is known before the work."""
+        model, scheme, ratings, plan = self.spec.model, self.spec.split, self.split.ratings, self.plan
+        configs = self.spec.data.config(), scheme.config(), model.config()
+        changed = catalog.changes(model)
+        if changed.get("seed") == plan.seed:
+            del changed["seed"]
+        rivals = {key: getattr(scheme, key) for key in scheme.rival_settings}
+        label = " ".join([model.label, *pairs(changed, skip=plan.tune), *["tuned"] * bool(plan.tune), *pairs(rivals)])
+        context = catalog.changes(scheme) | ({"seed": plan.seed} if plan.seed else {})
+        size = ratings.n_users, ratings.n_items, len(ratings)
+        fingerprints = self._fingerprints()
+        return Record(
+            " ".join([label, *pairs(context, skip={"path", "items", *rivals})]),
+            label,
+            digest(configs, plain(plan.values()), fingerprints),
+            *configs,
+            plan,
+            fingerprints,
+            versions(),
+            DataSummary(printable(ratings.name or "frame"), *size, ratings.scale, ratings.implicit),
+            printable(scheme.describe()),
+            self.command,
+            str(Path.cwd()),
+            self.split.unit,
+            rivals,
+        )
+
+    @property
+    def is_reusable(self) -> bool:
+        """Not if files cannot show the model's code, as in a notebook: then its digest never repeats."""
+        return self.record.fingerprints["code"] == self._code_digest()
+
+    def compute(self) -> Result:
+        record, notes = self.record, FitNotes()
+        scores = cross_validate(self.spec.model, self.spec.split, self.split, self.plan, notes)
+        tables, metrics, pictures = scores.tables, scores.metrics, {}
+        if self.plan.top_n:
+            tables["lists"] = self._with_texts(tables["lists"])
+            metrics |= self._list_baseline()
+        if notes.pictures:
+            from jester_eval.report.pictures import draw_all
+
+            pictures = draw_all(notes.pictures)
+        search = self.plan.search(self.spec.model)
+        edges = Counter(key for chosen in notes.chosen if chosen for key in search.at_edge(chosen))
+        record = replace(
+            record,
+            chosen=notes.chosen,
+            at_edge=[key for key, count in edges.items() if 2 * count >= len(notes.chosen)],
+            side_information=notes.side_information,
+            tables=list(tables),
+            pictures=list(pictures),
+        )
+        return FreshResult(record, metrics, tables, pictures)
+
+    def _fingerprints(self) -> dict[str, str]:
+        model, split = self.spec.model, self.split
+        found = split.ratings.fingerprints | {"split": split.fingerprint}
+        if split.validation is not None:
+            found["validation"] = digest(split.validation)
+        if self.spec.split.rival_settings:
+            found["held_out"] = digest(found["data"], split.roles == TEST, split.roles == TRAIN)
+        return found | {"code": self._code_digest(), "own": own_digest(model)}
+
+    def _code_digest(self) -> str:
+        """With the variants that tuning lists, since those may name other files or members."""
+        model = self.spec.model
+        listed = [
+            (key, value) for key, values in self.plan.tune.items() if isinstance(values, list) for value in values
+        ]
+        variants = [model.replace(**{key: value}) for key, value in listed if isinstance(value, str | list | dict)]
+        return code_digest(model, self.spec.split, *variants)
+
+    def _with_texts(self, lists: pa.Table) -> pa.Table:
+        texts = self.split.ratings.texts
+        if not (texts and self.spec.data.readable_texts):
+            return lists
+        titles = pa.array([text[:_TITLE_LENGTH] for text in texts], pa.string())
+        chunks = [pa.DictionaryArray.from_arrays(chunk.indices, titles) for chunk in lists["item"].chunks]
+        return lists.append_column("text", pa.chunked_array(chunks))
+
+    def _list_baseline(self) -> dict[str, float]:
+        """The list metrics of `most_popular` on the same folds, so that every table of lists can show them."""
+        plan = Plan(seed=self.plan.seed, top_n=self.plan.top_n, **self.plan.list_rules)
+        key = digest(self.split.fingerprint, plan.values())
+        if key not in _baselines:
+            metrics = cross_validate(MostPopular(), self.spec.split, self.split, plan).metrics
+            means = {name: value for name, value in metrics.items() if name.rpartition("_at_")[2].isdecimal()}
+            _baselines[key] = {BASELINE_PREFIX + name: value for name, value in means.items()}
+        return _baselines[key]

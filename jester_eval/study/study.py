@@ -1,0 +1,134 @@
+"""The study runner: check every spec before any work, record the plan, and run the jobs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.progress import notice
+from jester_eval.evaluation.metrics import NDCG
+from jester_eval.evaluation.predicting import check_facts_early, fold_models
+from jester_eval.evaluation.predictor import training_set
+from jester_eval.models import Model
+from jester_eval.provenance import code_digest
+from jester_eval.runs.result import Result, require_own_folder
+from jester_eval.runs.spec import Spec
+from jester_eval.runs.sweep import SweepRecord, sweep_id
+from jester_eval.study.inputs import Inputs
+from jester_eval.study.job import Job
+from jester_eval.tracking import Tracking
+
+if TYPE_CHECKING:
+    from jester_eval.tracking.store import Store
+
+
+class Study:
+    """It holds no data and no connection, so a launcher can send it to a worker."""
+
+    def __init__(self, tracking: Tracking, sweep: SweepRecord | None = None, lists_optional: bool = False) -> None:
+        """`lists_optional` lets data with no `good_rating` go without the `top_n` of its specs."""
+        self.tracking, self.sweep = tracking, sweep or SweepRecord(sweep_id())
+        self.inputs = Inputs(self.sweep.id)
+        self._lists_optional, self._by_lists = lists_optional, False
+        self._said: set[str] = set()
+
+    def check(self, specs: Sequence[Spec], aloud: bool = False) -> list[UserError | None]:
+        """Raises for data, a split or a plan that cannot work. Returns each model's own refusal of its data, if any."""
+        rankers = [spec.model.label for spec in specs if not spec.model.predicts_ratings and not spec.metric]
+        self._by_lists = bool(rankers)
+        notes = [f"{rankers[0]} gives no ratings, so the metric is {NDCG.name}."] if rankers else []
+        for spec in specs:
+            spec.check_tuned_names(each.model.label for each in specs)
+            code_digest(spec.model, spec.split)  # Seen now, as it was imported, so that an edit during the sweep shows.
+            check_facts_early(spec.model)
+        refusals, can_validate = [], set()
+        for spec in specs:
+            self._say([*notes, *self.inputs.ratings(spec).notes] if aloud else [])
+            job = self.job(spec)
+            if spec.top_n and not job.plan.top_n:
+                notes.append(
+                    "The study's top-N metrics are left out. To get them, set good_rating to the lowest good rating."
+                )
+            if aloud:
+                self._say([*notes, spec.split.warning(job.split)])
+            if (job.plan.tune or job.plan.intervals) and job.split.fingerprint not in can_validate:
+                for fold in job.split:
+                    spec.split.validation_fold(fold, spec.seed + 1)
+                can_validate.add(job.split.fingerprint)
+            refusals.append(_refusal(job))
+        self.sweep = replace(self.sweep, metric=job.plan.goal.name)
+        return refusals
+
+    def job(self, spec: Spec) -> Job:
+        plan = spec.plan_for(self.inputs.ratings(spec), self._by_lists, self._lists_optional)
+        return Job(spec, self.inputs.split(spec), plan, self.sweep.command)
+
+    def begin(self, planned: int | None, left_out: Sequence[str] = ()) -> None:
+        self.sweep = replace(self.sweep, planned=planned, left_out=list(left_out))
+        if self.tracking.enabled:
+            self.store().record_sweep(self.sweep)
+
+    def run(self, job: Job, folder: Path | None = None, rerun: bool = False) -> tuple[Result, bool]:
+        """The result, and whether an earlier finished run gave it."""
+        if folder:
+            require_own_folder(folder)
+        if self.tracking.enabled:
+            store = self.store()  # It sets MLflow up, so it comes before the import.
+            from jester_eval.study.tracked import run_logged
+
+            return run_logged(job, store, self.sweep.id, folder, rerun)
+        result = job.compute()
+        if folder:
+            result.save(folder)
+        return result, False
+
+    def end(self) -> None:
+        """Every job has finished or failed."""
+        self.sweep = replace(self.sweep, ended=True)
+        if self.tracking.enabled:
+            with suppress(UserError):  # A store that is down has been reported with each job.
+                self.store().record_sweep(self.sweep)
+
+    def run_all(self, specs: Sequence[Spec], folder: Path | None = None, rerun: bool = False) -> list[Result]:
+        """In this process, stopping at the first failure."""
+        try:
+            for refusal in filter(None, self.check(specs)):
+                raise refusal
+            self.begin(len(specs))
+            results = [self.run(self.job(spec), folder, rerun)[0] for spec in specs]
+            self.end()
+            return results
+        finally:
+            self.inputs.release()
+
+    def store(self) -> Store:
+        return _open(self.sweep.id, self.tracking.uri, self.tracking.experiment)
+
+    def _say(self, notes: Sequence[str | None]) -> None:
+        for note in notes:
+            if note and note not in self._said:
+                self._said.add(note)
+                notice(note)
+
+
+@lru_cache(maxsize=1)
+def _open(sweep_id: str, uri: str, experiment: str) -> Store:
+    return Tracking(uri=uri, experiment=experiment).open(create=True)
+
+
+def _refusal(job: Job) -> UserError | None:
+    """The model is shown what it will be shown first: the first fold's training set."""
+    try:
+        model = fold_models(job.spec.model, job.split, job.plan)[0]
+        if model.needs_times:
+            job.split.ratings.require_times(model.label)
+        if type(model).prepare is not Model.prepare:
+            model.prepare(training_set(model, next(iter(job.split))))
+    except UserError as error:
+        return error
+    return None

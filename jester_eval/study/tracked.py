@@ -1,0 +1,67 @@
+"""Taking a job through the store: reuse a finished run or compute one, save it, log it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from jester_eval.common.errors import UserError, describe
+from jester_eval.common.progress import notice
+from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
+from jester_eval.study.job import Job
+from jester_eval.tracking.connection import StoreError
+from jester_eval.tracking.store import Store
+
+UNLOGGED = Path("outputs/unlogged")
+"""Results wait here, by identity, when they could not be logged."""
+
+
+def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: bool) -> tuple[Result, bool]:
+    """The result, and whether an earlier finished run gave it."""
+    try:
+        earlier = store.with_identity(job.record.identity)
+        finished = [run for run in earlier if run.info.status == "FINISHED"]
+        for reused in store.results([] if rerun else finished[:1]):
+            if folder:
+                reused.save(folder)
+            store.join(str(reused.run_id), sweep)
+            return reused, True
+        for run in earlier:
+            # Most likely its process is dead. If not, that process sets the status again when it ends.
+            if run.info.status == "RUNNING":
+                store.abandon(run.info.run_id, "KILLED", "It had not ended when the same job started again.")
+        run_id = store.start(job.record, sweep)
+    except StoreError as error:
+        raise _keep_unlogged(job, _compute_once(job, rerun), error, rerun) from None
+    try:
+        result = _compute_once(job, rerun)
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                result.save(folder or Path(scratch))
+                store.finish(run_id, result, folder or Path(scratch))
+        except (StoreError, OSError) as error:
+            raise _keep_unlogged(job, result, error, rerun) from None
+    except BaseException as error:
+        store.abandon(run_id, "FAILED" if isinstance(error, Exception) else "KILLED", describe(error))
+        raise
+    result.run_id = run_id
+    shutil.rmtree(UNLOGGED / job.record.identity, ignore_errors=True)
+    return result, False
+
+
+def _compute_once(job: Job, rerun: bool) -> Result:
+    kept = UNLOGGED / job.record.identity
+    if rerun or not (kept / RECORD_FILE).exists():
+        return job.compute()
+    notice(f"{job.record.name}: using the result kept in {kept}, with no refit.")
+    return StoredResult(kept.joinpath).in_memory()
+
+
+def _keep_unlogged(job: Job, result: Result, error: Exception, rerun: bool) -> UserError:
+    kept = UNLOGGED / job.record.identity
+    try:
+        result.save(kept)
+    except OSError as second:
+        return UserError(f"{describe(error)} The result could not be kept in {kept} either ({second.strerror}).")
+    will_be_logged = job.is_reusable and not rerun
+    promise = "; once the store works, the same command will log it with no refit" if will_be_logged else ""
+    return UserError(f"{describe(error)} The result is kept in {kept}{promise}.")
