@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from jester_eval.report.drawing import BLUE, GREY, ORANGE, clipped, png
-from jester_eval.report.leaderboard import LEADER, UNCLEAR, WORSE, Leaderboard
+from jester_eval.report.leaderboard import Leaderboard
+from jester_eval.report.tables import list_runs
 from jester_eval.runs.result import Result
 
 MOST_LINES = 10
@@ -35,13 +36,11 @@ def board_plots(board: Leaderboard) -> Iterator[Plot]:
     shown = _representatives(board)
     colours = _colours(shown)
     yield _accuracy_against_time(board, colours)
-    yield _error_by_count(shown, colours, "users", "Error by user activity", "ratings of the user")
-    yield _error_by_count(shown, colours, "items", "Error by item popularity", "ratings of the item")
-    by_good_rating: dict[float, dict[str, Result]] = defaultdict(dict)
-    for result in shown:
-        for good_rating, run in board.list_runs(result).items():
-            by_good_rating[good_rating][result.label] = run
-    for _, listed in sorted(by_good_rating.items()):
+    if not board.metric.list_size:
+        yield _error_by_count(shown, colours, "users", "Error by user activity", "ratings of the user")
+        yield _error_by_count(shown, colours, "items", "Error by item popularity", "ratings of the item")
+    for by_label in list_runs(board).values():
+        listed = {label: runs[0] for label, runs in by_label.items()}
         yield _list_curve(listed, colours, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
         yield _list_curve(listed, colours, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
     yield from _parameter_plots(board, colours)
@@ -53,21 +52,26 @@ def given_plots(boards: list[Leaderboard]) -> Iterator[Plot]:
     for board in boards:
         config = board.leader.config
         if "given" in config["split"]:
-            rest = [board.leader.about["fingerprints"]["data"], config["seed"], config["split"] | {"given": None}]
+            rest = [
+                board.leader.record.fingerprints["data"],
+                board.metric.name,
+                config["seed"],
+                config["split"] | {"given": None},
+            ]
             families[json.dumps(rest, sort_keys=True)].append(board)
     for family in (family for family in families.values() if len(family) > 1):
         lines: Lines = defaultdict(lambda: ([], []))
         for board in reversed(family):
             for result in board.results:
                 lines[result.label][0].append(result.config["split"]["given"])
-                lines[result.label][1].append(result.metrics["rmse"])
-        same = family[0].leader.config["split"]["max_given"] is not None
+                lines[result.label][1].append(result.metrics[board.metric.name])
+        same = family[0].leader.config["split"].get("max_given") is not None
         caption = (
             "Every point scores the same held-out ratings."
             if same
             else ("The held-out ratings differ from point to point; split.max_given makes them the same.")
         )
-        figure, _ = _line_figure(lines, {}, "ratings given by a test user", "RMSE")
+        figure, _ = _line_figure(lines, {}, "ratings given by a test user", family[0].metric.title)
         yield Plot(f"Error against given, on {family[0].data_name}", caption, png(figure))
 
 
@@ -75,7 +79,7 @@ def _forest(board: Leaderboard) -> Plot:
     frame = board.frame.head(MOST_ROWS)
     figure = Figure((5.4, max(3.6, 0.8 + 0.2 * len(frame))))
     axes = figure.subplots()
-    for verdict, colour in ((LEADER, BLUE), (UNCLEAR, ORANGE), (WORSE, GREY)):
+    for verdict, colour in zip(frame["verdict"].unique(), (BLUE, ORANGE, GREY, "green", "red", "black"), strict=False):
         if len(part := frame[frame["verdict"] == verdict]):
             margins = part["difference_ci_high"] - part["difference"]
             axes.errorbar(
@@ -83,7 +87,7 @@ def _forest(board: Leaderboard) -> Plot:
             )
     axes.axvline(0, color=BLUE, linewidth=0.8)
     axes.set_yticks(frame.index, [clipped(label) for label in frame["model"]])
-    axes.set(xlabel="RMSE minus the leader's", ylim=(len(frame) - 0.5, -0.5))
+    axes.set(xlabel=f"difference in {board.metric.title}", ylim=(len(frame) - 0.5, -0.5))
     axes.grid()
     axes.legend(loc="upper right")
     cut = f" The best {MOST_ROWS} are shown." if len(board.results) > MOST_ROWS else ""
@@ -95,10 +99,12 @@ def _accuracy_against_time(board: Leaderboard, colours: Colours) -> Plot:
     points: Lines = defaultdict(lambda: ([], []))
     for result, seconds in zip(board.results, board.frame["seconds"], strict=True):
         points[_family(result)][0].append(max(seconds, 1e-4))
-        points[_family(result)][1].append(result.metrics["rmse"])
-    figure, axes = _line_figure(points, colours, "seconds, all folds", "RMSE", linestyle="", most=2 * MOST_LINES)
+        points[_family(result)][1].append(result.metrics[board.metric.name])
+    figure, axes = _line_figure(
+        points, colours, "seconds, all folds", board.metric.title, linestyle="", most=2 * MOST_LINES
+    )
     _log_x(axes)
-    return Plot("Accuracy against time", "A point is a run. Lower and further left is better.", png(figure))
+    return Plot("Accuracy against time", "A point is a run.", png(figure))
 
 
 def _error_by_count(results: list[Result], colours: Colours, table: str, title: str, x_label: str) -> Plot:
@@ -139,7 +145,7 @@ def _parameter_plots(board: Leaderboard, colours: Colours) -> Iterator[Plot]:
             values = [result.config["model"].get(key) for result in results]
             values = [value if type(value) in (int, float) else json.dumps(value).strip('"') for value in values]
             if len(set(values)) > 1:  # The results are ranked, so the best at each value is the last to be written.
-                pairs = zip(values, (result.metrics["rmse"] for result in results), strict=True)
+                pairs = zip(values, (result.metrics[board.metric.name] for result in results), strict=True)
                 by_parameter[key][family] = dict(reversed(list(pairs)))
     for key, curves in by_parameter.items():
         steps = sorted({value for curve in curves.values() for value in curve}, key=lambda v: (isinstance(v, str), v))
@@ -153,7 +159,7 @@ def _parameter_plots(board: Leaderboard, colours: Colours) -> Iterator[Plot]:
             )
             for family, curve in curves.items()
         }
-        figure, axes = _line_figure(lines, colours, key, "RMSE")
+        figure, axes = _line_figure(lines, colours, key, board.metric.title)
         if not numeric:
             axes.set_xticks(range(len(steps)), [clipped(str(step), 16) for step in steps])
         elif 0 < 20 * min(numbers) < max(numbers):

@@ -6,7 +6,7 @@ import pytest
 from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.models import Bias, GlobalMean
-from jester_eval.report import tables
+from jester_eval.report import export
 from tests.support import random_ratings
 
 RATINGS = random_ratings()
@@ -21,12 +21,12 @@ def test_verdicts():
 
 def test_different_splits_are_never_ranked_together():
     with pytest.raises(UserError, match="one split"):
-        api.Leaderboard([api.evaluate(RATINGS, "bias", seed=seed) for seed in (0, 1)])
+        api.Leaderboard([api.evaluate(RATINGS, "bias"), api.evaluate(RATINGS, "svd", "ratings")])
 
 
 def test_names_stay_text_in_every_format():
     boards = [api.compare(RATINGS, [Bias(name="=a|b_c & <i>%"), GlobalMean()])]
-    assert pd.read_csv(io.StringIO(tables.as_csv(boards)))["model"][0] == "'=a|b_c & <i>%"
-    assert r"=a\|b_c \& \<i\>%" in tables.as_markdown(boards)
-    latex = tables.as_latex(boards)
+    assert pd.read_csv(io.StringIO(export.as_csv(boards)))["model"][0] == "'=a|b_c & <i>%"
+    assert r"=a\|b_c \& \<i\>%" in export.as_markdown(boards)
+    latex = export.as_latex(boards)
     assert r"=a\textbar{}b\_c \& \textless{}i\textgreater{}\%" in latex and r"95\% CI" in latex
