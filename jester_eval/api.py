@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -102,7 +102,7 @@ def export_split(data: Data, out: str | Path, split: SplitSpec = "given15", *, s
     _write_split(_scheme(split).split(_ratings(data), seed), out)
 
 
-def questions(data: Data, n: int = 5, order: str = "chosen") -> list[str]:
+def questions(data: Data, n: int = 5, order: Literal["chosen", "popular"] = "chosen") -> list[str]:
     """The ids of the items to ask a new user about, in order."""
     ratings = _ratings(data)
     return ratings.item_ids[Ask(given=n, order=order).questions(ratings, ratings.item_counts > 0)].tolist()

@@ -4,18 +4,21 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
+from jester_eval.common import catalog
 from jester_eval.data import Ratings
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = "data=file data.path=small.csv data.scale=[-10,10]"
 COMMAND = [sys.executable, "-m", "jester_eval"]
 _ = np.nan
+MODELS = [name for name in catalog.names("model") if name != "predictions"]
 
 
 def from_matrix(rows, scale=(-10, 10)):
@@ -32,6 +35,13 @@ def random_ratings(n_users=120, n_items=30, density=0.8, seed=0):
     matrix = 1.5 * tastes + rng.normal(0, 2, (n_users, 1)) + rng.normal(0, 1.5, n_items) + rng.normal(size=tastes.shape)
     matrix[rng.random(matrix.shape) > density] = np.nan
     return from_matrix(np.clip(matrix, -9.9, 9.9) + rng.uniform(-0.1, 0.1, matrix.shape))
+
+
+def dated(ratings, seed=0):
+    """With a random day of 2020 for each rating, so that many share a time."""
+    return replace(
+        ratings, times=1_577_836_800 + 86_400.0 * np.random.default_rng(seed).integers(366, size=len(ratings))
+    )
 
 
 any_ratings = st.builds(
@@ -58,7 +68,9 @@ def predict_new_user(model, train, given_row):
 
 
 def write_small_data(folder):
-    as_frame(random_ratings()).to_csv(folder / "small.csv", index=False)
+    ratings = dated(random_ratings())
+    as_frame(ratings).to_csv(folder / "small.csv", index=False)
+    as_frame(ratings).assign(date=pd.to_datetime(ratings.times, unit="s")).to_csv(folder / "dated.csv", index=False)
     topics = ["doctor hospital nurse", "lawyer judge court", "engineer bridge computer"]
     texts = [f"{topics[n % 3]} {topics[n % 2].split()[0]}" for n in range(30)]
     pd.DataFrame({"item": [f"j{n + 1}" for n in range(30)], "text": texts}).to_csv(folder / "texts.csv", index=False)

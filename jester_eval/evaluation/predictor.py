@@ -1,7 +1,7 @@
 """The one place where a model's answers become ratings: gaps are filled and counted, and all is clipped."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,7 +36,7 @@ class Predictor:
     @classmethod
     def fit(cls, model: Model, train: Ratings, fitted_on: Ratings | None = None) -> "Predictor":
         fitted_on = train if fitted_on is None else fitted_on
-        model.prepare(fitted_on)
+        prepare(model, fitted_on)
         fresh = model.replace()
         began = time.perf_counter()
         fresh.fit(fitted_on)
@@ -106,6 +106,12 @@ class Predictor:
     @cached_property
     def _baseline(self) -> Bias:
         return Bias().fit(self.train)
+
+
+def prepare(model: Model, train: Ratings) -> None:
+    """The values are moved to other cells, since one fold's training ratings are another fold's answers."""
+    if type(model).prepare is not Model.prepare:
+        model.prepare(replace(train, values=np.roll(train.values, len(train) // 2 + 1)))
 
 
 def training_set(model: Model, fold: Fold) -> Ratings:

@@ -111,13 +111,13 @@ class _FoldSums:
         self.totals |= {"covered": len(covered), "covered_squared_error": float(np.einsum("i,i->", covered, covered))}
         for level in LEVELS if bounds else ():
             low, high = bounds[f"low_{level}"], bounds[f"high_{level}"]
-            self.totals[f"interval_{level}_coverage"] = np.count_nonzero((low <= test.values) & (test.values <= high))
+            self.totals[f"interval_{level}_coverage"] = int(np.sum((low <= test.values) & (test.values <= high)))
             self.totals[f"interval_{level}_width"] = float((high - low).sum())
         cells = {"user": test.users, "item": test.items, "rating": test.values}
         self.rows["predictions"] = cells | {"prediction": predicted.values, "fallback": predicted.fallback} | bounds
 
     def _add_lists(self, lists: Lists, fold: Fold, plan: Plan) -> None:
-        liked = fold.test.subset(fold.test.values >= plan.good_rating)
+        liked = fold.test.subset(fold.test.values >= fold.train.liked_from)
         for name, values in per_user(lists, liked, fold.train, plan.top_n).items():
             metric, defined = metric_named(name), ~np.isnan(values)
             self.list_metrics.append(name)

@@ -7,7 +7,7 @@ import numpy as np
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.predictor import Predictor, training_set
+from jester_eval.evaluation.predictor import Predictor, prepare, training_set
 from jester_eval.evaluation.scoring import FoldOutput, fold_value
 from jester_eval.evaluation.search import Point, Search
 from jester_eval.models import Model
@@ -28,7 +28,7 @@ def best_point(search: Search, validation: Fold, plan: Plan) -> Point:
 def _outputs(variants: list[Model], fold: Fold, plan: Plan) -> Iterator[FoldOutput]:
     first, cells = variants[0], (fold.given, fold.test.users, fold.test.items)
     if not plan.goal.list_size and _can_share_work(first):
-        first.prepare(training_set(first, fold))
+        prepare(first, training_set(first, fold))
         if (shared := first.predict_variants(variants, training_set(first, fold), *cells)) is not None:
             baseline = Predictor(first, fold.train)
             yield from (FoldOutput(baseline.completed(np.array(answers), *cells)) for answers in shared)

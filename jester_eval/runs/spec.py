@@ -37,16 +37,14 @@ class Spec(Plan):
         values = {key: getattr(self, key) for key in Plan.defaults()}
         gives_ratings = self.model.predicts_ratings and not ratings.implicit
         space = self.search(self.model).space
-        plan = Plan(
-            **values
-            | {
-                "metric": self.metric or (NDCG.name if by_lists or not gives_ratings else None),
-                "good_rating": ratings.good_rating if self.good_rating is None else self.good_rating,
-                "tune": space,
-                "trials": self.trials if space else None,
-                "intervals": self.intervals and gives_ratings,
-            }
-        )
+        values |= {
+            "metric": self.metric or (NDCG.name if by_lists or not gives_ratings else None),
+            "good_rating": ratings.good_rating if self.good_rating is None else self.good_rating,
+            "tune": space,
+            "trials": self.trials if space else None,
+            "intervals": self.intervals and gives_ratings,
+        }
+        plan = Plan(**values)
         if not (gives_ratings or plan.goal.list_size):
             cause = "Implicit feedback has no ratings" if ratings.implicit else f"{self.model.label} gives scores"
             raise UserError(f"{cause}, so there is no {plan.goal.title}. Use a list metric: metric={NDCG.name}.")

@@ -95,7 +95,7 @@ class Ask(UserScheme):
 
     def _asked_at_random(self, ratings: Ratings, askable: Bools, seed: int) -> Bools:
         """The items stand in a random circle, and each user starts at a random place in it."""
-        rng, count = np.random.default_rng([seed, 8]), max(np.count_nonzero(askable), 1)
+        rng, count = np.random.default_rng([seed, 8]), max(int(askable.sum()), 1)
         places = rng.permutation(count)[np.cumsum(askable) - 1]
         return (
             places[ratings.items] - ratings.per_rating(rng.integers(count, size=ratings.n_users))

@@ -13,7 +13,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.evaluation.predicting import check_facts_early, fold_models
-from jester_eval.evaluation.predictor import training_set
+from jester_eval.evaluation.predictor import prepare, training_set
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
 from jester_eval.runs.result import Result, require_own_folder
@@ -127,8 +127,8 @@ def _refusal(job: Job) -> UserError | None:
         model = fold_models(job.spec.model, job.split, job.plan)[0]
         if model.needs_times:
             job.split.ratings.require_times(model.label)
-        if type(model).prepare is not Model.prepare:
-            model.prepare(training_set(model, next(iter(job.split))))
+        if type(model).prepare is not Model.prepare:  # Taking the training set costs time.
+            prepare(model, training_set(model, next(iter(job.split))))
     except UserError as error:
         return error
     return None

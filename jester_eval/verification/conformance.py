@@ -10,7 +10,7 @@ from jester_eval.common.arrays import Floats
 from jester_eval.data import Ratings
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import storable_facts
-from jester_eval.evaluation.predictor import Predictor, training_set
+from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
 from jester_eval.splits import Fold, Given, RatingFolds
 from jester_eval.splits.split import TEST, TRAIN, UNUSED
@@ -40,7 +40,6 @@ def keeps_nothing_between_fits(model: Model) -> None:
     noise = replace(_ratings(), values=np.random.default_rng(1).uniform(-9, 9, len(_ratings())))
     for scheme in (Given(given=10), RatingFolds()):
         folds = list(scheme.split(noise))
-        model.prepare(training_set(model, folds[0]))  # As a study does, before any work.
         answers = np.concatenate([_answers(model, fold) for fold in folds])
         truth, answered = np.concatenate([fold.test.values for fold in folds]), np.isfinite(answers)
         if answered.sum() > 100 and np.ptp(answers[answered]) > 1e-9:

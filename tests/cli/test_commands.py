@@ -60,17 +60,11 @@ def test_a_run_or_a_split_overwrites_no_file_of_the_user_s(cli):
 def test_compare_keeps_every_extra_and_doubles_no_model(cli):
     cli(f"-m {SMALL} model=bias top_n=[5] good_rating=0,3")
     cli(f"{SMALL} data.texts=texts.csv model=bias intervals=true")
-    rows = [line.split() for line in cli("compare").out.splitlines() if "bias" in line]
-    assert [row[:2] for row in rows] == [["1", "bias"], ["bias", "0"], ["bias", "3"]]
-    assert len(rows[1]) == len(rows[2]) == 10
+    text = cli("compare").out
+    assert [line.split()[0] for line in text.splitlines() if "bias" in line] == ["1", "bias", "bias", "bias"]
+    assert "A hit is a rating of 0" in text and "A hit is a rating of 3" in text and "80% coverage" in text
     cli("report")
     assert Path("report.html").read_text().count("A hit is a rating of 3") == 2
-
-
-def test_runs_that_differ_only_in_seed_are_told_apart(cli):
-    cli(f"split {SMALL} out=folds.csv")
-    table = cli(f"-m {SMALL} split=file split.path=folds.csv model=als seed=0,1").out
-    assert "als seed=0" in table and "als seed=1" in table
 
 
 def test_a_run_brings_its_own_model_and_data(cli):

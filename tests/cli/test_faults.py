@@ -66,12 +66,17 @@ def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
 
 @pytest.mark.parametrize(
     ("number", "status", "launcher"),
-    [(signal.SIGINT, 130, ""), (signal.SIGTERM, 143, ""), (signal.SIGTERM, 143, "launcher=joblib")],
+    [
+        (signal.SIGINT, 130, ""),
+        (signal.SIGTERM, 143, ""),
+        (signal.SIGHUP, 129, ""),
+        (signal.SIGTERM, 143, "launcher=joblib"),
+    ],
 )
 def test_a_signal_marks_the_run_killed(waiting, number, status, launcher):
     process = start(
         f"-m {SMALL} --config-dir . model=waiting seed=1,2,3 {launcher}",
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background shell would ignore it.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # A background shell may ignore it.
     )
     wait_for(waiting)
     process.send_signal(number)

@@ -62,5 +62,6 @@ def test_confirm_needs_reserved_users(cli):
 def test_confirm_refuses_a_split_file_that_has_changed(cli):
     cli(f"split {SMALL} out=folds.csv")
     cli(f"{SMALL} model=bias split=file split.path=folds.csv split.reserve=0.2")
-    cli(f"split {SMALL} out=folds.csv split.given=3")
+    cli(f"split {SMALL} out=other.csv split.given=3")
+    Path("other.csv").replace("folds.csv")
     assert "split changed" in cli("confirm", status=1).err

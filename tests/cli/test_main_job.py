@@ -66,7 +66,13 @@ def test_tracking_off_and_the_uri_from_the_environment(cli, monkeypatch):
         ("--cfg job model=svd model.rnak=3", "Did you mean 'rank'?"),
         ("+sead=1", "Did you mean 'seed'?"),
         ("-m model=svd model.rank=5,0", "model.rank=0 is not allowed"),
-        ("-m model=svd,bias model.rank=5", "model.rank is not a setting of bias"),
+        ("-m model=item_mean,bias model.rank=5", "model.rank is not a setting of item_mean"),
+        ("metric=ndcg", "Did you mean 'ndcg_at_10'?"),
+        (f"{SMALL} split=time", "data.time_column"),
+        ("split=fixed", "data.test="),
+        ("model=svd tune.rank=choice(1,2)", "'range(2,20)'"),
+        ("model=svd tune.rank=range(0,5)", "model.rank=0 is not allowed"),
+        ("sweeper=optuna model=svd model.rank=range(1,5) hydra.sweeper.storage=sqlite:///o.db", "storage cannot work"),
         ("-m model=bias split.given=5,200", "would test"),
         ("split.given=5,6", "Add -m"),
         ("split.folds=1", "split.folds=1 is not allowed"),
@@ -127,7 +133,8 @@ def test_every_study_runs(cli, jester5k, study):
     as_frame(jester5k.of_users(range(80))).to_csv("jokes.csv", index=False)
     pd.DataFrame({"item": jester5k.item_ids, "text": jester5k.texts}).to_csv("jokes.txt", index=False)
     data = "data=file data.path=jokes.csv data.texts=jokes.txt good_rating=1"
-    assert "leader" in cli(f"experiment={study.stem} {data} split.folds=2 tracking=off").out
+    trials = "trials=2" * (study.stem == "tuned")
+    assert "leader" in cli(f"experiment={study.stem} {data} {trials} split.folds=2 tracking=off").out
 
 
 def test_a_terminal_shows_a_progress_bar(project):

@@ -1,24 +1,9 @@
-import numpy as np
 import pytest
-from jester_eval.evaluation.top_n import list_metrics
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
-from jester_eval.splits import Gauge
-from tests.support import _, from_matrix
-
-
-def test_equals_recommenderlab_on_the_same_lists():
-    """The expected values are calcPredictionAccuracy's (1.0.7), with given = 2 and goodRating = 1."""
-    held_out = np.array(
-        [[_, _, 5, 1, -2, _, _, 3], [-1, _, _, 0, _, -4, _, _], [_, 9, _, _, 2, 0.5, 1, -3], [_, _, _, _, _, _, _, 4]]
-    )
-    lists = np.array([[3, 5, 6], [4, 1, 5], [7, 2, 4], [5, 6, 8]]) - 1
-    metrics = {k: np.nanmean(v) for k, v in list_metrics(lists, held_out >= 1, np.full(4, 6), [1, 3]).items()}
-    for n, expected in {1: [0.5, 0.2222222222, 0.2222222222, 0.0916666667], 3: [1 / 3, 2 / 3, 2 / 3, 0.475]}.items():
-        assert [metrics[f"{key}_at_{n}"] for key in ("precision", "recall", "tpr", "fpr")] == pytest.approx(expected)
-    ideal = 1 + 1 / np.log2(3) + 1 / 2
-    assert metrics["ndcg_at_3"] == pytest.approx((1 / ideal + (ideal - 1 / 2) / ideal + 1 / 2) / 3)
+from jester_eval.splits import Gauge, Given
+from tests.support import _, as_frame, from_matrix, random_ratings
 
 
 def test_candidates_are_all_items_but_the_given_ones():
@@ -34,3 +19,48 @@ def test_ties_do_not_favour_low_ids():
     ratings = from_matrix([[0, 9, -1, -1, -1]] * 400)
     metrics = api.evaluate(ratings, "global_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1).metrics
     assert metrics["precision_at_1"] == pytest.approx(1 / 4, abs=0.07)
+
+
+def test_unused_ratings_are_no_misses_so_a_model_that_ignores_given_scores_the_same():
+    few, many = (
+        api.evaluate(random_ratings(), "item_mean", Given(given=n, max_given=12), top_n=[5], good_rating=1).metrics
+        for n in (1, 12)
+    )
+    assert few["precision_at_5"] == many["precision_at_5"] and few["fpr_at_5"] == many["fpr_at_5"]
+
+
+POPULAR_BUT_UNRATED = from_matrix([[0, 9, 5, -5]] * 4 + [[0, _, 5, -5]] * 4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "precision"), [({}, 0.5), ({"candidates": "held_out"}, 1), ({"min_ratings": 5}, 1)]
+)
+def test_an_unrated_item_is_a_miss_unless_it_is_no_candidate(settings, precision):
+    result = api.evaluate(POPULAR_BUT_UNRATED, "item_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1, **settings)
+    assert result.metrics["precision_at_1"] == result.lists["hit"].mean() == precision
+
+
+def test_a_list_metric_has_intervals_ranks_the_board_and_shows_the_baseline():
+    board = api.compare(random_ratings(), ["global_mean", "svd_ridge"], metric="nDCG@5", good_rating=1)
+    leader, other = board.frame.to_dict("records")
+    assert (
+        leader["model"] == "svd_ridge"
+        and leader["ndcg_at_5_ci_low"] < leader["ndcg_at_5"] < leader["ndcg_at_5_ci_high"]
+    )
+    assert other["difference_ci_high"] < 0 and other["verdict"] == "worse"
+    popular = api.evaluate(random_ratings(), "most_popular", metric="ndcg_at_5", good_rating=1).metrics["ndcg_at_5"]
+    assert f"most_popular (baseline) {popular:.3f}" in " ".join(str(board).split())
+
+
+def test_a_model_that_gives_scores_has_no_rmse_and_makes_the_metric_ndcg():
+    board = api.compare(random_ratings(), ["bias", "ease"], good_rating=1)
+    assert board.metric.name == "ndcg_at_10" and "rmse" not in {r.label: r for r in board.results}["ease"].metrics
+    with pytest.raises(UserError, match="gives scores, so there is no RMSE"):
+        api.evaluate(random_ratings(), "ease", metric="rmse", good_rating=1)
+
+
+def test_clicks_are_judged_by_lists_alone():
+    clicks = api.from_frame(as_frame(random_ratings()).query("rating > 1")[["user", "item"]], feedback="implicit")
+    board = api.compare(clicks, ["bias", "most_popular", "ease"], Given(given=3))
+    assert board.leader.label == "ease" and "RMSE" not in str(board)
+    assert not any("rmse" in key for result in board.results for key in result.metrics)

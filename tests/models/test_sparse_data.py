@@ -2,27 +2,37 @@ import numpy as np
 import pytest
 
 from jester_eval import api
-from jester_eval.common import catalog
 from jester_eval.splits import Gauge, Holdout
+from tests.support import MODELS
 
 QUICK = {"surprise_svdpp": {"n_epochs": 1, "n_factors": 2}, "surprise_nmf": {"n_epochs": 5}}
 
 
-def assert_complete(result):
-    predictions = result.predictions
-    assert predictions["prediction"].between(1, 5).all()
-    assert result.metrics["coverage"] == pytest.approx(1 - predictions["fallback"].mean())
-    assert len(predictions) == result.metrics["test_ratings"] > 0
+SPLIT = Holdout(repeats=1, test_share=0.05)
+PREDICT_NOISE = {"surprise_normal"}
 
 
-@pytest.mark.parametrize("name", catalog.names("model"))
-def test_every_model_runs_on_movielense(movielense, name):
-    assert_complete(api.evaluate(movielense, {"name": name} | QUICK.get(name, {}), Holdout(repeats=1, test_share=0.05)))
+@pytest.fixture(scope="module")
+def blind(movielense):
+    """What knowing nothing scores: the ratings' standard deviation, and lists in a random order."""
+    return api.evaluate(movielense, "global_mean", SPLIT, top_n=[10], good_rating=4).metrics
 
 
-@pytest.mark.parametrize("split", sorted(set(catalog.names("split")) - {"file"}))
-def test_every_split_runs_on_movielense(movielense, split):
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"global_mean"}))
+def test_every_model_answers_sensibly_on_movielense(movielense, blind, name):
+    result = api.evaluate(movielense, {"name": name} | QUICK.get(name, {}), SPLIT, good_rating=4)
+    if "rmse" not in result.metrics:
+        assert result.metrics["ndcg_at_10"] > 5 * blind["ndcg_at_10"]
+        return
+    answered = result.predictions.query("not fallback")
+    assert len(answered) > (0.02 if name == "ibcf" else 0.5) * blind["test_ratings"]
+    assert answered["prediction"].between(1, 5).all()
+    assert name in PREDICT_NOISE or answered["prediction"].corr(answered["rating"]) > 0.1
+
+
+@pytest.mark.parametrize("split", ["given15", "all_but", "gauge", "holdout", "bootstrap", "ratings", "ask"])
+def test_under_every_split_neighbours_beat_the_mean_on_movielense(movielense, split):
     if split == "gauge":
-        split = Gauge(items=movielense.item_ids[np.argsort(-movielense.item_counts)[:3]].tolist())
-    for model in ("item_cf", "user_cf", {"name": "svd", "rank": 5}):
-        assert_complete(api.evaluate(movielense, model, split))
+        split = Gauge(items=movielense.item_ids[np.argsort(-movielense.item_counts)[:10]].tolist())
+    frame = api.compare(movielense, ["item_cf_centered", "user_cf", "global_mean"], split).frame
+    assert frame["model"].iloc[-1].startswith("global_mean") and frame["coverage"].min() > 0.5

@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 
 from jester_eval import api
-from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
 from jester_eval.models import Gaussian
-from tests.support import _, as_frame, from_matrix, random_ratings
+from tests.support import MODELS, _, as_frame, from_matrix, random_ratings
 
 RATINGS = random_ratings(60, 16).with_texts(("cats purr", "dogs bark", "cats hunt", "fish swim") * 4)
 REQUEST = pd.DataFrame({"user": ["new", "u3", "new", "new"], "item": ["j1", "j2", "j2", "j3"], "rating": [7, _, _, 0]})
@@ -49,7 +48,7 @@ def test_intervals_cover_new_users_however_many_ratings_they_give(jester5k, n_gi
     )
 
 
-@pytest.mark.parametrize("name", catalog.names("model"))
+@pytest.mark.parametrize("name", MODELS)
 def test_every_model_answers_the_same_after_saving(tmp_path, name):
     recommender = api.fit(RATINGS, name)
     api.save_model(recommender, tmp_path)
@@ -73,3 +72,32 @@ def test_loading_uses_the_fitted_arrays_and_other_code_fits_again(tmp_path, monk
 def test_ids_that_pandas_made_floats_still_name_their_users():
     frame = pd.DataFrame({"user": [1.0, 1.0, 2.0], "item": [1.0, 2.0, 1.0], "rating": [1, 2, 5]})
     assert api.fit(frame, "user_mean").predict(frame[["user", "item"]])["prediction"].tolist() == [1.5, 1.5, 5]
+
+
+@pytest.mark.parametrize("model", ["surprise_svd", "gaussian", "ease"])
+def test_no_answer_depends_on_who_else_is_in_the_request(model):
+    recommender = api.fit(RATINGS, model)
+    others = pd.DataFrame(
+        {"user": ["x", "x", "u1", "blank"], "item": ["j2", "j1", "j2", "j4"], "rating": [-9, 9, 9, _]}
+    )
+    together = pd.concat([others, REQUEST], ignore_index=True)
+    alone = pd.concat([recommender.predict(rows) for _, rows in together.groupby("user")]).sort_index()
+    pd.testing.assert_frame_equal(recommender.predict(together), alone)
+    listed = recommender.lists_for(together, 3).query("user == 'new'")["item"]
+    assert listed.tolist() == recommender.recommend(ratings={"j1": 7, "j3": 0}, n=3)["item"].tolist()
+
+
+@pytest.mark.parametrize("model", ["user_mean", "user_cf", "als", "popular", "best_list"])
+def test_bulk_lists_equal_each_single_list(model):
+    recommender = api.fit(random_ratings(40, 30, 0.5), model)
+    for user, rows in recommender.lists(n=4).groupby("user"):
+        assert rows["item"].tolist() == recommender.recommend(user, n=4)["item"].tolist()
+
+
+def test_each_item_shows_its_number_of_ratings_and_a_minimum_hides_rare_ones():
+    ratings = from_matrix([[1, 5, 9], [3, 7, _], [2, _, _]])
+    assert api.fit(ratings, "item_mean").recommend("u3")[["item", "ratings"]].to_numpy().tolist() == [
+        ["j3", 1],
+        ["j2", 2],
+    ]
+    assert api.fit(ratings, "item_mean", min_ratings=2).recommend("u3")["item"].tolist() == ["j2"]

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from jester_eval.common import catalog
 from jester_eval.models import ItemMean, as_model
 from jester_eval.verification import conformance
+from tests.support import MODELS
 
 
 @pytest.mark.parametrize("check", conformance.CHECKS)
-@pytest.mark.parametrize("name", catalog.names("model"))
+@pytest.mark.parametrize("name", MODELS)
 def test_every_shipped_model_conforms(name, check):
     check(as_model(name))
 
@@ -32,9 +32,69 @@ class Silent(ItemMean):
         return np.full(len(users), np.nan)
 
 
+class Hoarder(ItemMean):
+    seen = {}  # noqa: RUF012
+
+    def fit(self, train):
+        self.seen.update(zip(zip(train.users, train.items, strict=True), train.values, strict=True))
+        return self
+
+    def predict(self, given, users, items):
+        return np.array([self.seen.get(cell, 0) for cell in zip(users, items, strict=True)])
+
+
+class Gossip(ItemMean):
+    def predict(self, given, users, items):
+        return self.means[items] + given.values.mean()
+
+
+class Fragile(ItemMean):
+    def predict(self, given, users, items):
+        return self.means[items] / float(given.values.std()) * (1 / float(given.values.std()))
+
+
+class NeedsHistory(ItemMean):
+    def predict(self, given, users, items):
+        return self.means[items] + given.values[0]
+
+
+class Forgetful(ItemMean):
+    def __getstate__(self):
+        return vars(self) | {"means": self.means * 0}
+
+
+class Chatty(ItemMean):
+    def facts(self):
+        return {"mean[0]": self.means[0]}
+
+
+class BlankLists(ItemMean):
+    def list_scorer(self, given):
+        return lambda users: np.full((len(users), given.n_items), np.nan)
+
+
+@pytest.mark.parametrize(
+    ("model", "check"),
+    [(Fragile, conformance.survives_constant_users), (NeedsHistory, conformance.survives_users_with_nothing_given)],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_suite_trips_fragile_models(model, check):
+    with pytest.raises((ZeroDivisionError, IndexError)):
+        check(model())
+
+
+def test_the_suite_refuses_a_fact_that_cannot_be_stored():
+    with pytest.raises(ValueError, match="cannot store"):
+        conformance.has_storable_facts(Chatty())
+
+
 @pytest.mark.parametrize(
     ("model", "check"),
     [
+        (Hoarder, conformance.keeps_nothing_between_fits),
+        (Gossip, conformance.answers_each_user_alone),
+        (Forgetful, conformance.survives_pickling),
+        (BlankLists, conformance.makes_lists),
         (Unseeded, conformance.repeats_itself),
         (DropsZeros, conformance.takes_zero_as_a_rating),
         (Infinite, conformance.survives_unrated_items),

@@ -1,3 +1,5 @@
+from typing import Any
+
 from jester_eval.cli.output import print_boards
 from jester_eval.cli.refitting import RefittingCommand
 from jester_eval.cli.stored import BEST
@@ -32,7 +34,7 @@ class Confirm(RefittingCommand):
         if scheme.split(subject.ratings, record.plan.seed).fingerprint != record.fingerprints["split"]:
             raise UserError("The split changed after the sweep. Bring the original back, or run the sweep again.")
         plan = record.plan if record.plan.tune or not self.metric else record.plan.replace(metric=self.metric)
-        groups = {
+        groups: dict[str, Any] = {
             "data": subject.source,
             "split": scheme.replace(score_reserved=True),
             "model": build(record.model_config, Model),

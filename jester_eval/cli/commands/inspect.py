@@ -48,7 +48,7 @@ class Inspect(Command):
             )
             rows.append((f"split {self.split.name}", tally.format(**split.user_tally)))
             new_users, new_items = np.sum([fold.without_history for fold in split], axis=0)
-            held_out = np.count_nonzero(split.roles == TEST)
+            held_out = int(np.count_nonzero(split.roles == TEST))
             rows.append(("held out", f"{held_out:,} ratings: {without_history(new_users, new_items, held_out)}"))
             rows += [("", advice) for advice in [self.split.warning(split)] if advice]
         print(tabulate(rows, tablefmt="plain", disable_numparse=True))

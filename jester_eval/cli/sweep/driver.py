@@ -59,7 +59,8 @@ def _runnable(invocation: Invocation, sweep: Sweep, study: Study) -> tuple[Sweep
     """
     refusals = study.check(sweep.specs, aloud=True)
     jobs = list(zip(sweep.points, sweep.specs, refusals, strict=True))
-    running, left_out = {spec.model.label for _, spec, refusal in jobs if not refusal}, {}
+    running = {spec.model.label for _, spec, refusal in jobs if not refusal}
+    left_out: dict[str, None] = {}
     for _, spec, refusal in jobs:
         if refusal:
             is_typed = any(override.startswith("model=") for override in invocation.flags.overrides)

@@ -67,7 +67,7 @@ def plan_sweep(invocation: Invocation) -> Sweep:
 def _for_their_models(points: list[list[str]], models: list[type[Settings]]) -> list[list[str]]:
     """A model that lacks a setting, which another in the sweep has, runs once without it."""
     somewhere = {f"{group}.{key}" for model in models for key in model.defaults() for group in ("model", "tune")}
-    kept = {}
+    kept: dict[tuple[str, ...], None] = {}
     for point, model in zip(points, models, strict=True):
         lacking = {key for key in somewhere if key.partition(".")[2] not in model.defaults()}
         kept[tuple(override for override in point if key_of(override) not in lacking)] = None
