@@ -38,6 +38,15 @@ class Hybrid(Model):
     def needs_times(self) -> bool:  # type: ignore[override]
         return any(member.needs_times for member in self.members)
 
+    @property
+    def search_space(self) -> dict[str, str | list[Any]]:  # type: ignore[override]
+        """Equal weights, and each member in turn counting more."""
+        count = len(self.members)
+        favoured = [
+            [float(weight if n == member else 1) for n in range(count)] for weight in (2, 5) for member in range(count)
+        ]
+        return {"weights": [None, *favoured]}
+
     def seeded(self, seed: int) -> Self:
         if "seed" in self.typed_keys:
             return self

@@ -7,7 +7,7 @@ from jester_eval.common.errors import UserError, suggest
 from jester_eval.data import Ratings, Source
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.evaluation.plan import Plan
-from jester_eval.models import Model
+from jester_eval.models import Model, Predictions
 from jester_eval.splits import Scheme
 
 
@@ -42,7 +42,7 @@ class Spec(Plan):
             "good_rating": ratings.good_rating if self.good_rating is None else self.good_rating,
             "tune": space,
             "trials": self.trials if space else None,
-            "intervals": self.intervals and gives_ratings,
+            "intervals": self.intervals and gives_ratings and not isinstance(self.model, Predictions),
         }
         plan = Plan(**values)
         if not (gives_ratings or plan.goal.list_size):

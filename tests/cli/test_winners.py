@@ -42,7 +42,8 @@ def test_the_metric_says_what_best_and_confirm_mean(cli):
     )
     Path("model").mkdir()
     Path("model/zero.yaml").write_text("_target_: tests.evaluation.test_runner.Constant\n")
-    sweep = "-m --config-dir . data=file data.path=skewed.csv data.scale=[0,9] split.given=1 split.reserve=0.2 model=zero,global_mean"
+    sweep = "-m --config-dir . data=file data.path=skewed.csv data.scale=[0,9]"
+    sweep += " split.given=1 split.reserve=0.2 model=zero,global_mean"
     for metric, winner in (("rmse", "global_mean"), ("mae", "zero")):
         cli(f"{sweep} metric={metric}")
         assert f"The winner is {winner}, with {metric.upper()}" in cli("confirm").out

@@ -55,12 +55,17 @@ def test_missing_cells_are_gaps_and_the_fold_is_optional(tmp_path, rows):
         (lambda rows: rows.drop(columns="fold"), {"split": "holdout"}, "needs a column named fold"),
         (lambda rows: rows, {"seed": 1}, "made for another"),
         (lambda rows: rows, {"top_n": [5], "good_rating": 1}, "would know the answers"),
-        (lambda rows: rows, {"intervals": True}, "holds predictions"),
     ],
 )
 def test_a_file_that_does_not_fit_gets_a_message(tmp_path, rows, change, plan, message):
     with pytest.raises(UserError, match=message):
         score(tmp_path, change(rows), **plan)
+
+
+def test_a_file_has_no_intervals_and_cannot_recommend(tmp_path, rows):
+    assert "low_80" not in score(tmp_path, rows, intervals=True).predictions
+    with pytest.raises(UserError, match="holds predictions"):
+        api.fit(RATINGS, Predictions(path=tmp_path / "other.csv"))
 
 
 def test_another_tool_s_lists_score_as_they_would_here(tmp_path):
