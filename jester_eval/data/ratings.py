@@ -61,15 +61,15 @@ class Ratings:
         """Build from distinct cells in any order. `users` and `items` are positions in the id lists."""
         sorted_users, user_numbers = _natural_order(user_ids)
         sorted_items, item_numbers = _natural_order(item_ids)
-        cells = (user_numbers[users], item_numbers[items])
-        shape = (len(sorted_users), len(sorted_items))
-        # SciPy sorts the cells in linear time, and carries each one's position along.
-        matrix = scipy.sparse.csr_array((np.arange(len(values), dtype=np.int32), cells), shape=shape)
-        rated, order = np.flatnonzero(np.diff(matrix.indptr)), matrix.data
+        users, items = user_numbers[users], item_numbers[items]
+        order = _cell_order(users, items, len(sorted_users), len(sorted_items))
+        counts = np.bincount(users, minlength=len(sorted_users))
+        rated, values = np.flatnonzero(counts), np.asarray(values, dtype=np.float64)[order]
+        values += 0.0  # -0.0 would change the fingerprint.
         return cls(
-            starts=np.append(matrix.indptr[rated], matrix.nnz).astype(np.int32),
-            items=matrix.indices.astype(np.int32, copy=False),
-            values=np.asarray(values, dtype=np.float64)[order] + 0.0,  # -0.0 would change the fingerprint.
+            starts=np.append(0, counts[rated].cumsum()).astype(np.int32),
+            items=items[order],
+            values=values,
             user_ids=sorted_users[rated],
             item_ids=sorted_items,
             scale=(float(scale[0]), float(scale[1])),
@@ -199,6 +199,20 @@ class Ratings:
     def user_centred(self) -> Floats:
         means = self.per_rating(self.user_means())
         return np.subtract(self.values, means, out=means)
+
+
+def _cell_order(users: Ints, items: Ints, n_users: int, n_items: int) -> Ints:
+    """The positions that sort by user and then item. Sorting keys that end in their position is the quickest way."""
+    keys, bits = users.astype(np.int64), len(users).bit_length()
+    keys *= n_items
+    keys += items
+    if (n_users * n_items).bit_length() + bits > 63:
+        return np.argsort(keys)
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
 
 
 def _entries(column: np.ndarray | None, positions: Ints) -> np.ndarray | None:

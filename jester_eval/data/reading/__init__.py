@@ -1,1 +1,8 @@
-"""From a file to Ratings. A library turns each format into a Table; the layout says what its cells mean."""
+"""From files to Ratings. A library turns each format into cells, and the code here says what they mean.
+
+A path becomes a Table:      archives, formats, delimited, rda
+A Table becomes Cells:       layouts, then long or wide (with summaries), and times
+Cells become Ratings:        checks, scales
+Other tables:                texts and features (both keyed), folds (by named_columns)
+`load` runs the steps in order.
+"""

@@ -98,11 +98,15 @@ def _check_counts(cells: Cells) -> None:
 
 def _repeats(cells: Cells, by_file: bool, by_time: bool = False) -> tuple[Ints, Ints]:
     """The rated cells with each (user, item)'s side by side, in the order of the rows, and where each run starts."""
-    keys = cells.users.codes.astype(np.int64) * len(cells.items.names) + cells.items.codes
-    keys = 2 * keys + cells.in_test_file if by_file and cells.in_test_file is not None else keys
     rated = ~np.isnan(cells.values)
-    keys = keys if rated.all() else keys[rated]
-    ordered = np.sort(keys)
+
+    def keys() -> Ints:
+        whole = cells.users.codes.astype(np.int64) * len(cells.items.names) + cells.items.codes
+        whole = 2 * whole + cells.in_test_file if by_file and cells.in_test_file is not None else whole
+        return whole if rated.all() else whole[rated]
+
+    ordered = keys()
+    ordered.sort()
     if not (is_repeat := ordered[1:] == ordered[:-1]).any():
         return np.empty(0, dtype=int), np.empty(0, dtype=int)
     if by_time and cells.times is None:
@@ -110,7 +114,9 @@ def _repeats(cells: Cells, by_file: bool, by_time: bool = False) -> tuple[Ints, 
             f"data.duplicates=latest needs times. {cells.why_undated or 'Name them with data.time_column.'}"
         )
     # Equal times go by the value, so that the order of the rows does not matter.
-    order = np.lexsort((cells.values[rated], cells.times[rated], keys)) if by_time else np.argsort(keys, kind="stable")  # type: ignore[index]
+    order = (
+        np.lexsort((cells.values[rated], cells.times[rated], keys())) if by_time else np.argsort(keys(), kind="stable")
+    )  # type: ignore[index]
     return np.flatnonzero(rated)[order], np.flatnonzero(np.append(True, ~is_repeat))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ from jester_eval.common.arrays import Bools, Floats, Ints
 NOT_RATED = ("", "na", "n/a", "#n/a", "nan", "null")
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?$"
 _THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_SAMPLE = 50_000
 _MINUS = "\N{MINUS SIGN}"
 
 
@@ -71,11 +73,11 @@ def encoded(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     return whole.indices.to_numpy(), whole.dictionary
 
 
-def labels(texts: list[str], codes: Ints | slice = slice(None)) -> Labels:
+def labels(texts: list[str], codes: Ints) -> Labels:
     """Equal texts get one code."""
     numbers: dict[str, int] = {}
     merged = np.array([numbers.setdefault(text, len(numbers)) for text in texts], dtype=np.int32)
-    return Labels(merged[codes], list(numbers))
+    return Labels(codes if len(numbers) == len(texts) else merged[codes], list(numbers))
 
 
 def is_plain_number(kind: pa.DataType) -> bool:
@@ -86,9 +88,12 @@ def is_plain_number(kind: pa.DataType) -> bool:
 def numbers(column: pa.ChunkedArray, markers: list[str], decimal_comma: bool) -> Floats:
     """NaN stands for "not rated", and infinity for any other cell that is no number."""
     column = column if is_plain_number(column.type) else column.cast(pa.string())
-    try:
-        values = np.require(column.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
-    except pa.ArrowInvalid:
+    values = None
+    # Ratings take few values, and reading each of those once is quicker.
+    if is_plain_number(column.type) or len(column[:_SAMPLE].unique()) > _SAMPLE / 10:
+        with suppress(pa.ArrowInvalid):
+            values = np.require(column.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
+    if values is None:
         codes, distinct = encoded(column)
         values = _typed_numbers(distinct, markers, decimal_comma)[codes]
     for marker in {*map(cell_number, markers)} - {None}:

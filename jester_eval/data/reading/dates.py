@@ -20,11 +20,12 @@ _HAS_YEAR = r"\d{4}|\d[ -]\pL{3,}[ -]\d|\pL{3} \d+, \d"
 
 
 def is_date(text: str) -> bool:
-    return (
-        len(text) < 50
-        and bool(re.search(r"\d{4}|\d[./]\d+[./]\d", text))
-        and not np.isnan(date_seconds([text], True)[0])
-    )
+    return bool(len(text) < 50 and re.search(r"\d", text) and np.isfinite(either_order_seconds([text])[0]))
+
+
+def either_order_seconds(texts: list[str]) -> Floats:
+    """For when the order of day and month does not matter."""
+    return np.fmin(date_seconds(texts, day_first=True), date_seconds(texts, day_first=False))
 
 
 def epoch_seconds(numbers: Floats) -> Floats:

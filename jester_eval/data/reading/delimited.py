@@ -43,13 +43,13 @@ def delimited_table(name: str, text: str, fewest_columns: int, delimiter: str | 
 
 def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> pa.Table:
     names = [str(column) for column in range(width)]
-    block = min(max(limits.MAX_LINE, 4000 * width), 1 << 28)
+    careful = on_uneven_row is not None  # With threads, Arrow does not number the uneven rows.
+    block = min(max(limits.MAX_LINE if careful else _SAMPLE, 4000 * width), 1 << 28)
     return csv.read_csv(
         arrow_file(text),
-        # With threads, Arrow does not number the uneven rows.
-        csv.ReadOptions(column_names=names, block_size=block, use_threads=not on_uneven_row),
+        csv.ReadOptions(column_names=names, block_size=block, use_threads=not careful),
         csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_uneven_row
+            delimiter=delimiter, newlines_in_values=careful, ignore_empty_lines=False, invalid_row_handler=on_uneven_row
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True),
     )
@@ -67,7 +67,7 @@ def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
     lengths = np.full(len(groups[width]) + sum(map(len, others.values())), width)
     limits.require_room(4 * len(lengths) * max([width, *others]), name)
     for length, rows in others.items():
-        groups[length], lengths[list(rows)] = _parse("".join(rows.values()), delimiter, length), length
+        groups[length], lengths[list(rows)] = _parse("".join(rows.values()), delimiter, length, set_aside), length
     cells = pa.concat_tables([groups[length] for length in sorted(groups)], promote_options="default")
     cells = cells.take(np.argsort(np.argsort(lengths, kind="stable"), kind="stable"))
     spans = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in cells.columns) + 1

@@ -1,6 +1,7 @@
 """A table of users or items, with each column taken as numbers, categories or texts, or left out."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -15,7 +16,7 @@ from jester_eval.common.arrays import Floats, Ids, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.features import Features
 from jester_eval.data.reading.columns import NOT_RATED, numbers
-from jester_eval.data.reading.dates import date_seconds, is_date
+from jester_eval.data.reading.dates import either_order_seconds, is_date
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
 from jester_eval.data.reading.keyed import Keyed, find_key
 from jester_eval.data.reading.tables import Table
@@ -35,7 +36,8 @@ _LISTS = re.compile(r"genre|^tags?$|keyword|categor")
 _CODES = re.compile(r"(?i:occupation|code$|^(id|isbn\d*|index)$|[\W_]id$)|[a-z]I[dD]$")
 _POSTCODES = re.compile(r"^zip|postcode|postalcode|^plz$")
 _RATINGS = re.compile(r"rating|stars|^(avg|average|mean|user)?score$|^vote(average|count|s)$|reviewcount")
-_UNKNOWN = {*NOT_RATED, "?", "-", "\\n", "(no genres listed)"}
+_AMOUNT = re.compile(r"[$€£¥]? ?([-+]?\d(?:[\d.,' ]*\d)?) ?([%$€£]|[A-Za-z]{1,7})?")
+_UNKNOWN = {*NOT_RATED, "#div/0!", "#value!", "#ref!", "?", "-", "\\n", "(no genres listed)"}
 _FEW_CATEGORIES = 20
 
 
@@ -88,6 +90,8 @@ def _rows(table: Table, keyed: Keyed, kind: str, ids: Ids, columns: list[Ids]) -
                 f"In {table.name}, {kind} {keys[row]!r} has a second, different row on "
                 f"{table.place(keyed.start + row)}. Keep one row for each {kind}, and list categories as A|B."
             )
+    if not any(keys.names):
+        raise UserError(f"{table.name} lists no {kind}s. Give it a row for each, with the id in a column named {kind}.")
     if not rows:
         example = next(filter(None, reversed(keys.names)), "")
         raise UserError(
@@ -106,7 +110,7 @@ def _typed(name: str, cells: list[str], decimal_comma: bool) -> Features | str:
     def mostly(pattern: str) -> bool:
         return sum(bool(re.search(pattern, cell)) for cell in filled) > len(filled) / 2
 
-    values = numbers(pa.chunked_array([cells], pa.string()), [], decimal_comma)
+    values = _amounts(cells, decimal_comma)
     is_numeric = np.isfinite(values).sum() >= 0.95 * len(filled)
     if mostly(r"^(https?://|www\.)"):
         return "addresses"
@@ -138,10 +142,20 @@ def _typed(name: str, cells: list[str], decimal_comma: bool) -> Features | str:
     return "codes that seldom repeat"
 
 
+def _amounts(cells: list[str], decimal_comma: bool) -> Floats:
+    """Unlike a rating, a feature may have separators of thousands, and a unit that all its cells share."""
+    found = [_AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell)) for cell in cells]
+    if len({match[2] for match in found if match} - {None}) < 2:
+        cells = [match[1] if match else cell for match, cell in zip(found, cells, strict=True)]
+    marks = {match[1] for cell in cells if (match := re.search(r"([.,])(\d\d?|\d{4,})$", cell))}
+    decimal_comma = marks == {","} or (decimal_comma and not marks)
+    thousands = re.compile(rf"(?<=\d)[ '{'.' if decimal_comma else ','}](?=\d{{3}}\b)")
+    return numbers(pa.chunked_array([[thousands.sub("", cell) for cell in cells]], pa.string()), [], decimal_comma)
+
+
 def _years(dates: list[str]) -> Floats:
     """Whole years, for which the order of day and month does not matter."""
-    seconds = np.fmin(date_seconds(dates, day_first=True), date_seconds(dates, day_first=False))
-    return pd.to_datetime(seconds, unit="s").year.to_numpy(float)
+    return pd.to_datetime(either_order_seconds(dates), unit="s").year.to_numpy(float)
 
 
 def _years_in_titles(features: Features) -> Features:

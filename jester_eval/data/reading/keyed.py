@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.columns import cell_number
 from jester_eval.data.reading.tables import Table
@@ -32,4 +33,10 @@ def find_key(table: Table, kind: str, ids: set[str], chosen: str | None = None) 
             return Keyed(found[0], row.number + 1, row.cells, True)
         is_words = len(filled) >= widest - 1 and len(filled) > 1 and all(cell_number(cell) is None for cell in filled)
         header = header or (row if table.has_names or (is_words and matches[best]) else None)
+    columns = [[row.cells[column] for row in table.head] for column in range(table.width)]
+    rivals = [n for n, cells in enumerate(columns) if matches[n] > matches[best] / 2 and len(set(cells)) == len(cells)]
+    if len(rivals) > 1 and headers.is_unnamed(columns[0][0]):  # Row numbers look like ids.
+        raise UserError(
+            f"Columns {rivals[0] + 1} and {rivals[1] + 1} of {table.name} could both hold the ids. Name one {kind}."
+        )
     return Keyed(best, header.number + 1, header.cells, False) if header else Keyed(best, 0, [""] * table.width, False)

@@ -1,5 +1,7 @@
 """The steps from tables to Ratings, in order."""
 
+import pyarrow as pa
+
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
@@ -33,4 +35,5 @@ def _cells(table: Table, options: TableOptions) -> Cells:
             0, f"Skipped {len(titles)} rows above the table, from: {shown([*filter(None, titles[0].cells)])}"
         )
     table.columns.clear()
+    pa.default_memory_pool().release_unused()
     return cells

@@ -8,6 +8,7 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.columns import cell_number
 from jester_eval.data.reading.layouts import JESTER_MISSING, TIMESTAMP
 
 _COMMON_MARKERS = (JESTER_MISSING, -99, 999, -999, 9999, -9999)
@@ -33,7 +34,7 @@ def check_values(cells: Cells, options: TableOptions) -> None:
         cells.refuse(np.abs(values) >= TIMESTAMP, "a value as large as a timestamp or an id", remedy)
     rest = ~np.isin(levels, apart)
     if markers := [f"{marker:g}" for marker in apart + _other_markers(cells, levels[rest], counts[rest])]:
-        listed = ",".join(options.markers + markers)
+        listed = ",".join([repr(old) if cell_number(old) is None else old for old in options.markers] + markers)
         remedy = f"Set data.missing={f'[{listed}]' if ',' in listed else listed} if so. "
         remedy += "If it is a rating, declare data.scale=[LOW,HIGH]."
         cells.refuse(
@@ -82,7 +83,7 @@ def _other_markers(cells: Cells, levels: Floats, counts: Ints) -> list[float]:
     ):
         found.append(levels[0])
         levels, counts = levels[1:], counts[1:]
-    if len(levels) > 3 and total >= _ENOUGH and counts[-1] > 2 and levels[-1] > 1.7 * levels[-2] > 0:
+    if len(levels) > 3 and total >= _ENOUGH and counts[-1] > 2 and levels[-1] > 1.7 * levels[-2] > 5:
         found.append(levels[-1])
     if len(levels) > 1 and levels[0] == 0:
         fills_the_table = cells.wide and counts[0] > len(cells.users.names) * len(cells.items.names) / 2

@@ -51,7 +51,7 @@ def read_texts(
     items = set(ratings.item_ids)
     table = read_table(path, fewest_columns=2, sheet=sheet, sheet_setting="data.texts_sheet", encoding=encoding)
     keyed = find_key(table, "item", items, column)
-    keys = [row.cells[keyed.key] for row in table.head]
+    keys = [*filter(None, table.ids(keyed.key, table.head[0].number + table.has_names).names)]
     has_ids = keyed.key_is_named or items.intersection(keys) or all(re.fullmatch(r"\w*\d\w*", key) for key in keys[1:])
     if table.delimiter and not has_ids:  # Sentences, which their commas or spaces cut into cells.
         table = read_table(path, delimiter=UNUSED_DELIMITER, encoding=encoding)

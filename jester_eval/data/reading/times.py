@@ -10,9 +10,9 @@ from jester_eval.data.reading.columns import cell_number, cell_text
 from jester_eval.data.reading.dates import EARLIEST, arrow_seconds, date_seconds, epoch_seconds, is_date
 from jester_eval.data.reading.layouts import Head
 
-_DAY = 86_400
+_DAY, _EXCEL_1970 = 86_400, 25_569
 # The seconds in a unit, and the second from which the units are counted.
-_UNITS = {"seconds": (1, 0), "milliseconds": (0.001, 0), "days": (_DAY, 0), "excel": (_DAY, -25_569 * _DAY)}
+_UNITS = {"seconds": (1, 0), "milliseconds": (0.001, 0), "days": (_DAY, 0), "excel": (_DAY, -_EXCEL_1970 * _DAY)}
 _COMPACT_DATE = ((19_000_101, 21_001_231), (19_000_101_000_000, 21_001_231_235_959))
 
 
@@ -67,8 +67,12 @@ def _seconds(head: Head, column: int, start: int, rated: Bools) -> Floats:
         top = numbers.max(initial=0, where=rated & np.isfinite(numbers))
         if not any(low <= top <= high for low, high in _COMPACT_DATE):
             if top >= EARLIEST:
-                return epoch_seconds(np.where(numbers > 0, numbers, np.nan))  # Among epoch times, 0 means unknown.
-            if options.time_column or headers.plain(head.first[column]) == "timestamp":
+                numbers[numbers <= 0] = np.nan  # Among epoch times, 0 means unknown.
+                return epoch_seconds(numbers)
+            name, low = headers.plain(head.first[column]), numbers.min(initial=top, where=rated & np.isfinite(numbers))
+            if "date" in name and _EXCEL_1970 <= low <= top < 3 * _EXCEL_1970:  # A date that lost its cell format.
+                return (numbers - _EXCEL_1970) * _DAY
+            if options.time_column or name == "timestamp":
                 return numbers
             raise UserError(
                 f"the numbers, such as {written}, are too small for epoch times. "

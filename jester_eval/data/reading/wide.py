@@ -38,12 +38,11 @@ def wide_cells(head: Head, layout: str) -> Cells:
     notes = [] if count is None else _count_notes(head, count, start, matrix)
     if key is None:
         present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else ~table.ids(count, start).is_empty()
-        row_ids = labels(
-            [_numbered(down, n) if there else "" for n, there in zip(present.cumsum(), present, strict=True)]
-        )
+        row_names = [_numbered(down, n) if there else "" for n, there in zip(present.cumsum(), present, strict=True)]
     else:
         row_ids = table.ids(key, start)
         _require_one_row_each(head, row_ids, start)
+        row_names = [row_ids.names[code] for code in row_ids.codes.tolist()]
     column_ids = table.unguarded(["" if is_unnamed(names[column]) else names[column] for column in columns])
     if not header or (count is not None and head.has_generated_names([count, *columns])):
         column_ids = [_numbered(across, number + 1) for number in range(len(columns))]
@@ -54,7 +53,6 @@ def wide_cells(head: Head, layout: str) -> Cells:
         notes.append(f"Left out the columns that hold only text: {shown([column_ids[c] for c in remarks])}.")
         matrix[:, remarks] = np.nan
         column_ids = ["" if column in remarks else name for column, name in enumerate(column_ids)]
-    row_names = [row_ids.names[code] for code in row_ids.codes.tolist()]
     for kind, lines, ids in (("column", matrix.T, column_ids), ("row", matrix, row_names)):
         for line in summaries(lines, ids, kind, table.name, options):
             notes.append(f"Left out the {kind} {ids[line]!r}, which sums up the others. data.summaries=keep reads it.")

@@ -1,0 +1,107 @@
+import io
+from datetime import UTC, datetime
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jester_eval.common.errors import UserError
+from jester_eval.data.frames import from_frame
+
+# 5 January and 13 February 2024, at midnight in UTC.
+DAYS = [1_704_412_800, 1_707_782_400]
+FRAME = pd.DataFrame({"user": "a", "item": ["x", "y"], "rating": [1, 5], "date": pd.to_datetime(DAYS, unit="s")})
+
+
+def dated(first, second, name="date"):
+    return f'user,item,rating,{name}\na,x,1,"{first}"\n\na,y,5,"{second}"\nb,x,,\n'
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        DAYS,
+        [day * 1000 for day in DAYS],
+        ("2024-01-05", "2024-02-13 00:00:00"),
+        ("2024-01-05T01:00:00+01:00", "2024-02-13T00:00:00Z"),
+        ("05/01/2024", "13/02/2024"),
+        ("1/5/24 12:00 AM", "2/13/24 12:00 AM"),
+        ("5.1.2024", "13.2.2024 00:00"),
+        ("01 5, 2024", "02 13, 2024"),
+        ("05-Jan-24", "13-Feb-24"),
+        ("January 5, 2024", "13 Feb 2024"),
+        ("2024/01/05", "2024/2/13"),
+        (20240105, 20240213),
+        (45296, 45335),
+    ],
+)
+def test_times_as_people_write_them(load, written):
+    ratings = load(dated(*written))
+    assert ratings.times.tolist() == DAYS
+    assert ratings.fingerprint == load("user,item,rating\na,x,1\na,y,5\n").fingerprint
+
+
+def test_the_dates_of_other_formats(load):
+    book = io.BytesIO()
+    FRAME.to_excel(book, index=False)
+    zoned = FRAME.assign(date=FRAME["date"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+    days = FRAME.assign(date=FRAME["date"].dt.date)
+    for ratings in (load(book.getvalue()), load(zoned.to_parquet()), from_frame(FRAME), from_frame(days)):
+        assert ratings.times.tolist() == DAYS
+
+
+def test_r_keeps_its_dates_and_64_bit_ids(load, request):
+    ratings = load(request.path.parent / "inputs" / "dated.rds")
+    assert ratings.user_ids.tolist() == ["76561197960287930", "76561197960287931"]
+    assert ratings.times.tolist() == DAYS
+    assert load(request.path.parent / "inputs" / "dated.rds", time_column="moment").times.tolist() == DAYS
+
+
+def test_a_fourth_column_without_a_header_is_the_time_if_it_holds_times(load):
+    rows = "1::7::3::{}\n1::8::4::{}\n2::7::5::{}\n"
+    assert load(rows.format(*DAYS, DAYS[0])).times.tolist() == [*DAYS, DAYS[0]]
+    assert load(rows.format(101, 102, 103)).times is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "options"),
+    [
+        (dated("05/01/2024", "05/01/2024"), "data.day_first", {"day_first": True}),
+        (dated("24-01-05", "24-02-13"), "data.time_format", {"time_format": "%y-%m-%d"}),
+        (dated(19727, 19766, "time"), "data.time_format", {"time_format": "days"}),
+        (dated(*DAYS, "moment"), "data.time_column", {"time_column": "moment"}),
+        (dated(DAYS[0], ""), "1 of 2 times are missing or unreadable; the first is '' on line 4", None),
+        (dated(DAYS[0], 0), "the first is '0' on line 4", None),
+        (dated("2024-01-05", "soon"), "the first is 'soon' on line 4", None),
+        (dated("13/01/2024", "01/14/2024"), "day or the month", None),
+        (dated("10:30", "11:45", "time"), "unreadable", None),
+    ],
+)
+def test_unreadable_times_matter_only_when_needed(load, text, cause, options):
+    ratings = load(text)
+    assert len(ratings) == 2
+    with pytest.raises(UserError, match=cause):
+        ratings.require_times("split=time")
+    assert options is None or load(text, **options).times[0] == DAYS[0]
+
+
+def test_last_goes_by_rows_and_latest_by_times(load, refusal):
+    text = dated(*DAYS) + f"a,y,2,{DAYS[0]}\n"
+    assert "data.duplicates=latest" in refusal(text)
+    kept = {how: load(text, duplicates=how) for how in ("last", "latest", "mean")}
+    found = [(ratings.values[1], ratings.times[1]) for ratings in kept.values()]
+    assert found == [(2, DAYS[0]), (5, DAYS[1]), (3.5, DAYS[1])]
+    assert "needs times" in refusal("user,item,rating\na,x,1\na,x,2\n", duplicates="latest")
+
+
+@given(
+    st.lists(st.integers(200_000_000, 2_000_000_000), min_size=1, max_size=5),
+    st.sampled_from(["%d/%m/%Y %H:%M:%S", "%m/%d/%y %I:%M:%S %p", "%d %B %Y %H:%M:%S", "%Y%m%d%H%M%S", "%c"]),
+)
+def test_written_times_read_back_the_same_or_not_at_all(seconds, pattern):
+    written = [datetime.fromtimestamp(second, UTC).strftime(pattern) for second in seconds]
+    ratings = from_frame(
+        pd.DataFrame({"user": 1, "item": range(len(seconds)), "rating": 3, "date": written}), scale=(1, 5)
+    )
+    assert "data.day_first" in ratings.why_undated if ratings.times is None else ratings.times.tolist() == seconds
