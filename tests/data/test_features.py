@@ -1,8 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from jester_eval.data import File, Jester5k
+from jester_eval.data import File, Jester5k, MovieLens100k
 from jester_eval.data.frames import from_frame
 
 RATINGS = "user,item,rating\na,1,1\na,2,2\nb,3,3\n"
@@ -75,3 +78,10 @@ def test_movielens_own_files(load, sparse_dir):
     }
     assert (ratings.texts[0], items.numbers["release date"][0]) == ("Toy Story (1995)", 1995)
     assert [name for name, column in items.numbers.items() if column[0] == 1] == ["Animation", "Children's", "Comedy"]
+
+
+def test_ml100k_has_times_and_features_beside_its_texts(sparse_dir, tmp_path):
+    ratings = MovieLens100k().parse(Path(shutil.make_archive(tmp_path / "ml", "zip", sparse_dir, "ml-100k")))
+    assert (ratings.times[0], ratings.user_features.numbers["age"][0]) == (874_965_758, 24)
+    assert ratings.item_features.numbers["release date"][0] == 1995
+    assert ratings.texts[0] == "Toy Story (1995) Animation Children's Comedy"

@@ -14,7 +14,10 @@ from jester_eval.common.errors import UserError
 
 EARLIEST, _LATEST = 1e8, 1e11
 """Epoch seconds lie between these, from 1973 on. A larger number is in a finer unit."""
-_DAY_AND_MONTH = r"^(\d\d?)[./ -]+(\d\d?)(?:[./, -]+(\d{4})|[./](\d\d))\b"
+_MANY = 100
+_DAY_AND_MONTH = (
+    r"^(?P<first>\d\d?)[./ -]+(?P<second>\d\d?)(?:[./, -]+(?P<year>\d{4})|[./](?P<short>\d\d))\b(?P<rest>.*)"
+)
 # dateutil would fill in a missing year, and read 24-01-05 in whichever order fits.
 _HAS_YEAR = r"\d{4}|\d[ -]\pL{3,}[ -]\d|\pL{3} \d+, \d"
 
@@ -42,17 +45,24 @@ def arrow_seconds(column: pa.ChunkedArray) -> Floats | None:
     return None
 
 
-def date_seconds(texts: list[str], day_first: bool | None, pattern: str | None = None) -> Floats:
+def date_seconds(texts: list[str] | pa.Array, day_first: bool | None, pattern: str | None = None) -> Floats:
     """NaN for a text that is no date."""
-    dates = pd.Series(texts, dtype=pd.ArrowDtype(pa.string()))
+    dates = (
+        pd.Series(texts, dtype=pd.ArrowDtype(pa.string()))
+        .fillna("")
+        .str.replace(r"[\s\p{Zs}]+", " ", regex=True)
+        .str.strip(' "')
+    )
     if pattern:
         return _parsed(dates, pattern)
-    dates = _year_first(dates.astype("string[python]"), day_first).astype(dates.dtype)
+    dates = _year_first(dates, day_first)
     seconds, left = np.full(len(dates), np.nan), dates.str.contains(_HAS_YEAR).to_numpy(bool)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About the order of day and month, which is settled by now.
         guess = guess_datetime_format(dates[left].iloc[0]) if left.any() else None
         for pattern in filter(None, ("ISO8601", guess, "mixed")):  # The last reads each text alone, which is slow.
+            if pattern == "mixed" and left.sum() > _MANY and np.isnan(_parsed(dates[left][:_MANY], pattern)).all():
+                break
             seconds[left] = _parsed(dates[left], pattern)
             left = left & np.isnan(seconds)
     return seconds
@@ -65,15 +75,16 @@ def _parsed(dates: pd.Series, pattern: str) -> Floats:
 
 def _year_first(dates: pd.Series, day_first: bool | None) -> pd.Series:
     """Rewrite 05/01/2024 in one order for the whole column, which a day past the 12th must prove."""
-    parts = dates.str.extract(_DAY_AND_MONTH + "(.*)").dropna(subset=0)
-    first, second = parts[0].astype(int), parts[1].astype(int)
+    parts = dates.str.extract(_DAY_AND_MONTH).dropna()
+    first, second = (parts[name].astype("int64[pyarrow]").to_numpy(int) for name in ("first", "second"))
     if day_first is None:
         day_first = bool((first > 12).any())
         if day_first == (second > 12).any() and (first != second).any():
-            example = dates[(first != second).idxmax()]
+            example = dates[parts.index[(first != second).argmax()]]
             raise UserError(f"{example!r} may start with the day or the month. Set data.day_first=true or false.")
-    day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
-    year = parts[2].fillna(parts[3].where(parts[3] < "69").radd("20")).fillna(parts[3].radd("19"))
-    valid = month.astype(int) <= 12
-    rewritten = (year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + parts[4]).where(valid, "")
+    day, month = (parts[name].str.pad(2, fillchar="0") for name in ("first", "second")[:: 1 if day_first else -1])
+    year = parts["year"].where(
+        parts["short"] == "", ("20" + parts["short"]).where(parts["short"] < "69", "19" + parts["short"])
+    )
+    rewritten = (year + "-" + month + "-" + day + parts["rest"]).where(month <= "12", "")
     return rewritten.reindex(dates.index).fillna(dates)

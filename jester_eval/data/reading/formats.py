@@ -25,8 +25,10 @@ _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _R = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n", b"X\n\0\0")
 _UNSUPPORTED = {
     "ARFF": r"(?i)(\s*%.*\n)*+\s*@relation\b",
-    "Netflix Prize text, where a line such as '1:' names the item of the rows below it": r"\s*\w+:[ ,;]*\n\w+,.*\n",
-    "one JSON document, and not JSON Lines": r'\s*(\[\s*[\[{]|\{ *\n\s*")',
+    "Netflix Prize text, where a line such as '1:' names the item of the rows below it": (
+        r"\s*(\d+:\n\w+[,;\t]\d|\w+:\n(\w+[,;\t]\d.*\n)+\w+:\n)"
+    ),
+    "one JSON document, and not JSON Lines": r'\s*(\[\s*[\[{]|\{ *\n\s*"|\{"\w+":\{"0":)',
     "XML or HTML": r"(?i)\s*<(\?xml|!doctype|html|table)",
     "a SQLite database": "SQLite format 3",
     "Feather": "ARROW1",

@@ -31,30 +31,14 @@ def long_cells(head: Head) -> Cells:
     if rating is not None and (bad := np.isinf(values)).any():
         cells.first_non_number = cell_text(table.cells(rating, start)[bad.argmax()].as_py())
 
-    named = ~users.is_empty()
-    if {"user", "item"} & by_position:
-        unproved = options.layout == "auto" and len(head.used) > 2 and not any(head.chosen.values())
-        if unproved and named.sum() > 1 and len(set(users.names) - {""}) in (1, named.sum()):
-            raise UserError(
-                f"{table.name} has no header, and its first column never repeats or never changes, so it may hold a "
-                f"user a row or start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
-            )
-        cells.notes.append(
-            f"Column {user + 1} was read as users {described(users)} and column {item + 1} as items "
-            f"{described(items)}. data.user_column={item + 1} data.item_column={user + 1} swaps them."
-        )
-    elif header and sum(not is_unnamed(name) for name in names) > 3 and not all(head.chosen.values()):
-        taken = shown([names[column] for column in columns.values()])
-        cells.notes.append(f"The ids and values were read from the columns {taken}.")
     if options.implicit and rating is not None:
-        counts = options.rating_column or headers.matching([names[rating]], "count") or not header
-        if not counts:
+        are_counts = options.rating_column or headers.matching([names[rating]], "count") or not header
+        if not are_counts:
             values[np.isfinite(values) & (values > 0)] = 1
-        use = "was summed as counts" if counts else "holds ratings, and each above 0 counts once"
+        use = "was summed as counts" if are_counts else "holds ratings, and each above 0 counts once"
         cells.notes.append(f"Column {names[rating] or rating + 1} {use}. data.rating_column=0 counts every row once.")
-    elif "rating" in by_position and rating is not None:
-        cells.notes.append(f"Column {rating + 1} was read as the ratings.{'' if header else ' There is no header.'}")
-    if unrated := np.count_nonzero(np.isnan(values) & named):
+    cells.notes[:0] = _notes_on_columns(head, cells, names, columns, by_position)
+    if unrated := np.count_nonzero(np.isnan(values) & ~users.is_empty()):
         cells.notes.append(f"Skipped {unrated:,} rows that hold no rating.")
 
     spare = [column for column in head.used if column not in columns.values()]
@@ -63,6 +47,31 @@ def long_cells(head: Head) -> Cells:
         if cells.times is not None and not options.time_column:
             cells.notes.append(f"Column {names[time] or time + 1} was read as the times.")
     return cells
+
+
+def _notes_on_columns(
+    head: Head, cells: Cells, names: list[str], columns: dict[str, int], by_position: set[str]
+) -> list[str]:
+    notes, user, item = [], columns["user"] + 1, columns["item"] + 1
+    if {"user", "item"} & by_position:
+        rows, users = np.count_nonzero(~cells.users.is_empty()), len(set(cells.users.names) - {""})
+        guessed = head.options.layout == "auto" and len(head.used) > 2 and not any(head.chosen.values())
+        if guessed and rows > 1 and users in (1, rows):
+            raise UserError(
+                f"{cells.name} has no header, and its first column never repeats or never changes, so it may hold a "
+                f"user a row or start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
+            )
+        notes.append(
+            f"Column {user} was read as users {described(cells.users)} and column {item} as items "
+            f"{described(cells.items)}. data.user_column={item} data.item_column={user} swaps them."
+        )
+    elif sum(not is_unnamed(name) for name in names) > 3 and not all(head.chosen.values()):
+        notes.append(f"The ids and values were read from the columns {shown([names[c] for c in columns.values()])}.")
+    if "rating" in by_position and not head.options.implicit:
+        notes.append(
+            f"Column {columns['rating'] + 1} was read as the ratings.{'' if any(names) else ' There is no header.'}"
+        )
+    return notes
 
 
 def _has_header(head: Head) -> bool:

@@ -87,6 +87,10 @@ class Table:
         codes, distinct = encoded(_plain(self.cells(column, start)))
         return labels(self.unguarded(self._typed(distinct.to_pylist())), codes)
 
+    def strings(self, column: int, start: int) -> pa.ChunkedArray:
+        cells = _plain(self.cells(column, start))
+        return (cells.cast(pa.int64(), safe=False) if pa.types.is_floating(cells.type) else cells).cast(pa.string())
+
     def numbers(self, columns: list[int], start: int, markers: list[str]) -> Floats:
         """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
         cells = [_plain(self.cells(column, start)) for column in columns]

@@ -6,7 +6,7 @@ import pyarrow as pa
 from jester_eval.common.arrays import Bools, Floats
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
-from jester_eval.data.reading.columns import cell_number, cell_text
+from jester_eval.data.reading.columns import cell_number, cell_text, encoded
 from jester_eval.data.reading.dates import EARLIEST, arrow_seconds, date_seconds, epoch_seconds, is_date
 from jester_eval.data.reading.layouts import Head
 
@@ -78,7 +78,6 @@ def _seconds(head: Head, column: int, start: int, rated: Bools) -> Floats:
                 f"the numbers, such as {written}, are too small for epoch times. "
                 "Set data.time_format=seconds to order the ratings by them, or data.time_format=excel for Excel's days."
             )
-    texts = table.ids(column, start)
-    seconds, used = np.full(len(rated), np.nan), texts.take(rated).compact()
-    seconds[rated] = date_seconds(used.names, options.day_first, pattern)[used.codes]
+    seconds, (codes, texts) = np.full(len(rated), np.nan), encoded(table.strings(column, start).filter(rated))
+    seconds[rated] = date_seconds(texts, options.day_first, pattern)[codes]
     return seconds

@@ -38,28 +38,19 @@ def wide_cells(head: Head, layout: str) -> Cells:
     notes = [] if count is None else _count_notes(head, count, start, matrix)
     if key is None:
         present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else ~table.ids(count, start).is_empty()
-        row_names = [_numbered(down, n) if there else "" for n, there in zip(present.cumsum(), present, strict=True)]
+        row_ids = [_numbered(down, n) if there else "" for n, there in zip(present.cumsum(), present, strict=True)]
     else:
-        row_ids = table.ids(key, start)
-        _require_one_row_each(head, row_ids, start)
-        row_names = [row_ids.names[code] for code in row_ids.codes.tolist()]
+        keys = table.ids(key, start)
+        _require_one_row_each(head, keys, start)
+        row_ids = [keys.names[code] for code in keys.codes.tolist()]
     column_ids = table.unguarded(["" if is_unnamed(names[column]) else names[column] for column in columns])
     if not header or (count is not None and head.has_generated_names([count, *columns])):
         column_ids = [_numbered(across, number + 1) for number in range(len(columns))]
 
-    rated = np.isfinite(matrix).any(axis=0)
-    remarks = np.flatnonzero(~rated & (np.isinf(matrix).sum(axis=0) > 2))
-    if 0 < 2 * len(remarks) <= rated.sum():
-        notes.append(f"Left out the columns that hold only text: {shown([column_ids[c] for c in remarks])}.")
-        matrix[:, remarks] = np.nan
-        column_ids = ["" if column in remarks else name for column, name in enumerate(column_ids)]
-    for kind, lines, ids in (("column", matrix.T, column_ids), ("row", matrix, row_names)):
-        for line in summaries(lines, ids, kind, table.name, options):
-            notes.append(f"Left out the {kind} {ids[line]!r}, which sums up the others. data.summaries=keep reads it.")
-            lines[line], ids[line] = np.nan, ""
+    notes += _leave_out_remarks_and_summaries(head, matrix, row_ids, column_ids)
 
     rows, positions = np.nonzero(~np.isnan(matrix))
-    found = {down: labels(row_names, rows), across: labels(column_ids, positions)}
+    found = {down: labels(row_ids, rows), across: labels(column_ids, positions)}
     cells = Cells(
         table.name, found["user"], found["item"], matrix[rows, positions], lambda cell: table.place(start + rows[cell])
     )
@@ -78,6 +69,24 @@ def wide_cells(head: Head, layout: str) -> Cells:
         notes.insert(0, f"The rows were read as {rows_are} and the columns as {columns_are}.{swap}")
     cells.wide, cells.notes = True, notes
     return cells
+
+
+def _leave_out_remarks_and_summaries(
+    head: Head, matrix: Floats, row_ids: list[str], column_ids: list[str]
+) -> list[str]:
+    """Empty those lines and their ids, and return a note on each."""
+    notes = []
+    rated = np.isfinite(matrix).any(axis=0)
+    remarks = np.flatnonzero(~rated & (np.isinf(matrix).sum(axis=0) > 2))
+    if 0 < 2 * len(remarks) <= rated.sum():
+        notes.append(f"Left out the columns that hold only text: {shown([column_ids[c] for c in remarks])}.")
+        matrix[:, remarks] = np.nan
+        column_ids[:] = ["" if column in remarks else name for column, name in enumerate(column_ids)]
+    for kind, lines, ids in (("column", matrix.T, column_ids), ("row", matrix, row_ids)):
+        for line in summaries(lines, ids, kind, head.table.name, head.options):
+            notes.append(f"Left out the {kind} {ids[line]!r}, which sums up the others. data.summaries=keep reads it.")
+            lines[line], ids[line] = np.nan, ""
+    return notes
 
 
 def _numbered(kind: str, number: int) -> str:

@@ -1,0 +1,81 @@
+"""Taking a column of a table of users or items as numbers, categories or texts, by its name and its cells."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from jester_eval.common.arrays import Floats
+from jester_eval.data.features import Features
+from jester_eval.data.reading.columns import NOT_RATED, numbers
+from jester_eval.data.reading.dates import either_order_seconds, is_date
+from jester_eval.data.reading.headers import plain
+from jester_eval.data.reading.texts import plain_text
+
+_TEXT = re.compile(r"text|title|descr|summary|overview|plot|synopsis|^(item|movie|product|book|joke)?name$|^bio$")
+_LISTS = re.compile(r"genre|^tags?$|keyword|categor")
+_CODES = re.compile(r"(?i:occupation|code$|^(id|isbn\d*|index)$|[\W_]id$)|[a-z]I[dD]$")
+_POSTCODES = re.compile(r"^zip|postcode|postalcode|^plz$")
+_RATINGS = re.compile(r"rating|stars|^(avg|average|mean|user)?score$|^vote(average|count|s)$|reviewcount")
+_AMOUNT = re.compile(r"[$€£¥]? ?([-+]?\d(?:[\d.,' ]*\d)?) ?([%$€£]|[A-Za-z]{1,7})?")
+_UNKNOWN = {*NOT_RATED, "#div/0!", "#value!", "#ref!", "?", "-", "\\n", "(no genres listed)"}
+_FEW_CATEGORIES = 20
+_NEARLY_ALL = 0.95
+
+
+def typed_feature(name: str, cells: list[str], decimal_comma: bool) -> Features | str:
+    """The column as a feature, or else why it is none."""
+    cells = ["" if cell.lower() in _UNKNOWN else cell for cell in cells]
+    filled, word = [*filter(None, cells)], plain(name)
+
+    def mostly(pattern: str) -> bool:
+        return sum(bool(re.search(pattern, cell)) for cell in filled[:1000]) > len(filled[:1000]) / 2
+
+    if not filled or mostly(r"^(https?://|www\.)"):
+        return "addresses" if filled else "empty"
+    values, distinct = _amounts(cells, decimal_comma), len(set(filled))
+    is_numeric = np.isfinite(values).sum() >= _NEARLY_ALL * len(filled)
+    if is_numeric and _RATINGS.search(word):
+        return "made from ratings, so it would leak them"
+    zero_padded = is_numeric and any(re.match(r"0\d\d", cell) for cell in filled)
+    is_code = zero_padded or _CODES.search(name) or _POSTCODES.search(word)
+    is_text = _TEXT.search(word) and not is_code and (not is_numeric or word == "title")
+    is_list = _LISTS.search(word) or (not is_text and any("|" in cell for cell in filled))
+    if is_numeric and not (is_code or is_text or (is_list and distinct > 2)):
+        return Features(numbers={name: np.where(np.isinf(values), np.nan, values)})
+    if not (is_numeric or is_text) and all(map(is_date, filled[:5])):
+        years = pd.to_datetime(either_order_seconds(cells), unit="s").year.to_numpy(float)
+        if np.isfinite(years).sum() >= _NEARLY_ALL * len(filled):
+            return Features(numbers={name: years})
+    if is_list:
+        separator = r"\|" if any("|" in cell for cell in filled) else "[,;]"
+        lists = ((part.strip(" []'\"") for part in re.split(separator, cell)) for cell in cells)
+        return Features(categories={name: tuple(tuple(dict.fromkeys(filter(None, parts))) for parts in lists)})
+    repeats = distinct <= len(filled) * (0.5 if is_code else 0.8)
+    if is_text or (not is_code and mostly(r"(\S+\s+){5}" if repeats else r"\S\s+\S")):
+        return Features(texts={name: tuple(map(plain_text, cells))})
+    if repeats or (not is_code and distinct <= _FEW_CATEGORIES):
+        return Features(categories={name: tuple((cell,) if cell else () for cell in cells)})
+    return "codes that seldom repeat"
+
+
+def years_in_titles(features: Features) -> Features:
+    """As in `Toy Story (1995)`."""
+    for texts in features.texts.values():
+        years = np.array([float(year[1]) if (year := re.search(r"\((\d{4})\)$", text)) else np.nan for text in texts])
+        if np.isfinite(years).mean() > 0.5:
+            return Features(numbers={"year": years})
+    return Features()
+
+
+def _amounts(cells: list[str], decimal_comma: bool) -> Floats:
+    """Unlike a rating, a feature may have separators of thousands, and a unit that all its cells share."""
+    found = [_AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell)) for cell in cells]
+    if len({match[2] for match in found if match} - {None}) < 2:
+        cells = [match[1] if match else cell for match, cell in zip(found, cells, strict=True)]
+    marks = {match[1] for cell in cells if (match := re.search(r"([.,])(\d\d?|\d{4,})$", cell))}
+    decimal_comma = marks == {","} or (decimal_comma and not marks)
+    thousands = re.compile(rf"(?<=\d)[ '{'.' if decimal_comma else ','}](?=\d{{3}}\b)")
+    return numbers(pa.chunked_array([[thousands.sub("", cell) for cell in cells]], pa.string()), [], decimal_comma)
