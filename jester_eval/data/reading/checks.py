@@ -109,14 +109,13 @@ def _repeats(cells: Cells, by_file: bool, by_time: bool = False) -> tuple[Ints, 
     ordered.sort()
     if not (is_repeat := ordered[1:] == ordered[:-1]).any():
         return np.empty(0, dtype=int), np.empty(0, dtype=int)
-    if by_time and cells.times is None:
-        raise UserError(
-            f"data.duplicates=latest needs times. {cells.why_undated or 'Name them with data.time_column.'}"
-        )
-    # Equal times go by the value, so that the order of the rows does not matter.
-    order = (
-        np.lexsort((cells.values[rated], cells.times[rated], keys())) if by_time else np.argsort(keys(), kind="stable")
-    )  # type: ignore[index]
+    if not by_time:
+        order = np.argsort(keys(), kind="stable")
+    elif cells.times is not None:  # Equal times go by the value, so that the order of the rows does not matter.
+        order = np.lexsort((cells.values[rated], cells.times[rated], keys()))
+    else:
+        remedy = cells.why_undated or "Name them with data.time_column."
+        raise UserError(f"data.duplicates=latest needs times. {remedy}")
     return np.flatnonzero(rated)[order], np.flatnonzero(np.append(True, ~is_repeat))
 
 
