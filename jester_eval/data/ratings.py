@@ -61,14 +61,17 @@ class Ratings:
         """Build from distinct cells in any order. `users` and `items` are positions in the id lists."""
         sorted_users, user_numbers = _natural_order(user_ids)
         sorted_items, item_numbers = _natural_order(item_ids)
-        users, items = user_numbers[users], item_numbers[items]
-        order = _cell_order(users, items, len(sorted_users), len(sorted_items))
-        counts = np.bincount(users, minlength=len(sorted_users))
-        rated, values = np.flatnonzero(counts), np.asarray(values, dtype=np.float64)[order]
+        item_bits = len(sorted_items).bit_length()
+        cells = (user_numbers.astype(np.int64) << item_bits)[users]
+        cells |= item_numbers[items]
+        order = _sort(cells)
+        starts = np.searchsorted(cells, np.arange(len(sorted_users) + 1) << item_bits)
+        cells &= (1 << item_bits) - 1
+        rated, values = np.flatnonzero(np.diff(starts)), np.asarray(values, dtype=np.float64).take(order)
         values += 0.0  # -0.0 would change the fingerprint.
         return cls(
-            starts=np.append(0, counts[rated].cumsum()).astype(np.int32),
-            items=items[order],
+            starts=np.append(starts[rated], starts[-1]).astype(np.int32),
+            items=cells.astype(np.int32),
             values=values,
             user_ids=sorted_users[rated],
             item_ids=sorted_items,
@@ -201,18 +204,20 @@ class Ratings:
         return np.subtract(self.values, means, out=means)
 
 
-def _cell_order(users: Ints, items: Ints, n_users: int, n_items: int) -> Ints:
-    """The positions that sort by user and then item. Sorting keys that end in their position is the quickest way."""
-    keys, bits = users.astype(np.int64), len(users).bit_length()
-    keys *= n_items
-    keys += items
-    if (n_users * n_items).bit_length() + bits > 63:
-        return np.argsort(keys)
+def _sort(keys: Ints) -> Ints:
+    """Sort in place, and return where each key was. Appending that to the keys is far quicker than an argsort."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        keys.sort()
+        return order
+    order = np.arange(len(keys))
     keys <<= bits
-    keys |= np.arange(len(keys), dtype=np.int32)
+    keys |= order
     keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
+    np.bitwise_and(keys, (1 << bits) - 1, out=order)
+    keys >>= bits
+    return order
 
 
 def _entries(column: np.ndarray | None, positions: Ints) -> np.ndarray | None:

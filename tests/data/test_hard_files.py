@@ -198,3 +198,11 @@ def test_every_form_reads_back_the_same_or_is_refused(tmp_path_factory, cells, r
             assert path.name in ("bare", "matrix") and "never repeats or never changes" in str(error)
         else:
             assert cells(ratings) == {(str(user), str(item)): value for (user, item), value in rated.items()}
+
+
+def test_json_lines_may_mix_types_and_leave_fields_out(load, refusal, cells):
+    text = (
+        '{"user":1,"item":2,"stars":3}\n\n{"user":"1","item":3,"stars":"N/A"}\n{"item":3,"user":2,"stars":5,"x":[]}\n'
+    )
+    assert cells(load(text)) == {("1", "2"): 3, ("2", "3"): 5}
+    assert "Line 5" in refusal(text + '{"user":')

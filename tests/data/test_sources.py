@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.data import File, Jester5k
 from jester_eval.data import cache as caching
 from jester_eval.data.frames import from_frame
+from jester_eval.data.ratings import _sort
 
 TRAIN = "user,item,rating\nb,x,2\na,x,1\n"
 
@@ -129,3 +131,19 @@ def test_a_large_file_is_parsed_once_and_never_stale(write, cache, monkeypatch):
     assert File(path=path).load().values.tolist() == [1, 4]
     assert File(path=path, scale=(1, 3), out_of_scale="clip").load().values.tolist() == [1, 3]
     assert len(list(cache.iterdir())) == 2
+
+
+@pytest.mark.parametrize("largest", [9, 2**62])
+def test_keys_of_any_size_are_sorted_with_their_positions(largest):
+    keys = np.array([largest, 0, 5, 3])
+    assert (_sort(keys).tolist(), keys.tolist()) == ([1, 3, 2, 0], [0, 3, 5, largest])
+
+
+def test_interactions_under_unusual_names_are_asked_about(load, refusal):
+    text = "who,what\nann,tea\nbob,tea\nann,jam\n"
+    assert "data.header=true data.layout=long" in refusal(text, feedback="implicit")
+    assert len(load(text, feedback="implicit", header=True, layout="long")) == 3
+    frame = pd.DataFrame({"who": [1, 1, 2], "what": [3, 4, 3]})
+    with pytest.raises(UserError, match="Cannot tell the layout"):
+        from_frame(frame, feedback="implicit")
+    assert len(from_frame(frame, feedback="implicit", user_column="who", item_column="what")) == 3

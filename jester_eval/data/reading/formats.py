@@ -1,14 +1,15 @@
 """The one way in for every file. Its content tells its format, and each format has one parser."""
 
 import io
+import json
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.json
 import pyarrow.parquet as pq
 import scipy
 from bs4 import UnicodeDammit
@@ -20,6 +21,8 @@ from jester_eval.data.reading.archives import ZIP, locate, parts, unpack
 from jester_eval.data.reading.delimited import delimited_table
 from jester_eval.data.reading.tables import Table, arrow_column, arrow_file
 
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Undecodable bytes get a message of ours.
+
 _PARQUET = b"PAR1"
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _R = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n", b"X\n\0\0")
@@ -29,6 +32,7 @@ _UNSUPPORTED = {
         r"\s*(\d+:\n\w+[,;\t]\d|\w+:\n(\w+[,;\t]\d.*\n)+\w+:\n)"
     ),
     "one JSON document, and not JSON Lines": r'\s*(\[\s*[\[{]|\{ *\n\s*"|\{"\w+":\{"0":)',
+    "lines of Python dicts, and not of JSON": r"\s*\{'\w+':",
     "XML or HTML": r"(?i)\s*<(\?xml|!doctype|html|table)",
     "a SQLite database": "SQLite format 3",
     "Feather": "ARROW1",
@@ -110,7 +114,7 @@ def _joined(texts: list[bytes]) -> bytes:
 
 def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The text, with each line ended by a line feed, and a note if its encoding is a guess."""
-    notes = []
+    notes, damaged = [], False
     if encoding or not content:
         try:
             text = content.decode(encoding or "utf-8")
@@ -119,9 +123,10 @@ def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list
     else:
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
+        damaged = decoded.contains_replacement_characters and bool(text)
         if not used.startswith("utf"):
             notes.append(f"{name} is not UTF-8, and was read as {used.title()}. data.encoding names another.")
-    if "\0" in text:
+    if damaged or "\0" in text:
         raise UserError(f"{name} is not delimited text or another supported format. If it is text, set data.encoding.")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     text = text.replace("\ufeff", "").removesuffix("\x1a")
@@ -168,8 +173,18 @@ def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest
 
 
 def _json_lines(name: str, text: str) -> Table:
-    cells = pa.json.read_json(arrow_file(text), pa.json.ReadOptions(block_size=limits.MAX_LINE))
-    return Table(name, cells.columns, cells.column_names)
+    """Arrow's parser is quicker, but refuses a field that is a number in one line and a text in another."""
+    limits.require_within(text.count("\n"), limits.MAX_ROWS, "rows", name)
+    limits.require_room(8 * len(text), name)
+    records = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records.append(dict(json.loads(line.strip() or "{}")))
+        except (ValueError, TypeError):
+            raise UserError(f"Line {number} of {name} is no JSON object. Mend or delete it.") from None
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    limits.require_room(8 * len(records) * len(names), name)
+    return Table(name, [arrow_column([record.get(field) for record in records]) for field in names], names)
 
 
 def _matrix_market(name: str, text: str) -> Table:

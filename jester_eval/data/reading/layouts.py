@@ -169,10 +169,10 @@ class Head:
         return self.has_header(not any(map(self.is_value, names)) or (numbered and not self.is_value(corner)))
 
     def _could_be_long_after_row_numbers(self) -> bool:
-        if not 3 < len(self.used) <= _NARROW:
+        if not len(self.needed) < len(self.used) <= _NARROW:
             return False
         users, items = (self.cells(column) for column in self.used[1:3])
-        distinct = len(set(zip(users, items, strict=True))) > 0.9 * len(users)
+        distinct = self.options.implicit or len(set(zip(users, items, strict=True))) > 0.9 * len(users)
         return distinct and _could_be_ids(users + items) and self.blanks.isdisjoint(map(str.lower, users + items))
 
     def _is_long_without_header(self) -> bool:

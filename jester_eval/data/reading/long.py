@@ -1,5 +1,6 @@
 """The long layout: a rating a row."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -61,6 +62,8 @@ def _notes_on_columns(
                 f"{cells.name} has no header, and its first column never repeats or never changes, so it may hold a "
                 f"user a row or start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
             )
+        if head.options.implicit and head.options.header is None and not any(names) and rows > 2:
+            _require_no_header(head, cells)
         notes.append(
             f"Column {user} was read as users {described(cells.users)} and column {item} as items "
             f"{described(cells.items)}. data.user_column={item} data.item_column={user} swaps them."
@@ -74,6 +77,21 @@ def _notes_on_columns(
     return notes
 
 
+def _require_no_header(head: Head, cells: Cells) -> None:
+    """Two words that never come again may be unusual names of the columns."""
+    if all(
+        not re.search(r"\d", ids[0]) and (ids.codes == ids.codes[0]).sum() == 1 for ids in (cells.users, cells.items)
+    ):
+        raise _header_or_rating(head)
+
+
+def _header_or_rating(head: Head) -> UserError:
+    return UserError(
+        f"The first row of {head.table.name} ({shown(head.first)}) could be a header or a rating. "
+        "Set data.header=false, or data.header=true data.layout=long."
+    )
+
+
 def _has_header(head: Head) -> bool:
     rating = head.chosen["rating"] or ""
     if len(head.needed) == 2:  # With no column of ratings to tell by, a header has words over ids that have digits.
@@ -82,10 +100,7 @@ def _has_header(head: Head) -> bool:
     probe = int(rating) - 1 if rating.isdecimal() and 0 < int(rating) <= head.table.width else head.used[2]
     header = head.has_header(len(head.known) > 1 or not head.is_value(head.first[probe]))
     if not header and head.options.header is None and head.has_generated_names(head.used):
-        raise UserError(
-            f"The first row of {head.table.name} ({shown(head.first)}) could be a header or a rating. "
-            "Set data.header=false, or data.header=true data.layout=long."
-        )
+        raise _header_or_rating(head)
     return header
 
 

@@ -93,7 +93,8 @@ class Table:
 
     def numbers(self, columns: list[int], start: int, markers: list[str]) -> Floats:
         """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
-        cells = [_plain(self.cells(column, start)) for column in columns]
+        cells = [self.cells(column, start) for column in columns]
+        cells = [column.cast(pa.int8()) if pa.types.is_boolean(column.type) else _plain(column) for column in cells]
         kind = pa.float64() if all(is_plain_number(column.type) for column in cells) else pa.string()
         chunks = [chunk for column in cells for chunk in column.cast(kind, safe=False).chunks]
         return numbers(pa.chunked_array(chunks, kind), markers, decimal_comma=self.delimiter == ";")
