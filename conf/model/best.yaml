@@ -1,2 +1,2 @@
-# The most accurate model: gaussian, corrected by small networks as far as held-out users bear them out.
+# The most accurate model: gaussian, bayes and small networks, blended as held-out training ratings bear them out.
 _target_: jester_eval.models.Best

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.memory import require_memory
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
@@ -85,12 +85,24 @@ class Bayes(Model):
         return self._predict(given, users, items, times)
 
     def list_scorer(self, given: Ratings) -> Factors:
-        everyone = np.arange(given.n_users)
-        users, items = self._user_factors(given, everyone, None)[0], self.item_factors
+        return self.for_all_items(given, self.for_rated_items(given, np.arange(given.n_users)))
+
+    def for_rated_items(self, given: Ratings, users: Ints) -> Factors:
+        """It answers for `users` only."""
+        return Factors(self._user_factors(given, users, None)[0], self.item_factors)
+
+    def for_all_items(self, given: Ratings, rated: Factors) -> Factors:
+        """Those factors on the rated items, and `Content` on the others."""
         if self.content is None:
-            return Factors(users, items)
+            return rated
         cold, is_rated = self.content.list_scorer(given), self.is_rated[:, None]
-        return Factors(np.hstack([users, cold.users]), np.hstack([items * is_rated, cold.items * ~is_rated]))
+        return Factors(
+            np.hstack([rated.users, cold.users]), np.hstack([rated.items * is_rated, cold.items * ~is_rated])
+        )
+
+    def took_part(self, given: Ratings) -> Bools:
+        """For each user, whether they were in the fit. Such users keep their numbers."""
+        return np.isin(np.arange(given.n_users), np.flatnonzero(self.is_known)) & (given.user_counts > 0)
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         """From the variance of the draws, and the noise of the user and the item."""
@@ -170,9 +182,8 @@ class Bayes(Model):
         self, given: Ratings, users: Ints, times: Floats | None
     ) -> Iterator[tuple[Ints, Ints, Iterator[UserDraw], Sessions | None]]:
         """For the known users and then for the new: the positions of their cells, their numbers, and their draws."""
-        n_later = max(0, given.n_users - len(self.is_known))
-        is_known, features = np.pad(self.is_known, (0, n_later)), np.pad(self.user_features, ((0, n_later), (0, 0)))
-        is_known = is_known[: given.n_users] & (given.user_counts > 0)
+        is_known = self.took_part(given)
+        features = np.pad(self.user_features, ((0, max(0, given.n_users - len(self.user_features))), (0, 0)))
         for known in (True, False):
             asked = np.flatnonzero(is_known[users] == known)
             if not len(asked):

@@ -1,92 +1,158 @@
-"""The most accurate model: `gaussian`, corrected by small networks."""
+"""The most accurate model: a blend of `gaussian` and `bayes`, weighed on held-out training ratings."""
 
-from typing import Annotated, Self
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from operator import call
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from jester_eval.common.arrays import Floats, Ints
-from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.kernels.blocks import blocks
-from jester_eval.models.normal import network
+from jester_eval.models.bayes import Bayes, sweeps_for
+from jester_eval.models.kernels.blocks import in_threads, serial_blas
+from jester_eval.models.normal.corrections import BANDS, Corrections
 from jester_eval.models.normal.features import Describer
 from jester_eval.models.normal.units import centre_and_unit, standardised
-from jester_eval.models.normal.views import Views, cross_fitted_views
+from jester_eval.models.normal.views import numbers_shown
+from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
+from jester_eval.splits.revealing import shuffled_ranks
 
-_LEAST_USERS = 100
-_BANDS = (1, 4, 10, 30, 60)
-"""The numbers of given ratings at which a new band of trust begins."""
+_MOST_ITEMS_FOR_NETWORKS, _FEWEST_USERS_FOR_NETWORKS = 300, 100
+_CHAINS_BY_RATINGS = {5_000: 1, 20_000: 4, 200_000: 4, 1_000_000: 1}
+_SWEEPS_BESIDE_A_FULL_COVARIANCE = 40
+"""There `bayes` only has a small part to play."""
+_NEW_USER_SHARE, _HELD_OUT_SHARE = 0.15, 0.1
+_MOST_VALIDATION_RATINGS, _MOST_RATINGS_OF_TESTED_USERS = 2_000_000, 120_000
+_FIRST_WEIGHTS = (0.5, 1.0)
+_FIRST_WEIGHTS_PENALTY = 10.0
+_WEIGHT_GRID = np.array(list(product(np.linspace(0, 1, 21), repeat=2)))
 
 
 class Best(Model):
-    """r(u, i) = g(u, i) + t(n) * the mean over networks of f(u, i), where g is `Gaussian`.
+    """r(u, i) = g(u, i) + w * (b(u, i) - g(u, i)) + c * f(u, i).
 
-    Each network f learns g's errors, and their variance, from training users whose ratings are partly hidden.
-    It sees the shape of the user's given ratings, their tastes and the item's traits. The trust t, from 0 to 1
-    for a user with n given ratings, is fitted on users whom the network has not seen.
+    g is `Gaussian`, b the mean over some chains of `Bayes`, and f, on a small catalogue, the networks' `Corrections`
+    to g. The weights w and c lie between 0 and 1. They are fitted on held-out training ratings, once for known users
+    and once for new ones. An item that nobody has rated is left to `Content`.
     """
 
-    networks: Annotated[int, Field(ge=2, le=100)] = 4
-    views: Annotated[int, Field(ge=100, le=500_000)] = 120_000
-    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    search_space: ClassVar = {"rank": [8, 16, 32]}
+
+    rank: Annotated[int, Field(ge=1, le=64)] = 16
+    """Of `bayes`."""
+    chains: Annotated[int, Field(ge=1, le=100)] | None = None
+    """Null takes four, and fewer on tiny, on dense and on large data."""
+    networks: Annotated[int, Field(ge=2, le=100)] = 3
+    views: Annotated[int, Field(ge=100, le=500_000)] = 60_000
+    """How many training examples the networks get. Each is a user with some ratings hidden."""
+    epochs: Annotated[int, Field(ge=1, le=100)] = 3
+    embedding: str | None = None
+    """As for `content`."""
     seed: NonNegativeInt = 0
+
+    def prepare(self, ratings: Ratings) -> None:
+        Bayes(embedding=self.embedding).prepare(ratings)
 
     def fit(self, train: Ratings) -> Self:
         self.centre, self.unit = centre_and_unit(train)
-        train = standardised(train.compact(), self.centre, self.unit)
-        self.describer = Describer(seed=self.seed).fit(train)
-        self.weights: list[network.Weights] = []
-        self.trust = np.zeros(len(_BANDS) + 1)
-        if train.n_users >= _LEAST_USERS:
-            rng = np.random.default_rng(self.seed)
-            self._learn(cross_fitted_views(train, self.describer, self.views, rng), rng)
+        train = standardised(train, self.centre, self.unit)
+        with serial_blas():
+            self.describer = Describer(seed=self.seed).fit(train)
+            chains = self._chains(train)
+            jobs: list[Callable[[], Any]] = [partial(self._corrections, train.compact())]
+            jobs += [partial(self._validation, train, chains[0].replace()), *(partial(c.fit, train) for c in chains)]
+            self.corrections, validation, *self.bayes = in_threads(call, jobs)
+            self.weights = self._weights(*validation) if validation else np.array([_FIRST_WEIGHTS] * 2)
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        given = standardised(given, self.centre, self.unit)
-        predictions = self.describer.gaussian.predict(given, users, items)
-        if self.weights:
-            trust = self.trust[np.digitize(given.user_counts, _BANDS)]
-            predictions += trust[users] * self._outputs(given, users, items, predictions)[:, 0]
-        return self.centre + self.unit * predictions
+        scorer = self._scorer(given, np.unique(users))
+        if isinstance(scorer, Factors):
+            return scorer.cells(users, items)
+        return cells_from_blocks(scorer, given.n_items, users, items)
+
+    def list_scorer(self, given: Ratings) -> Scorer:
+        return self._scorer(given, np.arange(given.n_users))
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        given = standardised(given, self.centre, self.unit)
-        if not self.weights:
-            return self.unit * self.describer.gaussian.spread(given, users, items)
-        base = self.describer.gaussian.predict(given, users, items)
-        return self.unit * np.exp(self._outputs(given, users, items, base)[:, 1].clip(-8, 8) / 2)
+        given, bayes = standardised(given, self.centre, self.unit), self.bayes[0]
+        by_bayes = ~bayes.is_rated[items] if self.corrections else np.ones(len(items), dtype=bool)
+        spreads = np.empty(len(users))
+        if self.corrections:
+            spreads = cells_from_blocks(self.corrections.spreads(self.describer, given), given.n_items, users, items)
+        spreads[by_bayes] = bayes.spread(given, users[by_bayes], items[by_bayes])
+        return self.unit * spreads
+
+    def side_information(self) -> list[str]:
+        return self.bayes[0].side_information()
 
     def facts(self) -> dict[str, float]:
-        return {f"trust_from_{first}": float(trust) for first, trust in zip(_BANDS, self.trust[1:], strict=True)}
+        facts = {"bayes_weight_for_new": self.weights[0, 0], "bayes_weight_for_known": self.weights[1, 0]}
+        trust = self.corrections.trust[1:] if self.corrections else np.zeros(len(BANDS))
+        return facts | {f"trust_from_{first}": float(value) for first, value in zip(BANDS, trust, strict=True)}
 
-    def _outputs(self, given: Ratings, users: Ints, items: Ints, base: Floats) -> Floats:
-        """Cells x 2: the networks' mean correction and log variance."""
-        features = self.describer.users(given)
-        total = np.zeros((len(users), 2))
-        for part in blocks(len(users), 1, 2000):
-            rows = features[users[part]].astype(float)
-            cells = self.describer.cells(rows, items[part, None], base[part, None])
-            total[part] = sum(network.outputs(weights, rows, cells)[:, :, 0] for weights in self.weights)
-        return total / len(self.weights)
+    def _scorer(self, given: Ratings, users: Ints) -> Scorer:
+        """It answers for `users` only."""
+        given, first = standardised(given, self.centre, self.unit), self.bayes[0]
+        of_bayes, of_networks = self.weights[first.took_part(given).astype(int)].T[:, :, None]
+        parts = [(1 - of_bayes, self.describer.gaussian.list_scorer(given))]
+        parts += [(of_bayes / len(self.bayes), chain.for_rated_items(given, users)) for chain in self.bayes]
+        user_factors = np.hstack([weight * part.users for weight, part in parts])
+        blend = first.for_all_items(given, Factors(user_factors, np.hstack([part.items for _, part in parts])))
+        factors = Factors(
+            np.column_stack([blend.users, np.ones(given.n_users)]),
+            np.column_stack([self.unit * blend.items, np.full(given.n_items, self.centre)]),
+        )
+        if not self.corrections:
+            return factors
+        corrections = self.corrections.means(self.describer, given)
+        return lambda rows: factors(rows) + self.unit * of_networks[rows] * first.is_rated * corrections(rows)
 
-    def _learn(self, views: Views, rng: np.random.Generator) -> None:
-        """Each network skips a share of the users. Its corrections for them show how far to trust it."""
-        skipped_by = rng.permutation(views.owners.max() + 1)[views.owners] % self.networks
-        corrections = []
-        for number in progress(range(self.networks), "networks"):
-            rows = np.flatnonzero(skipped_by != number)
-            order = np.concatenate([rng.permutation(rows) for _ in range(self.epochs)])
-            weights = network.trained(views.users, views.cells, views.targets, views.importance, order, rng)
-            self.weights.append(weights)
-            parts = blocks(len(views.owners), 1, network.BATCH)
-            outputs = [network.outputs(weights, views.users[part], views.cells[part])[:, 0] for part in parts]
-            corrections.append(np.concatenate(outputs))
-        unseen, average = np.stack(corrections)[skipped_by, np.arange(len(skipped_by))], np.mean(corrections, axis=0)
-        bands = np.digitize(views.n_shown, _BANDS)
-        agreement = np.bincount(bands, np.vecdot(unseen * views.importance, views.targets), len(self.trust))
-        size = np.bincount(bands, np.vecdot(average * views.importance, average), len(self.trust))
-        self.trust = np.clip(agreement / (size + 1e-9), 0, 1)
-        self.trust[0] = 0  # With no rating given, a correction to the item means could only be noise.
+    def _chains(self, train: Ratings) -> list[Bayes]:
+        count = round(np.interp(np.log(len(train)), np.log(list(_CHAINS_BY_RATINGS)), [*_CHAINS_BY_RATINGS.values()]))
+        sweeps = sweeps_for(len(train))
+        if self.describer.gaussian.facts()["full_covariance"]:
+            count, sweeps = 1, min(sweeps, _SWEEPS_BESIDE_A_FULL_COVARIANCE)
+        seeds = np.random.default_rng(self.seed).integers(2**31, size=self.chains or count).tolist()
+        return [Bayes(rank=self.rank, sweeps=sweeps, embedding=self.embedding, seed=seed) for seed in seeds]
+
+    def _corrections(self, train: Ratings) -> Corrections | None:
+        if train.n_items > _MOST_ITEMS_FOR_NETWORKS or train.n_users < _FEWEST_USERS_FOR_NETWORKS:
+            return None
+        corrections = Corrections(networks=self.networks, views=self.views, epochs=self.epochs, seed=self.seed)
+        return corrections.fit(train, self.describer)
+
+    def _validation(self, train: Ratings, bayes: Bayes) -> tuple[Describer, Bayes, Ratings, Ratings] | None:
+        """Both models fitted without some users and some of the others' ratings; what is given; what is held out."""
+        rng = np.random.default_rng([self.seed, 1])
+        train = train.of_users(np.flatnonzero(rng.random(train.n_users) < _MOST_VALIDATION_RATINGS / len(train)))
+        tested_share, draws = min(1, _MOST_RATINGS_OF_TESTED_USERS / len(train)), rng.random(train.n_users)
+        is_tested = train.per_rating(draws < tested_share)
+        is_new = train.per_rating(draws < min(_NEW_USER_SHARE, tested_share / 2))
+        is_hidden = shuffled_ranks(train, self.seed) >= train.per_rating(numbers_shown(train.user_counts, rng))
+        held_out = is_tested & np.where(is_new, is_hidden, rng.random(len(train)) < _HELD_OUT_SHARE)
+        rest = train.subset(~is_new & ~held_out)
+        test = train.subset(held_out & (rest.item_counts > 0)[train.items])
+        if not len(test):
+            return None
+        describer = self.describer.replace().fit(rest, like=self.describer.loadings)
+        return describer, bayes.fit(rest), train.subset(is_tested & ~held_out), test
+
+    def _weights(self, describer: Describer, bayes: Bayes, given: Ratings, test: Ratings) -> Floats:
+        """(w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
+        cells = test.users, test.items
+        base, corrections = describer.gaussian.predict(given, *cells), np.zeros(len(test))
+        if self.corrections:
+            corrections = cells_from_blocks(self.corrections.means(describer, given), given.n_items, *cells)
+        terms, errors = np.column_stack([bayes.predict(given, *cells) - base, corrections]), test.values - base
+        weights, is_known = [], bayes.took_part(given)[test.users]
+        for group in (~is_known, is_known):
+            gram, products = terms[group].T @ terms[group], terms[group].T @ errors[group]
+            losses = np.vecdot(_WEIGHT_GRID @ gram - 2 * products, _WEIGHT_GRID)
+            losses += _FIRST_WEIGHTS_PENALTY * np.sum((_WEIGHT_GRID - _FIRST_WEIGHTS) ** 2, axis=1)
+            weights.append(_WEIGHT_GRID[losses.argmin()])
+        return np.array(weights)

@@ -10,8 +10,8 @@ from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.encoding import vectors
-from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.normal.units import centre_and_unit
 from jester_eval.models.scorers import Factors
 
 _DAMPING = 5.0
@@ -48,13 +48,15 @@ class Content(Model):
         expected, self.mean_penalty = _expected_means(train, self.vectors)
         self.surplus = train.item_means(train.values - expected[train.items], _DAMPING)
         self.means = expected + self.surplus
-        self.variance = float(np.mean((train.values - self.means[train.items]) ** 2))
+        squares = (
+            np.sum((train.values - self.means[train.items]) ** 2) + _PRIOR_RATINGS * centre_and_unit(train)[1] ** 2
+        )
+        self.variance = float(squares / (len(train) + _PRIOR_RATINGS))
         self.unrated_variance = float(np.mean(self.surplus[train.items] ** 2))
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        factors = self.list_scorer(given)
-        return cell_dots(factors.users, factors.items, users, items)
+        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         offsets, residuals = self._offsets(given)

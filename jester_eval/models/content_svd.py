@@ -12,7 +12,6 @@ from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
 from jester_eval.models.encoding.terms import tf_idf
-from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
 from jester_eval.models.pictures import Picture, WordLists
@@ -42,8 +41,7 @@ class ContentSVD(Truncated):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        factors = self.list_scorer(given)
-        return cell_dots(factors.users, factors.items, users, items)
+        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         residuals = given.values - self.bias.means[given.items]

@@ -9,7 +9,6 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.kernels.posteriors import loops
-from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.normal.factors import FactorNormal
 from jester_eval.models.normal.full import FullNormal
 from jester_eval.models.normal.units import centre_and_unit, standardised
@@ -54,20 +53,16 @@ class Gaussian(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return cell_dots(*self.factors(given), users, items)
+        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
-        return Factors(*self.factors(given))
-
-    def factors(self, given: Ratings) -> tuple[Floats, Floats]:
-        """A vector for each user and for each item, whose product is the prediction."""
         given = standardised(given, self.centre, self.unit)
         tastes, loadings = self.normal.factors(given)
         users = np.column_stack([np.ones(given.n_users), given.user_means(damping=_USER_DAMPING), tastes])
         items = self.unit * np.column_stack([self.normal.means, np.zeros(len(loadings)), loadings])
         items[~self.is_rated] = self.unit * np.eye(items.shape[1])[1]
         items[:, 0] += self.centre
-        return users, items
+        return Factors(users, items)
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return self.unit * self.normal.spread(given, users, items)

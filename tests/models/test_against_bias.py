@@ -7,7 +7,7 @@ import pytest
 
 from jester_eval import api
 from jester_eval.data import Ratings
-from jester_eval.models import Best, Bias, Gaussian
+from jester_eval.models import Bayes, Best, Bias, Gaussian
 
 MOST_EXCESS = 1.005
 
@@ -46,7 +46,9 @@ def roles(ratings, split):
 
 @pytest.mark.parametrize("split", ["given none", "given some", "ratings", "items", "time"])
 @pytest.mark.parametrize("data", [dense, long_tailed])
-@pytest.mark.parametrize("model", [Gaussian(), Best(views=5000)], ids=lambda model: model.label)
+@pytest.mark.parametrize(
+    "model", [Gaussian(), Bayes(rank=6, sweeps=30), Best(views=3000, rank=4, chains=1)], ids=lambda model: model.label
+)
 def test_is_not_clearly_worse_than_bias(model, data, split):
     ratings = data()
     trains, held_out = roles(ratings, split)

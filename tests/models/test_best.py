@@ -121,4 +121,4 @@ def test_gradients_match_finite_differences(seed):
 @pytest.mark.slow
 def test_meets_its_target_on_the_reference_split(reference_dir):
     split = SplitFile(path=reference_dir / "given15-split.csv.gz").split(Jester5k2016().load(), 0)
-    assert np.mean([error(Best().fit(fold.train), fold) for fold in split]) < 4.255
+    assert np.mean([error(Best().fit(fold.train), fold) for fold in split]) < 4.2435

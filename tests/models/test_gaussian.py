@@ -80,20 +80,20 @@ def test_a_sample_of_users_depends_on_the_seed_and_gives_nearly_the_same_answers
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", [Gaussian, Best])
+@pytest.mark.parametrize("unfitted", [Gaussian(), Best(views=100, rank=2)])
 @given(
     shape=st.tuples(st.sampled_from([1, 2, 5, 120, 300]), st.sampled_from([1, 2, 3, 10])),
     levels=st.integers(1, 5),
     density=st.sampled_from([0.3, 1.0]),
     constant_users=st.booleans(),
 )
-def test_answers_every_cell_of_degenerate_data(kind, shape, levels, density, constant_users):
+def test_answers_every_cell_of_degenerate_data(unfitted, shape, levels, density, constant_users):
     rng = np.random.default_rng(0)
     table = rng.integers(1, 1 + levels, (shape[0], 1) if constant_users else shape) * np.ones(shape)
     table[1:][rng.random(table[1:].shape) > density] = np.nan
     ratings = ratings_of(table, (1, 5))
     train = ratings.subset(ratings.items < max(1, ratings.n_items - 1)) if density < 1 else ratings
-    model = pickle.loads(pickle.dumps((Best(views=100) if kind is Best else kind()).fit(train)))
+    model = pickle.loads(pickle.dumps(unfitted.replace().fit(train)))
     users, items = np.divmod(np.arange(ratings.n_users * ratings.n_items), ratings.n_items)
     cells = (ratings.subset(ratings.users > 0), users, items)
     assert np.isfinite(model.predict(*cells)).all()

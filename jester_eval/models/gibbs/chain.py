@@ -13,13 +13,11 @@ from jester_eval.models.gibbs.patterns import Patterns, thinned
 from jester_eval.models.gibbs.priors import NewcomerPrior, RegressionPrior
 from jester_eval.models.gibbs.sessions import Sessions
 from jester_eval.models.kernels.posteriors import SparseRows, single
-from jester_eval.models.kernels.subspace import leading_axes
 
 _BURN_IN_SHARE = 0.15
 _MOST_KEPT_NUMBERS, _FEWEST_DRAWS = 40_000_000, 10
 _FIRST_NOISE_PRECISION = 1.5
-_FIRST_FACTOR_SIZE, _FIRST_JITTER, _FIRST_DAMPING = 0.15, 0.05, 5
-_FIXED_PRIOR_SWEEPS = 2
+_FIRST_SPREAD, _FIRST_DAMPING = 0.1, 5
 _UNRATED_ITEM_PRECISION = 0.7
 """Ratings of an item that nobody had rated are noisier than others, since its vector is a guess."""
 
@@ -54,16 +52,17 @@ class Chain(Settings):
         self.item_precisions = np.full(self.items.shape[:2], _UNRATED_ITEM_PRECISION, np.float32)
         kept_draws: dict[str, list[Floats]] = {}
 
-        items, item_values = _first_items(by_user, values, self.rank, rng), values[order]
+        items = single(rng.normal(0, _FIRST_SPREAD, (len(by_item), width)))
+        items[:, 0] = np.bincount(by_user.columns, values) / (by_item.counts + _FIRST_DAMPING)
         user_noise, item_noise = np.full(len(by_user), _FIRST_NOISE_PRECISION), np.ones(len(by_item))
-        targets = values
+        targets, item_values = values, values[order]
         for sweep in progress(range(self.sweeps), "sweeps"):
             normals = rng.standard_normal((len(by_user) + len(by_item), width), np.float32)
             prior = user_prior.natural_parameters()
             _, users = vectors_given(by_user, targets, items, item_noise, user_noise, prior, normals[: len(by_user)])
             prior = item_prior.natural_parameters()
             _, items = vectors_given(by_item, item_values, users, user_noise, item_noise, prior, normals[len(users) :])
-            if sweep + 1 >= _FIXED_PRIOR_SWEEPS:
+            if sweep:  # The first draws only echo the random start.
                 user_prior.draw(users, rng)
                 item_prior.draw(items, rng)
 
@@ -125,19 +124,6 @@ class Chain(Settings):
         first = int(_BURN_IN_SHARE * self.sweeps)
         most = max(_FEWEST_DRAWS, _MOST_KEPT_NUMBERS // numbers_in_a_draw)
         return range(self.sweeps - 1, first - 1, (first - self.sweeps) // most)[::-1]
-
-
-def _first_items(by_user: SparseRows, values: Floats, rank: int, rng: np.random.Generator) -> Floats:
-    """Damped means, and the leading components of what means leave. From there the chain settles sooner."""
-    counts = np.bincount(by_user.columns)
-    items = rng.normal(0, _FIRST_JITTER, (len(counts), rank + 1))
-    items[:, 0] = np.bincount(by_user.columns, values) / (counts + _FIRST_DAMPING)
-    rest = values - items[by_user.columns, 0]
-    rest -= np.repeat(by_user.matrix(rest).sum(axis=1) / (by_user.counts + _FIRST_DAMPING), by_user.counts)
-    rest /= np.sqrt(np.repeat(by_user.counts, by_user.counts) * np.sqrt(counts)[by_user.columns])
-    axes = leading_axes(by_user.matrix(rest), rank, rng)
-    items[:, 1 : 1 + axes.shape[1]] += _FIRST_FACTOR_SIZE * np.sqrt(len(counts)) * axes
-    return single(items)
 
 
 def _cell_precisions(cells: SparseRows, of_rows: Floats, of_columns: Floats) -> Floats:

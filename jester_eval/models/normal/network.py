@@ -1,4 +1,4 @@
-"""A small network that reads a user, and from that writes the weights of a function over the user's cells.
+"""A small hypernetwork: from a user's features it gives the coefficients of a function of that user's cells.
 
 Users come as rows x features, and their cells as rows x features x cells. Both include a constant feature.
 """
@@ -9,54 +9,64 @@ from jester_eval.common.arrays import Floats, Ints
 
 Weights = dict[str, Floats]
 
-_USER_UNITS = 64
-_CELL_UNITS = 16
+_USER_UNITS = 128
+_CELL_UNITS = 8
 BATCH = 128
-_RATE = 6e-3
-_DECAY = 0.15
+_LEARNING_RATE, _WARM_UP_SHARE = 6e-3, 0.05
+_WEIGHT_DECAY = 0.15
+_BETA_1, _BETA_2, _EPSILON = 0.9, 0.99, 1e-2
 _GAIN = 0.2
+"""Scales the last layer, so that it learns more slowly than the others."""
+LOG_VARIANCE_LIMITS = (-8, 8)
 VARIANCE_SHARE = 0.03
 
 
 def outputs(weights: Weights, users: Floats, cells: Floats) -> Floats:
     """Each cell's mean and log variance, as rows x 2 x cells."""
-    _, basis, readers = _layers(weights, users, cells)
-    return readers @ basis
+    _, basis, coefficients = _layers(weights, users, cells)
+    return coefficients @ basis
 
 
 def gradients(weights: Weights, users: Floats, cells: Floats, targets: Floats, importance: Floats) -> Weights:
-    """Of half the squared error of the mean, plus a share of the variance's negative log likelihood."""
-    user_units, basis, readers = _layers(weights, users, cells)
-    mean, log_variance = (readers @ basis).swapaxes(0, 1)
+    """Of half the squared error of the mean, plus a share of the variance's negative log likelihood.
+
+    `by_x` is the loss's derivative by x.
+    """
+    user_units, basis, coefficients = _layers(weights, users, cells)
+    mean, log_variance = (coefficients @ basis).swapaxes(0, 1)
     errors = mean - targets
-    surprise = errors**2 * np.exp(-log_variance.clip(-8, 8))
-    by_output = np.stack([errors * importance, VARIANCE_SHARE * (1 - surprise) * importance], axis=1)
-    by_reader = _GAIN * (by_output @ basis.mT).reshape(len(users), -1)
-    by_cell_unit = (readers[:, :, :_CELL_UNITS].mT @ by_output) * (basis[:, :_CELL_UNITS] > 0)
+    standardised_squares = errors**2 * np.exp(-log_variance.clip(*LOG_VARIANCE_LIMITS))
+    by_output = np.stack([errors * importance, VARIANCE_SHARE * (1 - standardised_squares) * importance], axis=1)
+    by_coefficient = _GAIN * (by_output @ basis.mT).reshape(len(users), -1)
+    by_cell_unit = (coefficients[:, :, :_CELL_UNITS].mT @ by_output) * (basis[:, :_CELL_UNITS] > 0)
     by_shift = by_cell_unit @ np.ones(cells.shape[2], cells.dtype)
-    by_user_unit = (by_reader @ weights["read"].T + by_shift @ weights["shift"].T) * (user_units > 0)
+    by_user_unit = (by_coefficient @ weights["output"].T + by_shift @ weights["shift"].T) * (user_units > 0)
     return {
         "user": users.T @ by_user_unit,
         "cell": (cells @ by_cell_unit.mT).sum(axis=0),
         "shift": user_units.T @ by_shift,
-        "read": user_units.T @ by_reader,
+        "output": user_units.T @ by_coefficient,
     }
 
 
 def trained(
     users: Floats, cells: Floats, targets: Floats, importance: Floats, order: Ints, rng: np.random.Generator
 ) -> Weights:
-    """AdamW over the rows in `order`, with a step size that falls to zero."""
-    weights = _first_weights(users.shape[1], cells.shape[1], rng)
-    speeds = {name: np.zeros_like(array) for name, array in weights.items()}
-    sizes = {name: np.zeros_like(array) for name, array in weights.items()}
+    """AdamW (Loshchilov and Hutter, 2019) over the rows in `order`, with a step size that falls to zero."""
+    first = _first_weights(users.shape[1], cells.shape[1], rng)
+    # The layers are views of one vector, so that a step is a few operations on it.
+    vector = np.concatenate([array.ravel() for array in first.values()])
+    parts = np.split(vector, np.cumsum([array.size for array in first.values()])[:-1])
+    weights = {name: part.reshape(first[name].shape) for name, part in zip(first, parts, strict=True)}
+    first_moment, second_moment = np.zeros_like(vector), np.zeros_like(vector)
     batches = np.array_split(order, 1 + len(order) // BATCH)
     for step, batch in enumerate(batches, 1):
-        rate = _RATE * min(20 * step / len(batches), 1 - step / len(batches))
-        for name, gradient in gradients(weights, users[batch], cells[batch], targets[batch], importance[batch]).items():
-            speeds[name] += 0.1 * (gradient - speeds[name])
-            sizes[name] += max(0.01, 1 / step) * (gradient**2 - sizes[name])
-            weights[name] -= rate * (speeds[name] / (np.sqrt(sizes[name]) + 1e-2) + _DECAY * weights[name])
+        by_layer = gradients(weights, users[batch], cells[batch], targets[batch], importance[batch])
+        gradient = np.concatenate([by_layer[name].ravel() for name in weights])
+        first_moment += (1 - _BETA_1) * (gradient - first_moment)
+        second_moment += max(1 - _BETA_2, 1 / step) * (gradient**2 - second_moment)
+        rate = _LEARNING_RATE * min(step / len(batches) / _WARM_UP_SHARE, 1 - step / len(batches))
+        vector -= rate * (first_moment / (np.sqrt(second_moment) + _EPSILON) + _WEIGHT_DECAY * vector)
     return weights
 
 
@@ -68,7 +78,7 @@ def _first_weights(n_user_features: int, n_cell_features: int, rng: np.random.Ge
         "shift": (_USER_UNITS, _CELL_UNITS),
     }
     weights = {name: rng.normal(0, (3 * shape[0]) ** -0.5, shape) for name, shape in shapes.items()}
-    weights["read"] = np.zeros((_USER_UNITS, 2 * (_CELL_UNITS + n_cell_features)))
+    weights["output"] = np.zeros((_USER_UNITS, 2 * (_CELL_UNITS + n_cell_features)))
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
@@ -76,8 +86,8 @@ def _layers(weights: Weights, users: Floats, cells: Floats) -> tuple[Floats, Flo
     user_units = _rectified(users @ weights["user"])
     cell_units = weights["cell"].T @ cells
     cell_units += (user_units @ weights["shift"])[:, :, None]
-    readers = (_GAIN * user_units @ weights["read"]).reshape(len(users), 2, -1)
-    return user_units, np.concatenate([_rectified(cell_units), cells], axis=1), readers
+    coefficients = (_GAIN * user_units @ weights["output"]).reshape(len(users), 2, -1)
+    return user_units, np.concatenate([_rectified(cell_units), cells], axis=1), coefficients
 
 
 def _rectified(values: Floats) -> Floats:

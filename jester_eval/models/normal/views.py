@@ -1,20 +1,23 @@
 """Training examples for the networks of `best`: users seen through a few of their ratings."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.kernels.blocks import blocks
+from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.normal.features import Describer
 from jester_eval.splits.revealing import shuffled_ranks
 
-_GROUPS = 8
+_GROUPS = 4
 _MOST_USERS = 20_000
 _MOST_VIEWS_A_USER = 60
 _ASKED = 32
-_SHARE_NEAR_A_DOZEN = 0.6
+_MOST_IMPORTANCE = 200
+_SHARE_NEAR_A_DOZEN, _USUAL_SHOWN, _USUAL_LOG_SPREAD = 0.6, 14, 0.6
+_BLOCK_CELLS = 500_000
 
 
 class Views(NamedTuple):
@@ -33,19 +36,23 @@ def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.ran
     size = min(-(-train.n_users // _GROUPS), _MOST_USERS)
     chosen = rng.permutation(train.n_users)[: _MOST_USERS // size * size]
     repeats = min(-(-count // len(chosen)), _MOST_VIEWS_A_USER)
-    views = []
-    for group in blocks(len(chosen), 1, size):
-        others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), chosen[group])))
-        describer = whole.replace().fit(others, like=whole.loadings)
-        owners = chosen[group].repeat(repeats)
-        for part in blocks(len(owners), len(train) // train.n_users, 500_000):
-            views.append(_views(train, owners[part], describer, rng))
+    groups = blocks(len(chosen), 1, size)
+    generators = rng.spawn(len(groups))
+
+    def of_group(number: int) -> list[Views]:
+        members = chosen[groups[number]]
+        others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), members)))
+        describer, owners = whole.replace().fit(others, like=whole.loadings), members.repeat(repeats)
+        parts = blocks(len(owners), len(train) // train.n_users, _BLOCK_CELLS)
+        return [_views(train, owners[part], describer, generators[number]) for part in parts]
+
+    views = chain.from_iterable(in_threads(of_group, range(len(groups))))
     return Views(*map(np.concatenate, zip(*views, strict=True)))
 
 
 def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Generator) -> Views:
     copies = train.rows(owners)
-    n_shown = _numbers_shown(copies.user_counts, rng)
+    n_shown = numbers_shown(copies.user_counts, rng)
     columns = shuffled_ranks(copies, int(rng.integers(2**32))) - copies.per_rating(n_shown)
     is_asked = (columns >= 0) & (columns < _ASKED)
     given, asked = copies.subset(columns < 0), copies.subset(is_asked)
@@ -60,13 +67,13 @@ def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Ge
     users = describer.users(given)
     cells = describer.cells(users, in_rows(asked.items, int), in_rows(base))
     # A view stands for all its hidden ratings, as in a pooled error, but no single user may rule.
-    importance = asked.per_rating(np.minimum(copies.user_counts - n_shown, 200) / asked.user_counts)
+    importance = asked.per_rating(np.minimum(copies.user_counts - n_shown, _MOST_IMPORTANCE) / asked.user_counts)
     return Views(owners, n_shown, users, cells, in_rows(asked.values - base), in_rows(importance))
 
 
-def _numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:
+def numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:
     """Any number from none to all but one, but mostly around a dozen."""
-    common = rng.lognormal(np.log(14), 0.6, len(counts))
+    common = rng.lognormal(np.log(_USUAL_SHOWN), _USUAL_LOG_SPREAD, len(counts))
     anywhere = (counts + 1) ** rng.random(len(counts)) - 1
     is_common = (rng.random(len(counts)) < _SHARE_NEAR_A_DOZEN) & (common < counts)
     return np.where(is_common, common, anywhere).astype(int)

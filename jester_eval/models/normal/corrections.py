@@ -1,0 +1,87 @@
+"""Small networks that learn the errors of `gaussian`, for a small catalogue."""
+
+from typing import Self
+
+import numpy as np
+
+from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.settings import Settings
+from jester_eval.data import Ratings
+from jester_eval.models.kernels.blocks import blocks, in_threads
+from jester_eval.models.normal import network
+from jester_eval.models.normal.features import Describer
+from jester_eval.models.normal.views import Views, cross_fitted_views
+from jester_eval.models.scorers import Scorer
+
+BANDS = (1, 4, 10, 30, 60)
+"""The numbers of given ratings at which a new band of trust begins."""
+_MOST_VIEWS_FOR_TRUST = 25_000
+_BLOCK_CELLS = 8000
+
+
+class Corrections(Settings):
+    """t(n) * the mean over networks of f(u, i), for standardised ratings.
+
+    Each network f learns the Gaussian's errors, and their variance, from training users whose ratings are partly
+    hidden. It sees the shape of the user's given ratings, their tastes and the item's features. The trust t, from 0
+    to 1 for a user with n given ratings, is fitted on users whom the network has not seen.
+    """
+
+    networks: int
+    views: int
+    epochs: int
+    seed: int
+
+    def fit(self, train: Ratings, describer: Describer) -> Self:
+        rng = np.random.default_rng(self.seed)
+        views = cross_fitted_views(train, describer, self.views, rng)
+        skipped_by = rng.permutation(train.n_users)[views.owners] % self.networks
+        generators = rng.spawn(self.networks)
+
+        def trained(number: int) -> network.Weights:
+            rows, own = np.flatnonzero(skipped_by != number), generators[number]
+            order = np.concatenate([own.permutation(rows) for _ in range(self.epochs)])
+            return network.trained(views.users, views.cells, views.targets, views.importance, order, own)
+
+        self.weights = list(in_threads(trained, range(self.networks)))
+        sample = slice(None, None, 1 + len(skipped_by) // _MOST_VIEWS_FOR_TRUST)
+        self.trust = self._fitted_trust(Views(*(column[sample] for column in views)), skipped_by[sample])
+        return self
+
+    def means(self, describer: Describer, given: Ratings) -> Scorer:
+        outputs, trust = self._outputs(describer, given), self.trust[np.digitize(given.user_counts, BANDS)]
+        return lambda users: trust[users, None] * outputs(users)[:, 0]
+
+    def spreads(self, describer: Describer, given: Ratings) -> Scorer:
+        outputs = self._outputs(describer, given)
+        return lambda users: np.exp(outputs(users)[:, 1].clip(*network.LOG_VARIANCE_LIMITS) / 2)
+
+    def _outputs(self, describer: Describer, given: Ratings) -> Scorer:
+        """From users to users x 2 x items: the networks' mean correction and log variance."""
+        features, gaussian = describer.users(given).astype(float), describer.gaussian.list_scorer(given)
+
+        def outputs(users: Ints) -> Floats:
+            total = np.empty((len(users), 2, given.n_items))
+            for part in blocks(len(users), given.n_items, _BLOCK_CELLS):
+                rows, base = features[users[part]], gaussian(users[part])
+                cells = describer.cells(rows, np.broadcast_to(np.arange(given.n_items), base.shape), base)
+                total[part] = sum(network.outputs(weights, rows, cells) for weights in self.weights)
+            return total / len(self.weights)
+
+        return outputs
+
+    def _fitted_trust(self, views: Views, skipped_by: Ints) -> Floats:
+        """The least-squares weight of the mean correction, whose agreement with the errors is taken on unseen users."""
+
+        def corrected(weights: network.Weights) -> Floats:
+            parts = blocks(len(skipped_by), 1, network.BATCH)
+            return np.concatenate([network.outputs(weights, views.users[p], views.cells[p])[:, 0] for p in parts])
+
+        corrections = np.stack(list(in_threads(corrected, self.weights)))
+        unseen, average = corrections[skipped_by, np.arange(len(skipped_by))], corrections.mean(axis=0)
+        bands = np.digitize(views.n_shown, BANDS)
+        agreement = np.bincount(bands, np.vecdot(unseen * views.importance, views.targets), len(BANDS) + 1)
+        squares = np.bincount(bands, np.vecdot(average * views.importance, average), len(BANDS) + 1)
+        trust = np.divide(agreement, squares, out=np.zeros(len(squares)), where=squares > 0).clip(0, 1)
+        trust[0] = 0  # With no rating given, a correction to the item means could only be noise.
+        return trust
