@@ -18,7 +18,7 @@ from jester_eval.cli.commands import EVALUATE, PURPOSES
 from jester_eval.cli.configs import GROUPS, open_config, refuse_unknown_keys, resolved
 from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
 from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders
-from jester_eval.common.errors import UserError
+from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import Settings
 from jester_eval.tracking.uris import redact
 
@@ -37,7 +37,7 @@ class Invocation:
             self._parser.exit()
         self.flags = self._parser.parse_intermixed_args(arguments)
         self.config_name = self.flags.config_name or ("config" if name == EVALUATE else _COMMAND)
-        self.typed = shlex.join(["jester-eval", *([] if name == EVALUATE else [name]), *map(redact, arguments)])
+        self.typed = " ".join(map(_for_shell, ["jester-eval", *[name] * (name != EVALUATE), *map(redact, arguments)]))
         self._secret_uri: str | None = None
         self.overrides = [self._prepared(override) for override in self.flags.overrides]
         self.config_dir = _checked_config_dir(self.flags.config_dir) if self.flags.config_dir else None
@@ -158,6 +158,13 @@ class Invocation:
         parts += ["\n".join(["Groups (group=option):", *options])] if options else []
         settings = OmegaConf.to_yaml(config, resolve=self.flags.resolve)
         return "\n\n".join([*parts, f"Settings (key.subkey=value):\n{settings}\nHydra's own flags: --hydra-help"])
+
+
+def _for_shell(word: str) -> str:
+    """A file name that is not UTF-8 is spelt with escapes, so that the command can be stored as text."""
+    if printable(word) == word:
+        return shlex.quote(word)
+    return "$'" + printable(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

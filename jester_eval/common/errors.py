@@ -20,3 +20,8 @@ def describe(error: BaseException) -> str:
     """Any exception as one line."""
     text = " ".join(str(error).split())
     return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+
+
+def printable(text: str) -> str:
+    """A file name that is not UTF-8 reaches Python with stand-ins for its bytes, which no store takes."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

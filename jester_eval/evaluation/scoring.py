@@ -73,10 +73,8 @@ def score(outputs: Iterable[tuple[Fold, FoldOutput]], split: Split, plan: Plan) 
     for name in folds[0].rows:
         tables[name] = _rows_table([fold.rows[name] for fold in folds], split)
     with_sums = [RMSE, MAE] * ("rmse" in metrics) + [metric_named(key) for key in folds[0].list_metrics]
-    for metric in with_sums:
-        estimate = Estimates.of(metric, [tables[resampled_table(metric, split.unit)]])
-        value, margin = float(estimate.values[0]), float(estimate.margins()[0])
-        metrics |= {f"{metric.name}_ci_low": max(value - margin, 0.0), f"{metric.name}_ci_high": value + margin}
+    for name in {resampled_table(metric, split.unit) for metric in with_sums}:
+        metrics |= _intervals([each for each in with_sums if resampled_table(each, split.unit) == name], tables[name])
     return Scores(metrics, tables)
 
 
@@ -134,6 +132,20 @@ class _FoldSums:
             "item_ratings": fold.train.item_counts[items],
             "hit": liked.matrix(np.ones(len(liked), dtype=bool))[users, items] if len(users) else users > 0,
         }
+
+
+def _intervals(metrics: list[Metric], table: pa.Table) -> dict[str, float]:
+    """All from one set of resamples."""
+    sums, counts = (
+        np.column_stack([table[getattr(metric, column)].to_numpy() for metric in metrics])
+        for column in ("sum_column", "count_column")
+    )
+    estimates = Estimates.of_mean(sums, counts, np.array([metric.root for metric in metrics]))
+    ends = {
+        "low": np.maximum(estimates.values - estimates.margins(), 0),
+        "high": estimates.values + estimates.margins(),
+    }
+    return {f"{metric.name}_ci_{end}": float(ends[end][n]) for n, metric in enumerate(metrics) for end in ends}
 
 
 def _ratios(totals: dict[str, float] | Counter[str], ratings: Ratings) -> dict[str, float]:

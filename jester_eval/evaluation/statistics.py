@@ -49,7 +49,7 @@ class Estimates:
         return cls.of_mean(sums, counts, metric.root)
 
     @classmethod
-    def of_mean(cls, sums: Floats, counts: Floats, root: bool = False) -> Self:
+    def of_mean(cls, sums: Floats, counts: Floats, root: bool | Bools = False) -> Self:
         """`sums` is units x models. So is `counts`, or it has one entry for each unit."""
         n_models, counts = sums.shape[1], counts.reshape(len(sums), -1)
         table = np.column_stack([sums, counts]).astype(np.float64)[counts.any(axis=1)]
@@ -58,7 +58,7 @@ class Estimates:
             table = np.column_stack([np.bincount(groups, column) for column in table.T])
         totals, freedom = np.vstack([table.sum(axis=0), _draws(len(table)) @ table]), len(table) - 1
         with np.errstate(invalid="ignore"):
-            means = (totals[:, :n_models] / totals[:, n_models:]) ** (0.5 if root else 1)
+            means = (totals[:, :n_models] / totals[:, n_models:]) ** np.where(root, 0.5, 1)
         resampled = np.where(np.isnan(means[1:]), means[0], means[1:])
         covariance = np.atleast_2d(np.cov(resampled.T)) * (len(table) / freedom if freedom > 0 else np.nan)
         return cls(means[0], covariance, freedom, np.zeros_like(covariance), np.full(n_models, np.inf))

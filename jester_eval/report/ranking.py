@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jester_eval.common.errors import UserError, suggest
+from jester_eval.common.errors import UserError, printable, suggest
 from jester_eval.evaluation.metrics import MAE, RMSE, Metric
 from jester_eval.evaluation.statistics import LEVEL, Estimates
 from jester_eval.report.entries import Entry, contestant, entries, folds_of
@@ -81,7 +81,10 @@ class Ranking:
         shown |= {"reserve": split["reserve"] or None}
         if len(self.seeds) > 1 or "path" not in split:
             shown["seed"] = ",".join(map(str, self.seeds))
-        settings = [Path(split.get("path") or "").name, *(f"{k}={v}" for k, v in shown.items() if v is not None)]
+        settings = [
+            printable(Path(split.get("path") or "").name),
+            *(f"{k}={v}" for k, v in shown.items() if v is not None),
+        ]
         users = "reserved users" if split["score_reserved"] else "users"
         held_out = "interactions" if record.data.implicit else "ratings"
         return (

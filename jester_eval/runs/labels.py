@@ -5,6 +5,7 @@ from collections.abc import Container
 from typing import Any
 
 from jester_eval.common import catalog
+from jester_eval.common.errors import printable
 from jester_eval.models import Model
 
 
@@ -20,8 +21,3 @@ def short(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:g}"
     return printable(value) if isinstance(value, str) else json.dumps(value)
-
-
-def printable(text: str) -> str:
-    """A file name that is not UTF-8 reaches Python with stand-ins for its bytes, which no store takes."""
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -10,13 +10,14 @@ from cachetools import LRUCache
 
 from jester_eval.common import catalog
 from jester_eval.common.digests import digest
+from jester_eval.common.errors import printable
 from jester_eval.common.settings import plain
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import MostPopular
 from jester_eval.provenance import code_digest, own_digest, versions
-from jester_eval.runs.labels import pairs, printable
+from jester_eval.runs.labels import pairs
 from jester_eval.runs.record import BASELINE_PREFIX, DataSummary, Record
 from jester_eval.runs.result import FreshResult, Result
 from jester_eval.runs.spec import Spec

@@ -32,7 +32,8 @@ def test_a_changed_config_runs_afresh(cli, change):
 
 def test_changed_data_or_code_runs_afresh(cli, project):
     def count():
-        sys.modules.pop("own", None)  # As in a new process.
+        for module in ("own", "constants"):  # As in a new process.
+            sys.modules.pop(module, None)
         cli(f"{SMALL} --config-dir . model=own")
         return len(stored_runs())
 

@@ -108,9 +108,10 @@ def test_no_command_replaces_a_file_that_a_stored_run_reads_from_whatever_folder
 
 
 def test_every_user_s_list_in_every_format_is_the_single_user_s(cli):
-    cli(f"{SMALL} model=ease good_rating=1 min_ratings=93")
+    Path("small.csv").write_text(Path("small.csv").read_text() + "u1,rare,10\n")
+    cli(f"{SMALL} model=bias model.item_damping=0 good_rating=1 metric=ndcg_at_3 min_ratings=2")
     single = [line.split()[1] for line in cli("recommend run=best user=u7 n=3").out.splitlines()[2:]]
-    counts = pd.read_csv("small.csv")["item"].value_counts()
+    assert "rare" in cli("recommend run=best user=u7 n=3 min_ratings=0").out
     for name, read in {
         "csv": pd.read_csv,
         "parquet": pd.read_parquet,
@@ -118,7 +119,7 @@ def test_every_user_s_list_in_every_format_is_the_single_user_s(cli):
     }.items():
         cli(f"recommend run=best n=3 out=lists.{name}")
         lists = read(f"lists.{name}")
-        assert list(lists) == ["user", "rank", "item", "score"] and counts[lists["item"]].min() >= 93 > counts.min()
+        assert list(lists) == ["user", "rank", "item", "score"] and "rare" not in set(lists["item"])
         assert lists.query("user == 'u7'")["item"].tolist() == single
     cli("recommend run=best n=3 out=some.csv users=u7,u2")
     assert pd.read_csv("some.csv")["user"].unique().tolist() == ["u7", "u2"]

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from jester_eval import api
-from jester_eval.splits import Gauge, Holdout
+from jester_eval.splits import Ask, Gauge, Holdout
 from tests.support import MODELS
 
 QUICK = {"surprise_svdpp": {"n_epochs": 1, "n_factors": 2}, "surprise_nmf": {"n_epochs": 5}}
 
 
 SPLIT = Holdout(repeats=1, test_share=0.05)
+FEW_ANSWERS = {"ibcf": 0.01, "eigentaste": 0.2}  # They need a rating of one of 30 neighbours, or of the gauge set.
 PREDICT_NOISE = {"surprise_normal"}
 
 
@@ -25,12 +26,12 @@ def test_every_model_answers_sensibly_on_movielense(movielense, blind, name):
         assert result.metrics["ndcg_at_10"] > 5 * blind["ndcg_at_10"]
         return
     answered = result.predictions.query("not fallback")
-    assert len(answered) > (0.02 if name == "ibcf" else 0.5) * blind["test_ratings"]
+    assert len(answered) > FEW_ANSWERS.get(name, 0.5) * blind["test_ratings"]
     assert answered["prediction"].between(1, 5).all()
     assert name in PREDICT_NOISE or answered["prediction"].corr(answered["rating"]) > 0.1
 
 
-@pytest.mark.parametrize("split", ["given15", "all_but", "gauge", "holdout", "bootstrap", "ratings", "ask"])
+@pytest.mark.parametrize("split", ["given15", "all_but", "gauge", "holdout", "bootstrap", "ratings", Ask(given=30)])
 def test_under_every_split_neighbours_beat_the_mean_on_movielense(movielense, split):
     if split == "gauge":
         split = Gauge(items=movielense.item_ids[np.argsort(-movielense.item_counts)[:10]].tolist())
