@@ -13,10 +13,9 @@ import pandas as pd
 from measure import HERE, PEERS, Row, measure, verdict
 
 from jester_eval import api
-from jester_eval.evaluation.metrics import rmse
-from jester_eval.evaluation.predictor import Predictor
-from jester_eval.models import Bias
-from jester_eval.splits import Given, Split
+from jester_eval.models import Predictions
+from jester_eval.splits import Given, Split, SplitFile, write_split
+from jester_eval.splits.split import TEST
 
 RECOMMENDERLAB = [PEERS / "r/bin/Rscript", HERE / "contenders/recommenderlab.R"]
 MOVIELENSE = PEERS / "r/lib/R/library/recommenderlab/data/MovieLense.rda"
@@ -109,7 +108,8 @@ def write_folds(data: str, folder: Path) -> Split:
     ratings = api.load("file", path=MOVIELENSE) if data == "movielense" else api.load(data)
     split = Given().split(ratings)
     if data == "jester1":
-        split = replace(split, roles=split.roles[:1], fold_numbers=(0,))
+        split = replace(split, roles=split.roles[:1])
+    write_split(split, folder / "folds.csv")
     roles = {f"fold_{number}": roles for number, roles in enumerate(split.roles)}
     cells = {"user": ratings.users, "item": ratings.items, "rating": ratings.values}
     pd.DataFrame(cells | roles).to_csv(folder / "ratings.csv", index=False)
@@ -123,13 +123,16 @@ def _contest(contender: Contender, split: Split, folder: Path) -> tuple[Row, flo
     passes = [float(seconds) for seconds in re.findall(r"^seconds (\S+)", run.output, re.MULTILINE)]
     if not passes:
         return row | {"seconds": run.stopped, "passes": "0", "RMSE": "", "peak memory": run.memory}, np.inf
-    seconds, error = float(np.median(passes)), _rmse(np.fromfile(folder / "predictions.bin"), split)
+    seconds, error = float(np.median(passes)), _rmse(folder, split)
     figures = {"seconds": f"{seconds:.3g}", "passes": str(len(passes)), "RMSE": f"{error:.3f}"}
     return row | figures | {"peak memory": run.memory}, seconds
 
 
-def _rmse(predictions: np.ndarray, split: Split) -> float:
-    """Scored as the runner does: gaps take the bias baseline, and all is clipped."""
-    baseline = np.concatenate([Predictor.for_fold(Bias(), fold).predict_held_out(fold).values for fold in split])
-    filled = np.where(np.isfinite(predictions), predictions, baseline).clip(*split.ratings.scale)
-    return rmse(filled - np.concatenate([fold.test.values for fold in split]))
+def _rmse(folder: Path, split: Split) -> float:
+    """Every library's answers are scored as `model=predictions`."""
+    ratings, (folds, cells) = split.ratings, np.nonzero(split.roles == TEST)
+    ids = {"user": ratings.user_ids[ratings.users[cells]], "item": ratings.item_ids[ratings.items[cells]]}
+    answers = np.nan_to_num(np.fromfile(folder / "predictions.bin"), nan=np.nan, posinf=np.nan, neginf=np.nan)
+    pd.DataFrame({"fold": folds, **ids, "prediction": answers}).to_parquet(folder / "answers.parquet")
+    scheme = SplitFile(path=folder / "folds.csv")
+    return api.evaluate(ratings, Predictions(path=folder / "answers.parquet"), scheme).metrics["rmse"]

@@ -42,10 +42,10 @@ class Subject:
     def files(self) -> list[Path]:
         return [*self.source.files(), *named_paths(self.model).values()]
 
-    def fit(self) -> Recommender:
-        from jester_eval.recommending.recommender import Recommender
+    def fit(self, keep: bool = False) -> Recommender:
+        from jester_eval.recommending.kept_fits import fit_or_load
 
-        return Recommender.fit(self.model, self.ratings, self.seed, self.min_ratings)
+        return fit_or_load(self.model, self.ratings, self.seed, self.min_ratings, keep)
 
 
 class RefittingCommand(RunsCommand):
@@ -82,7 +82,7 @@ class RefittingCommand(RunsCommand):
     def located(self, config: Config, record: Record) -> Config:
         """With its files where they are now: here, or else where the run was made, or else beside the store."""
         files = {key: value for key in _FILE_SETTINGS if isinstance(value := config.get(key), str)}
-        database = self.history.store.connection.database
+        database = self.database
         for folder in (Path(), *(Path(each) for each in (record.folder, database and database.parent) if each)):
             paths = {key: folder / Path(value).expanduser() for key, value in files.items()}
             if all(path.exists() or any(map(Path.is_file, path.parents)) for path in paths.values()):

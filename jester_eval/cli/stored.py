@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jester_eval.cli.command import Command
@@ -10,6 +11,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.evaluation.metrics import NDCG, Metric, list_metric, metric_named
 from jester_eval.tracking import Tracking
+from jester_eval.tracking.uris import sqlite_path
 
 if TYPE_CHECKING:
     from jester_eval.report.leaderboard import Leaderboard
@@ -51,8 +53,23 @@ class RunsCommand(Command):
 
     def chosen_run(self, run: str, for_lists: bool = False) -> Result:
         """The run with that id, or the start of it; or the best of a sweep, by default the latest."""
+        from jester_eval.cli.choices import remembered
+
+        choose = partial(self._choose, run, for_lists)
+        request = [run, for_lists, self.sweep, self.metric, self.experiment or self.tracking.experiment]
+        is_local = self.tracking.enabled and self.database and self.database.exists()
+        result, notes = remembered(self.database, request, choose) if self.database and is_local else choose()
+        for note in notes:
+            notice(note)
+        return result
+
+    @property
+    def database(self) -> Path | None:
+        return sqlite_path(str(self.tracking.resolved().uri))
+
+    def _choose(self, run: str, for_lists: bool) -> tuple[Result, list[str]]:
         if run != BEST:
-            return self.history.result(run)
+            return self.history.result(run), []
         from jester_eval.report.entries import folds_of
         from jester_eval.report.leaderboard import leaderboards
         from jester_eval.runs.sweep import LATEST
@@ -60,8 +77,6 @@ class RunsCommand(Command):
         selection = self.selection(self.sweep or LATEST)
         for sweep in selection.unfinished:
             raise UserError(f"The sweep {sweep.id} did not end, so its best run is unknown. {_to_finish(sweep)}")
-        for name, cause in selection.failures:
-            notice(f"{name} failed, and so did not compete: {cause}")
         newest, runs = selection.results[0], selection.results
         metric = self.goal or (for_lists and _list_metric(runs)) or newest.record.plan.goal
         if len(runs) == 1 and not self.sweep:  # A lone run competes with all others on its folds.
@@ -69,7 +84,9 @@ class RunsCommand(Command):
             rivals = [each for each in rivals if each.record.data.implicit == newest.record.data.implicit]
             alike = [each for each in rivals if each.record.plan.list_rules == newest.record.plan.list_rules]
             runs = alike if metric.list_size else rivals
-        return _leader(leaderboards(runs, metric))
+        leader = _only(leaderboards(runs, metric)).leader
+        notes = [f"{name} failed, and so did not compete: {cause}" for name, cause in selection.failures]
+        return leader, [*notes, f"{leader.label} leads by {metric.title}, with {leader.metrics[metric.name]:.3f}."]
 
 
 def _list_metric(runs: list[Result]) -> Metric | None:
@@ -80,14 +97,11 @@ def _list_metric(runs: list[Result]) -> Metric | None:
     return list_metric("ndcg", min(sizes, key=lambda size: (abs(size - (NDCG.list_size or 0)), size)))
 
 
-def _leader(boards: list[Leaderboard]) -> Result:
+def _only(boards: list[Leaderboard]) -> Leaderboard:
     if len(boards) > 1:
         leaders = [f"run={str(b.leader.run_id)[:8]} ({b.leader.record.name} on {b.data_name})" for b in boards[-8:]]
         raise UserError(f"These runs differ in data or split. Choose a leader: {', '.join(leaders)}.")
-    (board,) = boards
-    value = board.leader.metrics[board.metric.name]
-    notice(f"{board.leader.label} leads by {board.metric.title}, with {value:.3f}.")
-    return board.leader
+    return boards[0]
 
 
 def _to_finish(sweep: SweepRecord) -> str:

@@ -136,18 +136,18 @@ class StoredResult(Result):
         record = Record.from_json(locate(RECORD_FILE).read_text())
         metrics = json.loads(locate("metrics.json").read_text())
         super().__init__(record, {key: math.nan if value is None else value for key, value in metrics.items()})
-        self._locate = locate
+        self.locate = locate
         self._sums: dict[str, pa.Table] = {}
 
     def table(self, name: str) -> pa.Table:
         if name in self._sums:
             return self._sums[name]
-        with self._locate(f"{name}.parquet").open("rb") as file:  # Arrow cannot open a name that is not UTF-8.
+        with self.locate(f"{name}.parquet").open("rb") as file:  # Arrow cannot open a name that is not UTF-8.
             table = pq.ParquetFile(file).read()
         return table if name in ("predictions", "lists") else self._sums.setdefault(name, table)
 
     def picture(self, name: str) -> bytes:
-        return self._locate(name).read_bytes()
+        return self.locate(name).read_bytes()
 
     def in_memory(self) -> FreshResult:
         tables = {name: self.table(name) for name in self.record.tables}
@@ -156,4 +156,4 @@ class StoredResult(Result):
         )
 
     def _save_table(self, name: str, path: Path) -> None:
-        shutil.copyfile(self._locate(f"{name}.parquet"), path)
+        shutil.copyfile(self.locate(f"{name}.parquet"), path)

@@ -11,6 +11,7 @@ from mlflow import MlflowClient
 
 from jester_eval import api
 from jester_eval.models import RidgeSVD
+from jester_eval.tracking import Tracking
 from tests.support import COMMAND, SMALL, stored_runs
 
 BEST = "recommend run=best user=u1"
@@ -64,6 +65,18 @@ def test_optuna_maximises_a_list_metric(cli):
     cli(f"{SMALL} {search} metric=ndcg_at_5 good_rating=1")
     best = max(run.data.metrics["ndcg_at_5"] for run in stored_runs())
     assert f"best_value: {best}" in Path("out/optimization_results.yaml").read_text()
+
+
+def test_a_second_user_takes_no_second_fit_and_does_not_open_the_store(cli, monkeypatch):
+    monkeypatch.setattr("jester_eval.recommending.kept_fits.SLOW_SECONDS", 0)
+    cli(f"{SMALL} model=svd_ridge")
+    first = cli(BEST)
+    with monkeypatch.context() as patch:
+        patch.delattr(RidgeSVD, "fit")
+        patch.delattr(Tracking, "open")
+        assert cli(BEST) == first != cli("recommend run=best user=u2")
+    cli(f"-m {SMALL} model=svd_ridge model.rank=1,2")
+    assert cli(BEST).out != first.out
 
 
 def test_refit_takes_a_winner_to_newer_ratings(cli):

@@ -33,7 +33,9 @@ class Ask(FittingCommand):
                 answers[ratings.item_ids[item]] = answer
         if on_terminal:
             print()
-            print_list(subject.fit().recommend(ratings=answers), subject.model.label, subject.source.readable_texts)
+            print_list(
+                subject.fit(keep=True).recommend(ratings=answers), subject.model.label, subject.source.readable_texts
+            )
 
 
 def _answer(ratings: Ratings) -> float | None:

@@ -61,7 +61,7 @@ class Recommend(FittingCommand):
         check_request(subject.ratings, self.user, self.typed_ratings())
         if self.out:
             return self._write(subject)
-        best = subject.fit().recommend(self.user, self.typed_ratings(), self.n)
+        best = subject.fit(keep=True).recommend(self.user, self.typed_ratings(), self.n)
         print_list(best, subject.model.label, subject.source.readable_texts)
 
     def _write(self, subject: Subject) -> None:
@@ -76,7 +76,7 @@ class Recommend(FittingCommand):
         count = 1 if one_user else len(users or subject.ratings.user_ids)
         check_target(path, count * min(self.n, subject.ratings.n_items), 4)
         if one_user:
-            best = subject.fit().recommend(self.user, self.typed_ratings(), self.n)
+            best = subject.fit(keep=True).recommend(self.user, self.typed_ratings(), self.n)
             lists = best.assign(user=self.user or "new user", rank=best.index + 1)
         else:
             lists = subject.fit().lists(users, self.n)

@@ -1,0 +1,42 @@
+"""Slow fits, kept in the cache folder, so that recommending for a second user takes no second fit."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from jester_eval.common.digests import digest
+from jester_eval.common.errors import UserError
+from jester_eval.common.files import remove
+from jester_eval.data import Ratings
+from jester_eval.data.cache import cache_folder
+from jester_eval.models import Model
+from jester_eval.provenance import code_digest
+from jester_eval.recommending import saving
+from jester_eval.recommending.recommender import Recommender
+
+SLOW_SECONDS = 0.5
+MOST_KEPT = 3
+
+
+def fit_or_load(model: Model, ratings: Ratings, seed: int, min_ratings: int, keep: bool) -> Recommender:
+    """`keep` stores a slow fit. That calibrates its intervals too, so it suits only callers who will ask for them."""
+    key = digest(
+        model.config(),
+        code_digest(model),
+        ratings.fingerprints,
+        ratings.good_rating,
+        ratings.implicit,
+        ratings.name,
+        seed,
+    )
+    folder = cache_folder() / "fits" / key
+    with suppress(UserError, OSError):
+        kept = saving.load(folder)
+        folder.touch()
+        return replace(kept, min_ratings=min_ratings)
+    recommender = Recommender.fit(model, ratings, seed, min_ratings)
+    if keep and recommender.predictor.fit_seconds > SLOW_SECONDS:
+        with suppress(UserError, OSError):  # A cache that cannot be written only costs time.
+            saving.save(recommender, folder)
+            for old in sorted(folder.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:
+                remove(old)
+    return recommender
