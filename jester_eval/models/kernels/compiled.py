@@ -259,7 +259,8 @@ def average_for_each_cell(
                         means[cell, n] = _mean(total, weight, count, dampings[n], min_counts[n])
                 if selective < len(ks):
                     total, weight, count = 0.0, 0.0, 0
-                    for entry in range(np.uint32(first), np.uint32(last)):
+                    for n in range(last - first):
+                        entry = np.uint32(first + n)
                         t = np.uint32(candidates[entry])
                         w = row[t] if row[t] > floor else 0.0
                         total += w * (values[entry] - offsets[t])

@@ -45,4 +45,4 @@ class MostPopular(Ranker):
     """score(u, i) = the number of training users who liked i."""
 
     def list_scorer(self, given: Ratings) -> Factors:
-        return Factors.of_biases(np.zeros(given.n_users), self.likes)
+        return Factors.of_biases(np.zeros(given.n_users), self.likes.astype(float))

@@ -73,11 +73,11 @@ class BestList(Ranker):
     def _validation_folds(self, train: Ratings) -> Iterator[tuple[Ratings, Ratings, Ratings]]:
         """The ratings to fit on, the given ones, and the hidden liked ones."""
         rng = np.random.default_rng(self.seed)
-        draws = rng.random(len(train))
+        draws, (log_least, log_most) = rng.random(len(train)), np.log(NEW_USERS_REVEAL)
         for fold in range(min(MOST_FOLDS, -(-self.validation_users // train.n_users))):
             takes_part = train.per_rating(rng.permutation(train.n_users) < self.validation_users)
             is_new = takes_part & train.per_rating(rng.random(train.n_users) < NEW_USER_SHARE)
-            revealed = train.per_rating(np.exp(rng.uniform(*np.log(NEW_USERS_REVEAL), train.n_users)))
+            revealed = train.per_rating(np.exp(rng.uniform(log_least, log_most, train.n_users)))
             hidden = takes_part & np.where(is_new, rng.random(len(train)) > revealed, draws // HIDDEN_SHARE == fold)
             fitted_on, targets = train.subset(~hidden & ~is_new), self.liked(train.subset(hidden))
             if len(fitted_on) and len(targets):

@@ -47,7 +47,8 @@ class Reranker(Settings):
         hidden = rng.normal(0, n_features**-0.5, (n_features, HIDDEN_UNITS))
         direct = _START_WEIGHT * np.eye(n_features)[0]
         self.weights = [w.astype(np.float32) for w in (hidden, np.zeros(HIDDEN_UNITS), np.zeros(HIDDEN_UNITS), direct)]
-        inputs = (features - self.centres.astype(np.float32)) / self.scales.astype(np.float32)
+        inputs = features - self.centres.astype(np.float32)
+        inputs /= self.scales.astype(np.float32)
         first_moments, second_moments = ([np.zeros_like(weights) for weights in self.weights] for _ in range(2))
         n_steps, (beta_1, beta_2) = min(MOST_STEPS, EPOCHS * len(features) // BATCH_LISTS), _MOMENT_DECAYS
         with serial_blas():
