@@ -1,6 +1,6 @@
 """Time jester_eval beside its peers, and print Markdown tables. docs/performance.md has the method.
 
-python experiments/benchmarks/run.py [jester5k] [jester1] [movielense] [accuracy] [commands] [scale]
+python experiments/benchmarks/run.py [jester5k] [jester1] [movielense] [accuracy] [lists] [commands] [scale]
 """
 
 import os
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import commands
+import lists
 import models
 import scale
 from measure import HERE
@@ -21,6 +22,7 @@ SUITES = {
     "jester1": partial(models.speed, "jester1"),
     "movielense": partial(models.speed, "movielense"),
     "accuracy": models.accuracy,
+    "lists": lists.rows,
     "commands": commands.rows,
     "scale": scale.rows,
 }

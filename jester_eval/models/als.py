@@ -15,6 +15,9 @@ from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.scorers import Factors
 from jester_eval.models.variants import SearchSpace
 
+_COMPILED_PAYS_FROM = 100_000
+"""With fewer given ratings, a saved model answers without importing Numba."""
+
 
 class ALS(Model):
     """r(u, i) = bias(u, i) + p(u) . q(i). A new user's p is one more least-squares step.
@@ -58,4 +61,8 @@ class ALS(Model):
     def tastes(self, given: Ratings) -> Floats:
         """Each user's p."""
         residuals = given.matrix(self.bias.residuals(given))
-        return ridge_rows(residuals, self.factors, self.regularization * given.user_counts)
+        if len(given) < _COMPILED_PAYS_FROM:
+            return ridge_rows(residuals, self.factors, self.regularization * given.user_counts)
+        from jester_eval.models.kernels.ridge_loops import RidgeRows
+
+        return RidgeRows(residuals, self.regularization).solve(np.array(self.factors, order="C"))

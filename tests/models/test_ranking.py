@@ -9,12 +9,14 @@ from hypothesis import given as for_any
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.evaluation.lists import per_user, top_lists
 from jester_eval.models import EASE, BestList, ImplicitALS, MostPopular, Popular, as_model
 from jester_eval.models.kernels.inverse import ridge_inverse
 from jester_eval.models.ranking import ease, signals
 from jester_eval.models.ranking.reranker import Reranker
+from jester_eval.splits import Given, RatingFolds
 from tests.support import _, from_matrix, random_ratings
 
 RANKERS = ["most_popular", "ease", "implicit_als", "best_list"]
@@ -148,3 +150,45 @@ def test_the_rerankers_gradients_are_those_of_its_loss():
         before, step = loss(), 1e-7 * rng.normal(size=weights.shape)
         weights += step
         assert loss() - before == pytest.approx(np.sum(gradient * step), rel=1e-3)
+
+
+def load_pair(folder, train, test, good_rating):
+    ratings = api.load("file", path=folder / train, test=folder / test, good_rating=good_rating)
+    train = ratings.subset(~ratings.in_test_file)
+    return train, train, ratings.subset(ratings.in_test_file)
+
+
+def test_most_popular_and_ease_reach_the_known_figures_on_u1(sparse_dir):
+    """EASE's figure is that of irspack 0.5.2."""
+    parts = load_pair(sparse_dir / "ml-100k", "u1.base", "u1.test", 4)
+    assert mean_ndcg(MostPopular(), *parts) == pytest.approx(0.260, abs=0.001)
+    assert mean_ndcg(EASE(), *parts) == pytest.approx(0.468, abs=0.001)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "files", "good_rating", "bar"),
+    [
+        ("ml-100k", ("u1.base", "u1.test"), 4, 0.482),
+        ("douban", ("train.csv.gz", "test.csv.gz"), 4, 0.130),
+        ("filmtrust", ("train.csv.gz", "test.csv.gz"), 3, 0.535),
+    ],
+)
+def test_best_list_beats_tuned_peers_on_published_pairs(sparse_dir, folder, files, good_rating, bar):
+    """Here and below, a bar is that of irspack's best model in the benchmark. On u1 that has at most 0.468."""
+    assert mean_ndcg(BestList(), *load_pair(sparse_dir / folder, *files, good_rating)) > bar
+
+
+@pytest.mark.slow
+def test_best_list_beats_tuned_peers_for_known_and_new_users(jester5k, movielense, recommenderlab_dir):
+    jester, movies = replace(jester5k, good_rating=5), replace(movielense, good_rating=4)
+    clicks = replace(api.load("file", path=recommenderlab_dir / "MSWeb.rda", feedback="implicit"), good_rating=1)
+    known, new = RatingFolds(folds=5), Given(given=15)
+    for ratings, scheme, bar in [
+        (jester, known, 0.663),
+        (clicks, known, 0.463),
+        (jester, new, 0.477),
+        (movies, new, 0.526),
+    ]:
+        fold = next(iter(scheme.split(ratings)))
+        assert mean_ndcg(BestList(), fold.train, fold.given, fold.test) > bar

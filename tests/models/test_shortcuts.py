@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from jester_eval.evaluation.lists import top_lists
-from jester_eval.models import Bias, as_model
+from jester_eval.models import Bias, als, as_model
 from jester_eval.models.kernels import neighbours
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.ridge_loops import RidgeRows
@@ -106,3 +106,11 @@ def test_the_biased_models_follow_their_equations(name):
         model, tastes = {"rank": 2}, features[5:] @ weights
     found = predict_new_user(as_model({"name": name} | model), table.tolist(), [*row, _, _, _])
     assert_allclose(found, means[5:] + offset + tastes)
+
+
+def test_als_folds_in_many_users_as_it_does_few(monkeypatch):
+    train, *cells = fold(0.6)
+    model = as_model("als").fit(train)
+    few = model.predict(*cells)
+    monkeypatch.setattr(als, "_COMPILED_PAYS_FROM", 0)
+    assert_allclose(model.predict(*cells), few, atol=1e-10)

@@ -37,4 +37,8 @@ def take_by_row(table: np.ndarray, columns: Ints) -> np.ndarray:
 
 
 def _highest(values: Floats, count: int) -> Ints:
+    """Their columns. Finding the bar and comparing is twice as quick as `argpartition`, but fails on a tie."""
+    passing = np.flatnonzero(values >= np.partition(values, -count, axis=1)[:, -count, None])
+    if len(passing) == len(values) * count:
+        return passing.reshape(-1, count) % values.shape[1]
     return np.argpartition(values, -count, axis=1)[:, -count:]

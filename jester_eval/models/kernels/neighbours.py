@@ -101,6 +101,8 @@ class Candidates:
         walked = (k for k, _, _ in averagings if k and self.is_dense and self.matrix.nnz > 8 * k * self.width)
         shortlist_k = max(walked, default=0)
         data = (self.by_column, self.dense if shortlist_k else _NO_DENSE, offsets, shortlist_k, floor)
+        longest = int(np.diff(self.by_column[0]).max(initial=1))
+        averagings = [averaging._replace(k=min(averaging.k or longest, longest)) for averaging in averagings]
         return self._search(compiled.average_for_each_cell, weights, rows, columns, averagings, data)
 
     def average_for_each_row(
@@ -124,11 +126,11 @@ class Candidates:
         grouped = scipy.sparse.csr_array((columns, rows, cells), (len(rows), rows.max(initial=0) + 1)).tocsc()
         wanted = np.flatnonzero(np.diff(grouped.indptr))
         starts, grouped_columns = _int32(np.append(grouped.indptr[wanted], len(rows))), _int32(grouped.data)
-        ks, dampings, min_counts = zip(*averagings, strict=True)
-        ks_here = np.array([max(1, min(k or self.count, self.count)) for k in ks])
-        order = np.argsort(ks_here, kind="stable")
-        by_k = (ks_here[order], np.array(dampings, float)[order], np.array(min_counts)[order])
-        means, counts = np.empty((len(rows), len(order))), np.empty(len(rows), np.int32)
+        averagings = [each._replace(k=max(1, min(each.k or self.count, self.count))) for each in averagings]
+        distinct = sorted(set(averagings))
+        ks, dampings, min_counts = zip(*distinct, strict=True)
+        by_k = (np.array(ks), np.array(dampings, float), np.array(min_counts))
+        means, counts = np.empty((len(rows), len(distinct))), np.empty(len(rows), np.int32)
 
         def work(part: slice) -> None:
             block = weights.block(wanted[part])
@@ -144,7 +146,7 @@ class Candidates:
         in_order = np.empty(len(rows), dtype=np.int32)
         in_order[grouped.indices] = cells[:-1]
         means = means.take(in_order, axis=0)
-        return Averages([means[:, place] for place in np.argsort(order)], counts.take(in_order))
+        return Averages([means[:, distinct.index(each)] for each in averagings], counts.take(in_order))
 
     def _blocks(self, weights: Weights, rows: Ints) -> list[slice]:
         if weights.overlaps is None:

@@ -64,8 +64,8 @@ class BestList(Ranker):
             if self.reranker:
                 rows, places = shortlists.is_open.nonzero()
                 reranked = self.reranker.scores(shortlists.features)
-                top = rough.max(axis=1, keepdims=True)
-                scores[rows, shortlists.items[rows, places]] = (top + 1 + np.logaddexp(0, reranked))[rows, places]
+                reranked += (rough.max(axis=1) + 1 - reranked.min(axis=1))[:, None]  # Above all other items.
+                scores[rows, shortlists.items[rows, places]] = reranked[rows, places]
             return scores
 
         return lambda users: np.concatenate([rerank(users[part]) for part in _user_blocks(len(users), given)])

@@ -21,8 +21,8 @@ from jester_eval.models.variants import SearchSpace
 
 _CELL_COST = 50
 """How many cells of a whole row cost as much as one cell alone."""
-_BYTES_PER_PAIR = 8
-"""A float32 weight, and as much again for work."""
+_BYTES_PER_PAIR = 9
+"""A float32 weight, and the most that the inverse needs beside it."""
 
 
 class EASE(Ranker):

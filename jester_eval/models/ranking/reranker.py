@@ -10,12 +10,12 @@ from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.settings import Settings
 from jester_eval.models.kernels.blocks import serial_blas
 
-HIDDEN_UNITS = 32
+HIDDEN_UNITS = 64
 BATCH_LISTS = 64
 EPOCHS = 8
 MOST_STEPS = 500
 LEARNING_RATE = 0.01
-WEIGHT_DECAY = 0.5
+WEIGHT_DECAY = 1.0
 _MOMENT_DECAYS = (0.9, 0.99)
 _START_WEIGHT = 0.5
 """Of the first feature, so that with little to learn from the shortlist keeps its order."""

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from pydantic import NonNegativeInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.als import ALS
 from jester_eval.models.kernels.blocks import blocks, in_threads
@@ -21,11 +21,12 @@ from jester_eval.models.ranking.reranker import Shortlists
 SHORTLIST = 100
 HEAD_ITEMS = 5000
 """EASE is dense, so it covers only this many of the most rated items. The other signals cover all."""
-PLAIN_PENALTY = 500.0
-BALANCED_PENALTY = 8.0
+PLAIN_PENALTY = 1500.0
+BALANCED_PENALTY = 5.0
 """For a matrix whose columns have a mean squared length of 1."""
 WALK_NEIGHBOURS = 300
-SVD_RANKS = (4, 12, 32)
+SVD_RANKS = (6, 12, 20, 32, 64)
+SHORTLISTING_RANK = 12
 _PRIOR_RATINGS = 3
 """An item's rates and means are damped as if it had this many more ratings."""
 _POPULARITY_WEIGHT = 1e-3
@@ -89,9 +90,9 @@ class Shortlister:
         inputs = [matrix[:, signals.head] for matrix in (liked, rated)]
         ease = [rows @ weights for rows in inputs for weights in (signals.plain, signals.balanced)]
         starts = rated + liked
-        walk = (_scaled(starts, 1 / np.maximum(starts.sum(axis=1), 1)) @ self.walks).toarray()
-        vectors, middle = self.user_vectors[users], SVD_RANKS[1]
-        projection = (vectors[:, :middle] @ self.item_vectors[:, :middle].T).astype(np.float32)
+        walk = (_scaled(starts, 1 / np.maximum(starts.sum(axis=1), 1)).astype(np.float32) @ self.walks).toarray()
+        vectors, leading = self.user_vectors[users], slice(SHORTLISTING_RANK)
+        projection = (vectors[:, leading] @ self.item_vectors[:, leading].T).astype(np.float32)
 
         own, own_in_head = rated.nonzero(), inputs[1].nonzero()
         rough = _peaking_at_one(walk, own) + _peaking_at_one(projection, own) + self.prior
@@ -112,7 +113,7 @@ class Shortlister:
         return Shortlists(items, is_open, np.concatenate(features, axis=2)), rough
 
 
-def _score_features(scores: Floats, is_open: np.ndarray) -> list[Floats]:
+def _score_features(scores: Floats, is_open: Bools) -> list[Floats]:
     """Each score standardised within its user's shortlist, and as it is, with large values squashed."""
     scores = np.where(is_open[:, :, None], scores, 0)
     shares = is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1)
