@@ -21,9 +21,9 @@ from jester_eval.models.scorers import Scorer
 MOST_FOLDS = 4
 HIDDEN_SHARE = 0.2
 """Of the ratings of a validation user who stays in the training set."""
-NEW_USER_SHARE = 0.15
-NEW_USERS_REVEAL = (0.08, 0.7)
-"""The least and the greatest share of their ratings."""
+NEW_USER_SHARE = 0.2
+MOST_REVEALED = 0.7
+"""A new user reveals from about one rating up to this share of them, evenly on a log scale."""
 LIST_SIZE = 10
 """Validation users are weighted as nDCG at this size weights them."""
 _CELLS_PER_PLACE = 100
@@ -62,7 +62,8 @@ class BestList(Ranker):
             shortlists, rough = shortlister(users)
             scores = np.where(self.rated, rough, np.float64(np.nan))
             if self.reranker:
-                rows, places = shortlists.is_open.nonzero()
+                # A user who gives nothing keeps the rough order, which is by popularity.
+                rows, places = (shortlists.is_open & (given.user_counts[users, None] > 0)).nonzero()
                 reranked = self.reranker.scores(shortlists.features)
                 reranked += (rough.max(axis=1) + 1 - reranked.min(axis=1))[:, None]  # Above all other items.
                 scores[rows, shortlists.items[rows, places]] = reranked[rows, places]
@@ -73,11 +74,11 @@ class BestList(Ranker):
     def _validation_folds(self, train: Ratings) -> Iterator[tuple[Ratings, Ratings, Ratings]]:
         """The ratings to fit on, the given ones, and the hidden liked ones."""
         rng = np.random.default_rng(self.seed)
-        draws, (log_least, log_most) = rng.random(len(train)), np.log(NEW_USERS_REVEAL)
+        draws, most = rng.random(len(train)), MOST_REVEALED * train.user_counts
         for fold in range(min(MOST_FOLDS, -(-self.validation_users // train.n_users))):
             takes_part = train.per_rating(rng.permutation(train.n_users) < self.validation_users)
             is_new = takes_part & train.per_rating(rng.random(train.n_users) < NEW_USER_SHARE)
-            revealed = train.per_rating(np.exp(rng.uniform(log_least, log_most, train.n_users)))
+            revealed = train.per_rating(np.minimum(most ** rng.random(train.n_users), most) / train.user_counts)
             hidden = takes_part & np.where(is_new, rng.random(len(train)) > revealed, draws // HIDDEN_SHARE == fold)
             fitted_on, targets = train.subset(~hidden & ~is_new), self.liked(train.subset(hidden))
             if len(fitted_on) and len(targets):
@@ -86,7 +87,7 @@ class BestList(Ranker):
     def _examples(self, train: Ratings, given: Ratings, targets: Ratings) -> Iterator[tuple[Floats, Bools, Floats]]:
         """The arguments of `Reranker.fit`, in blocks."""
         shortlister = Shortlister(Signals(seed=self.seed).fit(train), given)
-        users, is_target = np.flatnonzero(targets.user_counts), indicator(targets)
+        users, is_target = np.flatnonzero((targets.user_counts > 0) & (given.user_counts > 0)), indicator(targets)
         counts = targets.user_counts[users]
         ideal_gains = np.cumsum(1 / np.log2(np.arange(LIST_SIZE) + 2))[np.minimum(counts, LIST_SIZE) - 1]
         weights = 1 / (ideal_gains * np.sqrt(np.maximum(counts / LIST_SIZE, 1)))
