@@ -112,10 +112,10 @@ def test_a_users_scores_ignore_who_else_is_given(name):
 
 @pytest.mark.parametrize("name", RANKERS)
 def test_a_user_of_whom_nothing_is_known_gets_the_most_liked(name):
-    liked = np.random.default_rng(0).random((400, 12)) < np.linspace(0.1, 0.2, 12) + 0.6 * (np.arange(12) == 4)
-    ratings = replace(from_matrix(np.where(liked, 1, _)), implicit=True)
-    lists = top_lists(as_model(name).fit(ratings), ratings.rows(np.array([-1])), np.array([0]), 1, 0)
-    assert lists.items.tolist() == [[4]]
+    ratings = replace(random_ratings(), good_rating=1)
+    lists = top_lists(as_model(name).fit(ratings), ratings.rows(np.array([-1])), np.array([0]), 30, 0)
+    likes = (ratings.matrix().toarray() >= 1).sum(axis=0)
+    assert likes[lists.items[0]].tolist() == sorted(likes, reverse=True)
 
 
 @pytest.mark.parametrize("name", RANKERS)
