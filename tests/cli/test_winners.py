@@ -72,7 +72,7 @@ def test_a_second_user_takes_no_second_fit_and_does_not_open_the_store(cli, monk
     cli(f"{SMALL} model=svd_ridge")
     first = cli(BEST)
     with monkeypatch.context() as patch:
-        patch.delattr(RidgeSVD, "fit")
+        patch.setattr(RidgeSVD, "fit", None)
         patch.delattr(Tracking, "open")
         assert cli(BEST) == first != cli("recommend run=best user=u2")
     cli(f"-m {SMALL} model=svd_ridge model.rank=1,2")
