@@ -36,6 +36,8 @@ class Estimates:
     seed_covariance: Floats
     """Of each model's mean over its seeds; 0 for a model that ran once."""
     seed_freedom: Floats
+    inflation: float = 1.0
+    """Multiplies the resampled variance of a difference."""
 
     @classmethod
     def of(cls, metric: Metric, tables: Sequence[pa.Table]) -> Self:
@@ -62,6 +64,13 @@ class Estimates:
         resampled = np.where(np.isnan(means[1:]), means[0], means[1:])
         covariance = np.atleast_2d(np.cov(resampled.T)) * (len(table) / freedom if freedom > 0 else np.nan)
         return cls(means[0], covariance, freedom, np.zeros_like(covariance), np.full(n_models, np.inf))
+
+    def across_folds(self, unit: Unit, n_folds: int) -> Self:
+        """In folds over items, each of two items is predicted from the other, so one coincidence is counted twice.
+
+        That can double the variance of a difference, and resampling cannot see it (Bengio and Grandvalet, 2004).
+        """
+        return replace(self, inflation=2.0 if unit == "items" and n_folds > 1 else 1.0)
 
     def over_seeds(self, models: Ints, seeds: Ints) -> Self:
         """The mean of each model's runs. `models` and `seeds` number those of each run from 0.
@@ -111,7 +120,7 @@ class Estimates:
             np.maximum(each.diagonal()[:, None] + each.diagonal() - 2 * each, 0)
             for each in (self.covariance, self.seed_covariance)
         )
-        return self._combined(sampling, seeds, np.minimum.outer(self.seed_freedom, self.seed_freedom))
+        return self._combined(self.inflation * sampling, seeds, np.minimum.outer(self.seed_freedom, self.seed_freedom))
 
     def _combined(self, sampling: Floats, seeds: Floats, seed_freedom: Floats) -> tuple[Floats, Floats]:
         """The standard error from both variances, and its degrees of freedom by Welch and Satterthwaite."""

@@ -136,6 +136,7 @@ class Ranking:
         models = np.repeat(np.arange(len(tested)), [len(sums[n]) for n in tested])
         seeds = pd.factorize(pd.Series([key for n in tested for key in _pairing(self.entries[n])]))[0]
         estimates = Estimates.of(self.metric, [table for n in tested for table in sums[n]]).over_seeds(models, seeds)
+        estimates = estimates.across_folds(self.unit, len(self.leader.record.chosen))
         found[0, tested] = estimates.margins()
         if reference in tested:
             row = tested.index(reference)

@@ -9,7 +9,7 @@ from jester_eval.evaluation.metrics import metric_named
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.evaluation.statistics import Estimates, resampled_table
-from jester_eval.models import GlobalMean
+from jester_eval.models import ContentSVD, GlobalMean
 from jester_eval.splits import AllBut, Given, Holdout, ItemFolds, Last, RatingFolds, Time
 from tests.support import dated, random_ratings
 
@@ -18,32 +18,43 @@ MODELS, PAIRS = 60, np.triu_indices(60, k=1)
 
 
 class Quirky(GlobalMean):
-    """The mean, plus an offset of its own for each user or item: what shuffled features amount to."""
+    """The mean, plus an offset of its own for each user."""
 
-    about: str = "users"
     seed: int = 0
 
     def predict(self, given, users, items):
-        return self.mean + np.random.default_rng(self.seed).normal(size=200)[users if self.about == "users" else items]
+        return self.mean + np.random.default_rng(self.seed).normal(size=200)[users]
 
 
-def false_alarm_rate(scheme, about, metric="rmse", resampled=None):
-    split, goal = scheme.split(RATINGS), metric_named(metric)
-    plan, table = Plan(metric=metric), resampled or resampled_table(goal, split.unit)
-    runs = [cross_validate(Quirky(about=about, seed=seed), scheme, split, plan) for seed in range(MODELS)]
-    estimates = Estimates.of(goal, [run.tables[table] for run in runs])
-    return np.mean((np.abs(estimates.values[:, None] - estimates.values) > estimates.difference_margins())[PAIRS])
+def false_alarm_rate(runs, metric, unit):
+    goal = metric_named(metric)
+    estimates = Estimates.of(goal, [run.tables[resampled_table(goal, unit)] for run in runs])
+    margins = estimates.across_folds(unit, len(runs[0].tables["folds"])).difference_margins()
+    return np.mean((np.abs(estimates.values[:, None] - estimates.values) > margins)[PAIRS])
+
+
+def quirky_runs(scheme):
+    split = scheme.split(RATINGS)
+    return [cross_validate(Quirky(seed=seed), scheme, split, Plan()) for seed in range(MODELS)]
+
+
+@pytest.fixture(scope="module")
+def shuffled_text_runs():
+    words = np.array(["".join(letters) for letters in np.random.default_rng(0).choice(list("bcdfg"), (30, 5))])
+    texts = np.array([" ".join(text) for text in np.random.default_rng(1).choice(words, (RATINGS.n_items, 3))])
+    shuffles = [RATINGS.with_texts(np.random.default_rng(seed).permutation(texts).tolist()) for seed in range(MODELS)]
+    return [cross_validate(ContentSVD(), ItemFolds(), ItemFolds().split(each), Plan(top_n=[5])) for each in shuffles]
 
 
 @pytest.mark.parametrize("scheme", [Given(), AllBut(held_out=3), Holdout(), RatingFolds(), Time(), Last(held_out=3)])
 def test_splits_that_sample_users(scheme):
-    assert 0.015 < false_alarm_rate(scheme, "users") < 0.09
+    assert 0.015 < false_alarm_rate(quirky_runs(scheme), "rmse", "users") < 0.09
 
 
 @pytest.mark.parametrize("metric", ["rmse", "ndcg_at_5"])
-def test_the_split_that_samples_items(metric):
-    assert 0.005 < false_alarm_rate(ItemFolds(), "items", metric) < 0.09
+def test_shuffles_of_the_texts_under_the_split_that_samples_items(shuffled_text_runs, metric):
+    assert 0.005 < false_alarm_rate(shuffled_text_runs, metric, "items") < 0.09
 
 
-def test_resampling_users_there_would_cry_wolf():
-    assert false_alarm_rate(ItemFolds(), "items", resampled="users") > 0.2
+def test_resampling_users_there_would_cry_wolf(shuffled_text_runs):
+    assert false_alarm_rate(shuffled_text_runs, "rmse", "users") > 0.2
