@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jester_eval.cli.commands import PURPOSES
+from jester_eval.cli.purposes import PURPOSES
 from jester_eval.common import catalog
 from jester_eval.data import File
 from jester_eval.evaluation.plan import Plan

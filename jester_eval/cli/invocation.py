@@ -14,9 +14,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from jester_eval import __version__
 from jester_eval.cli import overrides
-from jester_eval.cli.commands import EVALUATE, PURPOSES
 from jester_eval.cli.configs import GROUPS, open_config, refuse_unknown_keys, resolved
 from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
+from jester_eval.cli.purposes import EVALUATE, PURPOSES
 from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders
 from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import Settings

@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 
-from jester_eval.cli.commands import EVALUATE, PURPOSES
+from jester_eval.cli.purposes import EVALUATE, PURPOSES
 from jester_eval.common.errors import UserError, describe, suggest
 
 
