@@ -1,5 +1,7 @@
 """Whole commands and API calls, from the start of the process."""
 
+import json
+import re
 import shlex
 import shutil
 import sys
@@ -18,15 +20,17 @@ _API = "from jester_eval import api; "
 
 def rows(folder: Path) -> Iterator[Row]:
     write_folds("jester5k", folder)
-    script = _median([measure([*RECOMMENDERLAB, "1", "IBCF", "UBCF", "SVD"], folder) for _ in range(3)])
+    script = measure([*RECOMMENDERLAB, "1", "IBCF", "UBCF", "SVD"], folder)
     yield row("an untracked R script: IBCF, UBCF and SVD", script)
     store = folder / "store"
     yield row(f"`{FOUR_MODELS}`, new store", _timed(FOUR_MODELS, store, fresh=True), script.seconds / 2)
-    yield row("`experiment=compare`, new store", _timed("experiment=compare", store, fresh=True))
+    yield row("`experiment=compare`, new store", _timed("experiment=compare", store, fresh=True), 4.5)
     yield row("the same again, all runs reused", _timed("experiment=compare", store))
+    yield row("the same with `tracking=off`", _timed("experiment=compare tracking=off", store), 2.5)
+    yield from _single_svd_runs(folder)
     yield row("`--help`", _timed("--help", store), 0.7)
     yield row("a config error", _timed("model=svd model.rank=0", store, status=1), 0.7)
-    everything = _timed(f"{FOUR_MODELS} data=jester_all", store, fresh=True)
+    everything = _timed(f"{FOUR_MODELS} data=jester_all", store, fresh=True, repeats=1)
     yield row("the four models on `jester_all`", everything, 90, most_bytes=2e9)
 
     sweep = _timed("-m model=bias model.user_damping=range(0,100)", store, fresh=True, repeats=1)
@@ -38,12 +42,25 @@ def rows(folder: Path) -> Iterator[Row]:
     yield row("`report` on 200 runs", _timed("report", store), 20)
     yield row("`register`", _timed("register", store))
     yield row("`reproduce`", _timed("reproduce", store))
-    for data in ("jester5k", "jester_all"):
-        for line in ("inspect", "split out=folds.csv", "recommend ratings=j5:8,j7:-3", "complete out=matrix.csv"):
-            yield row(f"`{line.split()[0]}` on `{data}`", _timed(f"{line} data={data}", store))
-        code = f"{_API}print(api.compare('{data}', ['bias', 'item_cf', 'svd', 'gaussian']))"
-        runs = [measure([sys.executable, "-c", code], store) for _ in range(3)]
-        yield row(f"`api.compare` of bias, item_cf, svd and gaussian on `{data}`", _median(runs))
+    for line in ("inspect", "split out=folds.csv", "recommend ratings=j5:8,j7:-3", "complete out=matrix.csv", "ask"):
+        yield row(f"`{line.split()[0]}`", _timed(f"{line} tracking=off" if "out=" in line else line, store))
+    code = f"{_API}print(api.compare('jester5k', ['bias', 'item_cf', 'svd', 'gaussian']))"
+    runs = [measure([sys.executable, "-c", code], store) for _ in range(3)]
+    yield row("`api.compare` of bias, item_cf, svd and gaussian", _median(runs))
+
+
+def _single_svd_runs(folder: Path) -> Iterator[Row]:
+    """Fit plus predict as a run logs them in a new process, beside recommenderlab's SVD."""
+    peer = np.median(
+        [float(x) for x in re.findall(r"seconds (\S+)", measure([*RECOMMENDERLAB, "5", "SVD"], folder).output)]
+    )
+    for model in ("svd", "svd_imputed"):
+        runs = []
+        for _ in range(5):
+            run = command(f"model={model} tracking=off hydra.run.dir=one", folder)
+            metrics = json.loads((folder / "one/metrics.json").read_text())
+            runs.append(replace(run, seconds=metrics["fit_seconds"] + metrics["predict_seconds"]))
+        yield row(f"`{model}` in one run, where recommenderlab takes {peer:.3g} s", _median(runs), peer / 10)
 
 
 def command(line: str, folder: Path, status: int = 0) -> Measurement:

@@ -69,38 +69,41 @@ TUNED_FOR_MOVIES = [
 ]
 # For each job: the peers, and how many times faster than the fastest of them each of our models should be.
 JESTER_JOBS = [
-    (USER_CF, {"user_cf": 10, "ubcf": 30}),
-    (ITEM_CF, {"item_cf": 10, "ibcf": 10}),
-    (TRUNCATED_SVD, {"svd": 10, "svd_imputed": 10}),
-    (TUNED_FOR_JESTER, {"gaussian": 2}),
+    (USER_CF, {"user_cf_biased": 10, "user_cf": 10, "ubcf": 10}),
+    (ITEM_CF, {"item_cf_centered": 10, "item_cf": 10, "ibcf": 10}),
+    (TRUNCATED_SVD, {"svd_biased": 10, "svd": 10, "svd_imputed": 10}),
+    (TUNED_FOR_JESTER, {"gaussian": 10}),
 ]
 MOVIE_JOBS = [
-    (USER_CF, {"user_cf": 3}),
-    (ITEM_CF, {"item_cf": 3}),
-    (TRUNCATED_SVD, {"svd": 3, "svd rank=10": 3, "svd_imputed": 3}),
+    (USER_CF, {"user_cf_biased": 10, "user_cf": 10}),
+    (ITEM_CF, {"item_cf_centered": 10, "item_cf": 10}),
+    (TRUNCATED_SVD, {"svd_biased": 10, "svd_imputed": 10}),
+    (TUNED_FOR_MOVIES, {"gaussian": 10}),
 ]
+LIKE_LENSKIT = ("user_cf_biased", "item_cf_centered", "svd_biased")
+"""These are to match LensKit's RMSE, and are timed against it. The others are timed against the fastest peer."""
+MOST_SECONDS = 70
 
 
 def speed(data: str, folder: Path) -> Iterator[Row]:
     split = write_folds(data, folder)
     for peers, targets in MOVIE_JOBS if data == "movielense" else JESTER_JOBS:
-        times = []
+        times, errors = {}, {}
         for peer in peers:
-            row, seconds = _contest(peer, split, folder)
-            times.append(seconds)
+            row, times[peer.library] = _contest(peer, split, folder)
+            errors[peer.library] = row["RMSE"]
             yield row
         for model, target in targets.items():
-            name, _, rank = model.partition(" rank=")
-            row, seconds = _contest(Contender(OURS, name, {"rank": int(rank)} if rank else {}), split, folder)
-            ratio = min(times) / seconds
-            yield row | {"model": model, "faster": f"{ratio:.1f}x", "target": f"{target}x: {verdict(ratio >= target)}"}
-
-
-def accuracy(folder: Path) -> Iterator[Row]:
-    for data, peers in (("jester5k", []), ("movielense", TUNED_FOR_MOVIES)):
-        split = write_folds(data, folder)
-        for contender in [*peers, Contender(OURS, "gaussian"), Contender(OURS, "best")]:
-            yield {"data": data} | _contest(contender, split, folder)[0]
+            row, seconds = _contest(Contender(OURS, model), split, folder)
+            if model in LIKE_LENSKIT:
+                ratio = times["lenskit"] / seconds
+                met = ratio >= target and float(row["RMSE"]) <= float(errors["lenskit"] or "inf")
+                yield row | {"faster": f"{ratio:.1f}x LensKit", "target": f"{target}x at its RMSE: {verdict(met)}"}
+            else:
+                ratio = min(times.values()) / seconds
+                yield row | {"faster": f"{ratio:.1f}x", "target": f"{target}x: {verdict(ratio >= target)}"}
+    if data != "jester1":
+        yield from (_contest(Contender(OURS, model), split, folder)[0] for model in ("bayes", "best"))
 
 
 def write_folds(data: str, folder: Path) -> Split:
@@ -117,8 +120,8 @@ def write_folds(data: str, folder: Path) -> Split:
 
 
 def _contest(contender: Contender, split: Split, folder: Path) -> tuple[Row, float]:
-    """The median of five passes, or of as many as end within the time limit."""
-    run = measure(contender.command, folder, most_seconds=90)
+    """The median of five passes, or of as many as begin within five seconds."""
+    run = measure(contender.command, folder, most_seconds=MOST_SECONDS)
     row = {"library": contender.library, "model": contender.model}
     passes = [float(seconds) for seconds in re.findall(r"^seconds (\S+)", run.output, re.MULTILINE)]
     if not passes:

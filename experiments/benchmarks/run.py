@@ -1,6 +1,6 @@
 """Time jester_eval beside its peers, and print Markdown tables. docs/performance.md has the method.
 
-python experiments/benchmarks/run.py [jester5k] [jester1] [movielense] [accuracy] [lists] [commands] [scale]
+python experiments/benchmarks/run.py [SUITE ...]
 """
 
 import os
@@ -11,8 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import commands
+import growth
 import lists
 import models
+import reading
 import scale
 from measure import HERE
 from tabulate import tabulate
@@ -21,10 +23,11 @@ SUITES = {
     "jester5k": partial(models.speed, "jester5k"),
     "jester1": partial(models.speed, "jester1"),
     "movielense": partial(models.speed, "movielense"),
-    "accuracy": models.accuracy,
     "lists": lists.rows,
     "commands": commands.rows,
+    "reading": reading.rows,
     "scale": scale.rows,
+    "growth": growth.rows,
 }
 
 

@@ -75,8 +75,8 @@ def check_facts_early(model: Model) -> None:
 def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: FitNotes) -> FoldOutput:
     output, search, chosen = FoldOutput(), plan.search(model), {}
     if search.space:
-        began = time.perf_counter()
-        chosen = best_point(search, scheme.validation_fold(fold, plan.seed + 1), plan)
+        points, began = search.points(), time.perf_counter()
+        chosen = best_point(model, points, scheme.validation_fold(fold, plan.seed + 1), plan)
         model = model.replace(**chosen)
         output.seconds["tune_seconds"] = time.perf_counter() - began
     predictor = Predictor.for_fold(model, fold)

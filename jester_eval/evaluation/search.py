@@ -86,14 +86,21 @@ class Search:
 
     def at_edge(self, chosen: Point) -> list[str]:
         """The parameters for which a value beyond the searched ones might do better."""
-        tried, edges = self.points(), []
-        for key, values in self.dimensions.items():
-            numbers = sorted({point[key] for point in tried if type(point[key]) in (int, float)})
-            ends = numbers[:1] + (numbers[-1:] if isinstance(values, Interval) or None not in values else [])
-            is_end = len(numbers) > 2 and chosen[key] in ends and chosen[key] != 0
-            if is_end and (isinstance(values, list) or values.is_near_an_end(chosen[key])):
-                edges.append(key)
-        return edges
+        tried = self.points()
+        return [
+            key for key, value in chosen.items() if _is_edge(value, self.dimensions[key], [each[key] for each in tried])
+        ]
+
+
+def _is_edge(value: Any, values: list[Any] | Interval, tried: list[Any]) -> bool:
+    """Whether it is near an end of the range, with nothing beyond it tried. Nothing lies below 0, or above null."""
+    numbers = [each for each in tried if type(each) in (int, float)]
+    if not value or value not in numbers or min(numbers) < value < max(numbers):
+        return False
+    if isinstance(values, Interval):
+        return values.is_near_an_end(value)
+    steps = sorted(each for each in values if type(each) in (int, float)) + [None] * (None in values)
+    return len(steps) > 2 and not _EDGE < steps.index(value) / (len(steps) - 1) < 1 - _EDGE
 
 
 def _contains(values: list[Any] | Interval, value: Any) -> bool:

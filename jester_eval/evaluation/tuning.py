@@ -9,15 +9,14 @@ from jester_eval.common.progress import progress
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predictor import Predictor, prepare, training_set
 from jester_eval.evaluation.scoring import FoldOutput, fold_value
-from jester_eval.evaluation.search import Point, Search
+from jester_eval.evaluation.search import Point
 from jester_eval.models import Model
 from jester_eval.splits import Fold
 
 
-def best_point(search: Search, validation: Fold, plan: Plan) -> Point:
+def best_point(model: Model, points: list[Point], validation: Fold, plan: Plan) -> Point:
     """The one that does best by the plan's metric; of equals, the first. One that answers nothing never wins."""
-    points = search.points()
-    outputs = _outputs([search.model.replace(**point) for point in points], validation, plan)
+    outputs = _outputs([model.replace(**point) for point in points], validation, plan)
     losses = [
         plan.goal.loss(fold_value(output, validation, plan)) if output.has_answers else np.inf
         for output in progress(outputs, "tuning", len(points))

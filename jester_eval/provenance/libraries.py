@@ -13,6 +13,7 @@ _LOGGED = ("numpy", "scipy", "numba", "scikit-learn", "scikit-surprise", "pandas
 _DISTRIBUTIONS = {
     "sklearn": "scikit-learn",
     "surprise": "scikit-surprise",
+    "bs4": "beautifulsoup4",
     "yaml": "pyyaml",
     "dateutil": "python-dateutil",
 }

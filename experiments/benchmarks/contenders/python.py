@@ -96,6 +96,7 @@ def main(library: str, name: str, settings: str) -> None:
     warnings.simplefilter("ignore")
     prepare = {function.__name__: function for function in (jester_eval, lenskit, cornac, surprise)}[library]
     table = pd.read_csv("ratings.csv")
+    spent = 0.0
     for _ in range(5):
         seconds, predictions = 0.0, []
         for roles in table.columns[3:]:
@@ -105,6 +106,8 @@ def main(library: str, name: str, settings: str) -> None:
             seconds += time.perf_counter() - began
         np.concatenate(predictions).astype(np.float64).tofile("predictions.bin")
         print("seconds", seconds, flush=True)
+        if (spent := spent + seconds) > 5:
+            break
 
 
 if __name__ == "__main__":

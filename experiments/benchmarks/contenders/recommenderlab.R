@@ -21,7 +21,8 @@ folds <- lapply(table[-(1:3)], function(role) {
   )
 })
 
-for (pass in seq_len(as.integer(arguments[1]))) for (method in arguments[-1]) {
+spent <- 0
+for (pass in seq_len(as.integer(arguments[1]))) if (spent <= 5) for (method in arguments[-1]) {
   seconds <- 0
   predictions <- c()
   for (fold in folds) {
@@ -32,4 +33,5 @@ for (pass in seq_len(as.integer(arguments[1]))) for (method in arguments[-1]) {
   }
   writeBin(predictions, "predictions.bin")
   cat("seconds", seconds, "\n")
+  spent <- spent + seconds
 }
