@@ -61,3 +61,12 @@ def test_leading_axes_span_a_matrix_of_low_rank_and_no_more():
     axes = leading_axes(scipy.sparse.csr_array(matrix), 6, rng)
     assert axes.shape == (25, 3)
     np.testing.assert_allclose(matrix @ axes @ axes.T, matrix, atol=1e-8)
+
+
+def test_sums_over_a_table_too_large_for_the_cache_are_scipys():
+    rng = np.random.default_rng(0)
+    matrix = scipy.sparse.random_array((20_000, 6), density=0.02, format="csr", rng=rng)
+    by_column, order = SparseRows.of(matrix).transposed()
+    table = rng.standard_normal((20_000, 100), np.float32)
+    sums = by_column.sums(slice(1, 6), table, single(matrix.data[order]))
+    np.testing.assert_allclose(sums, (matrix.T @ table)[1:], atol=1e-4)

@@ -10,19 +10,29 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @kernel(fastmath={"contract"})
-def add_sparse_product(starts: Ints, columns: Ints, values: Floats, table: Floats, sums: Floats) -> None:
-    """sums += a CSR matrix @ table. Adding four of the table's rows at once makes it faster than SciPy's."""
-    for row in range(len(sums)):
-        total, last = sums[row], starts[row + 1] - 1
-        for entry in range(starts[row], last + 1, 4):
-            a, b = table[columns[entry]], table[columns[min(entry + 1, last)]]
-            c, d = table[columns[min(entry + 2, last)]], table[columns[min(entry + 3, last)]]
-            of_a = values[entry]
-            of_b = values[entry + 1] if entry + 1 <= last else _ZERO
-            of_c = values[entry + 2] if entry + 2 <= last else _ZERO
-            of_d = values[entry + 3] if entry + 3 <= last else _ZERO
-            for k in range(len(total)):
-                total[k] += (of_a * a[k] + of_b * b[k]) + (of_c * c[k] + of_d * d[k])
+def add_sparse_product(starts: Ints, columns: Ints, values: Floats, table: Floats, sums: Floats, tiles: int) -> None:
+    """sums += a CSR matrix @ table, in one pass for each of `tiles` equal parts of the table.
+
+    Adding four of the table's rows at once makes it faster than SciPy's.
+    """
+    firsts = starts[:-1].copy()
+    for tile in range(1, tiles + 1):
+        limit = len(table) * tile // tiles
+        for row in range(len(sums)):
+            total, end = sums[row], firsts[row] if tile < tiles else starts[row + 1]
+            while end < starts[row + 1] and columns[end] < limit:
+                end += 1
+            last = end - 1
+            for entry in range(firsts[row], end, 4):
+                a, b = table[columns[entry]], table[columns[min(entry + 1, last)]]
+                c, d = table[columns[min(entry + 2, last)]], table[columns[min(entry + 3, last)]]
+                of_a = values[entry]
+                of_b = values[entry + 1] if entry + 1 < end else _ZERO
+                of_c = values[entry + 2] if entry + 2 < end else _ZERO
+                of_d = values[entry + 3] if entry + 3 < end else _ZERO
+                for k in range(len(total)):
+                    total[k] += (of_a * a[k] + of_b * b[k]) + (of_c * c[k] + of_d * d[k])
+            firsts[row] = end
 
 
 @kernel(fastmath=True)

@@ -7,7 +7,7 @@ and the triangle of the other n - 1 rows follows. No row's result depends on ano
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
 from itertools import pairwise
@@ -24,8 +24,11 @@ _LANES = 64
 """Matrices that are inverted side by side, so that each step is one vector instruction for several of them."""
 _ROW_COST = 50
 """Solving for a row takes as long as adding up this many of its cells."""
-_MOST_COST_OF_A_BLOCK = 200_000
+_MOST_COST_OF_A_BLOCK, _MOST_COST_OF_A_TILED_BLOCK = 200_000, 2_000_000
 _THREADS_PAY_FROM = 40_000
+_TILE_BYTES, _FEWEST_CELLS_IN_A_TILE = 2_500_000, 8
+_USES_OF_A_TILE = 20
+"""A block has this many cells for each column, so that a tile is read often while it is in the cache."""
 
 
 @cache
@@ -41,6 +44,8 @@ class SparseRows:
     starts: Ints
     columns: Ints
     n_columns: int
+    tiled: bool = False
+    """Whether to go through a large table in parts that fit the cache. Rounding then depends on the other rows."""
 
     @classmethod
     def of(cls, matrix: scipy.sparse.csr_array) -> SparseRows:
@@ -68,7 +73,7 @@ class SparseRows:
     def transposed(self) -> tuple[SparseRows, Ints]:
         """The same cells by column, and the position here of each of them."""
         positions = self.matrix(np.arange(len(self.columns), dtype=np.int32)).T.tocsr()
-        return SparseRows.of(positions), positions.data
+        return replace(SparseRows.of(positions), tiled=True), positions.data
 
     def in_blocks(self, work: Callable[[slice], None]) -> None:
         """Call `work` on all cores, for blocks of rows that take about equally long."""
@@ -81,7 +86,9 @@ class SparseRows:
         """For each of those rows, the weighted sum of the table's rows that its cells name."""
         sums = np.zeros((rows.stop - rows.start, table.shape[1]), np.float32)
         starts = self.starts[rows.start : rows.stop + 1]
-        loops().add_sparse_product(starts, self.columns, self.ones if weights is None else weights, table, sums)
+        tiles = min(table.nbytes // _TILE_BYTES, int(starts[-1] - starts[0]) // (_FEWEST_CELLS_IN_A_TILE * len(starts)))
+        weights = self.ones if weights is None else weights
+        loops().add_sparse_product(starts, self.columns, weights, table, sums, max(1, tiles * self.tiled))
         return sums
 
     def add_dots(self, left: Floats, right: Floats, values: Floats) -> None:
@@ -96,7 +103,10 @@ class SparseRows:
     @cached_property
     def _blocks(self) -> list[slice]:
         costs = self.starts + _ROW_COST * np.arange(len(self.starts))
-        count = 1 if costs[-1] < _THREADS_PAY_FROM else 2 * (1 + costs[-1] // (2 * _MOST_COST_OF_A_BLOCK))
+        most = max(
+            _MOST_COST_OF_A_BLOCK, min(_USES_OF_A_TILE * self.n_columns * self.tiled, _MOST_COST_OF_A_TILED_BLOCK)
+        )
+        count = 1 if costs[-1] < _THREADS_PAY_FROM else 2 * (1 + costs[-1] // (2 * most))
         edges = np.searchsorted(costs, np.linspace(0, costs[-1], count + 1))
         return [slice(first, last) for first, last in pairwise(edges.tolist())]
 
