@@ -12,7 +12,7 @@ for part in ${@:-r python}; do
         python3 -m venv "$peers/python"
         "$peers/python/bin/pip" install -q torch==2.13.0
         "$peers/python/bin/pip" install -q lenskit==2025.8.1 cornac==3.0.1 scikit-surprise==1.1.5 scikit-learn
-        "$peers/python/bin/pip" install -q implicit==0.7.3 irspack==0.5.2 myfm==0.4.0
+        "$peers/python/bin/pip" install -q implicit==0.7.3 irspack==0.5.2 myfm==0.4.0 'setuptools<81'  # myfm imports pkg_resources.
     fi
     touch "$peers/$part/installed"
 done

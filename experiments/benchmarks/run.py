@@ -15,6 +15,7 @@ import growth
 import lists
 import models
 import reading
+import records
 import scale
 from measure import HERE
 from tabulate import tabulate
@@ -26,6 +27,7 @@ SUITES = {
     "lists": lists.rows,
     "commands": commands.rows,
     "reading": reading.rows,
+    "records": records.rows,
     "scale": scale.rows,
     "growth": growth.rows,
 }

@@ -60,7 +60,7 @@ class Bayes(Model):
         loops()
 
     def fit(self, train: Ratings) -> Self:
-        n_bytes = (np.count_nonzero(train.user_counts) + train.n_items) * (3 * (self.rank + 2) ** 2 + 800)
+        n_bytes = (int(np.count_nonzero(train.user_counts)) + train.n_items) * (3 * (self.rank + 2) ** 2 + 800)
         require_memory(n_bytes + 60 * len(train), f"bayes of rank {self.rank}", "Use a lower model.rank, or gaussian.")
         self.centre, self.unit = centre_and_unit(train)
         self.is_known, self.is_rated = train.user_counts > 0, train.item_counts > 0
@@ -150,7 +150,7 @@ class Bayes(Model):
 
         # An item's raters chose it, so they like it more than just anyone. So will a user of whom little is known.
         anyone = with_one(self.chain.draws["new_slopes"][:, 0], 1)
-        expected = sum(with_one(items, 0) @ user for items, user in zip(draws, anyone, strict=True)) / len(draws)
+        expected = np.mean([with_one(items, 0) @ user for items, user in zip(draws, anyone, strict=True)], axis=0)
         surplus = np.bincount(cells.columns, values - expected[cells.columns]) / (counts + _SELECTION_ITEM_DAMPING)
 
         biases = self.centre / self.unit + draws[:, :, 0].mean(axis=0, dtype=float)

@@ -13,11 +13,11 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.bayes import Bayes, sweeps_for
+from jester_eval.models.corrections.ensemble import BANDS, Corrections
+from jester_eval.models.corrections.features import Describer
+from jester_eval.models.corrections.views import numbers_shown
 from jester_eval.models.kernels.blocks import in_threads, serial_blas
-from jester_eval.models.normal.corrections import BANDS, Corrections
-from jester_eval.models.normal.features import Describer
 from jester_eval.models.normal.units import centre_and_unit, standardised
-from jester_eval.models.normal.views import numbers_shown
 from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
 from jester_eval.splits.revealing import shuffled_ranks
 
@@ -81,7 +81,7 @@ class Best(Model):
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         given, bayes = standardised(given, self.centre, self.unit), self.bayes[0]
         by_bayes = ~bayes.is_rated[items] if self.corrections else np.ones(len(items), dtype=bool)
-        spreads = np.empty(len(users))
+        spreads: Floats = np.empty(len(users))
         if self.corrections:
             spreads = cells_from_blocks(self.corrections.spreads(self.describer, given), given.n_items, users, items)
         spreads[by_bayes] = bayes.spread(given, users[by_bayes], items[by_bayes])
@@ -91,7 +91,7 @@ class Best(Model):
         return self.bayes[0].side_information()
 
     def facts(self) -> dict[str, float]:
-        facts = {"bayes_weight_for_new": self.weights[0, 0], "bayes_weight_for_known": self.weights[1, 0]}
+        facts = {"bayes_weight_for_new": float(self.weights[0, 0]), "bayes_weight_for_known": float(self.weights[1, 0])}
         trust = self.corrections.trust[1:] if self.corrections else np.zeros(len(BANDS))
         return facts | {f"trust_from_{first}": float(value) for first, value in zip(BANDS, trust, strict=True)}
 
@@ -145,7 +145,8 @@ class Best(Model):
     def _weights(self, describer: Describer, bayes: Bayes, given: Ratings, test: Ratings) -> Floats:
         """(w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
         cells = test.users, test.items
-        base, corrections = describer.gaussian.predict(given, *cells), np.zeros(len(test))
+        base = describer.gaussian.predict(given, *cells)
+        corrections: Floats = np.zeros(len(test))
         if self.corrections:
             corrections = cells_from_blocks(self.corrections.means(describer, given), given.n_items, *cells)
         terms, errors = np.column_stack([bayes.predict(given, *cells) - base, corrections]), test.values - base

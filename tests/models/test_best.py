@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from jester_eval.data import Jester5k2016, Ratings
 from jester_eval.models import Best, Gaussian
-from jester_eval.models.normal import network
-from jester_eval.models.normal.features import Describer
-from jester_eval.models.normal.views import cross_fitted_views
+from jester_eval.models.corrections import network
+from jester_eval.models.corrections.features import Describer
+from jester_eval.models.corrections.views import cross_fitted_views
 from jester_eval.splits import Given, SplitFile
 
 
@@ -121,4 +121,4 @@ def test_gradients_match_finite_differences(seed):
 @pytest.mark.slow
 def test_meets_its_target_on_the_reference_split(reference_dir):
     split = SplitFile(path=reference_dir / "given15-split.csv.gz").split(Jester5k2016().load(), 0)
-    assert np.mean([error(Best().fit(fold.train), fold) for fold in split]) < 4.2435
+    assert np.mean([error(Best().fit(fold.train), fold) for fold in split]) <= 4.243

@@ -92,7 +92,7 @@ def test_an_embedding_that_is_not_there_says_what_to_do(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="Name an ONNX build"):
         embeddings.embedded(("a text",), str(tmp_path))
     monkeypatch.setitem(sys.modules, "fastembed", None)
-    with pytest.raises(UserError, match=r"jester-eval\[embeddings\]"):
+    with pytest.raises(UserError, match=r"pip install .*\[embeddings\]"):
         embeddings.embedded(("a text",), MODEL)
 
 

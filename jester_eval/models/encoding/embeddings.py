@@ -27,7 +27,7 @@ _BATCH = 16
 def embedded(texts: tuple[str, ...], model: str) -> Floats:
     """For each text the mean of its tokens' vectors, at unit length; zeros for an empty one. Cached on disk."""
     if not find_spec("fastembed"):
-        raise UserError("model.embedding needs an extra. Install it with: pip install 'jester-eval[embeddings]'")
+        raise UserError("model.embedding needs an extra. In the project's folder, run: pip install -e '.[embeddings]'")
     folder = _folder(model)
     files = [name for name in (*_WEIGHTS, *_SETTINGS) if (folder / name).is_file()]
     if not set(files) & set(_WEIGHTS) or not set(files) >= set(_SETTINGS[:2]):

@@ -14,7 +14,7 @@ _LEAST_EIGENVALUE = 1e-9
 
 def leading_axes(matrix: scipy.sparse.csr_array, count: int, rng: np.random.Generator) -> Floats:
     """Columns x at most `count`, orthonormal and strongest first, by subspace iteration (Halko and others, 2011)."""
-    axes = rng.normal(size=(matrix.shape[1], min(count, *matrix.shape)))
+    axes: Floats = rng.normal(size=(matrix.shape[1], min(count, *matrix.shape)))
     for _ in range(_ITERATIONS):
         axes = _orthonormal(matrix.T @ _orthonormal(matrix @ axes))
     return axes

@@ -1,1 +1,1 @@
-"""The parts of `gaussian` and `best`: normal distributions over a user's ratings, and what builds on them."""
+"""The parts of `gaussian`: normal distributions over a user's ratings."""

@@ -42,7 +42,7 @@ class FullNormal(Settings):
             self.means[rated_items] += shift
             scatter = (filled.T @ filled + gap_pairs * _gap_covariance(gaps, precision)) / train.n_users
             covariance = _positive(weight * _few_factors(scatter) + (1 - weight) * scatter)
-        self.covariance = np.zeros((train.n_items, train.n_items))
+        self.covariance: Floats = np.zeros((train.n_items, train.n_items))
         self.covariance[np.ix_(rated_items, rated_items)] = covariance
         if len(rated_items) < train.n_items:
             self._make_typical(train.item_counts == 0, train.item_counts / len(train))

@@ -7,10 +7,10 @@ import numpy as np
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
+from jester_eval.models.corrections import network
+from jester_eval.models.corrections.features import Describer
+from jester_eval.models.corrections.views import Views, cross_fitted_views
 from jester_eval.models.kernels.blocks import blocks, in_threads
-from jester_eval.models.normal import network
-from jester_eval.models.normal.features import Describer
-from jester_eval.models.normal.views import Views, cross_fitted_views
 from jester_eval.models.scorers import Scorer
 
 BANDS = (1, 4, 10, 30, 60)
@@ -45,7 +45,7 @@ class Corrections(Settings):
 
         self.weights = list(in_threads(trained, range(self.networks)))
         sample = slice(None, None, 1 + len(skipped_by) // _MOST_VIEWS_FOR_TRUST)
-        self.trust = self._fitted_trust(Views(*(column[sample] for column in views)), skipped_by[sample])
+        self.trust = self._fitted_trust(Views._make(column[sample] for column in views), skipped_by[sample])
         return self
 
     def means(self, describer: Describer, given: Ratings) -> Scorer:

@@ -7,16 +7,16 @@ import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
+from jester_eval.models.corrections.features import Describer
 from jester_eval.models.kernels.blocks import blocks, in_threads
-from jester_eval.models.normal.features import Describer
 from jester_eval.splits.revealing import shuffled_ranks
 
 _GROUPS = 4
 _MOST_USERS = 20_000
 _MOST_VIEWS_A_USER = 60
-_ASKED = 32
+_ASKED = 48
 _MOST_IMPORTANCE = 200
-_SHARE_NEAR_A_DOZEN, _USUAL_SHOWN, _USUAL_LOG_SPREAD = 0.6, 14, 0.6
+_SHARE_NEAR_A_DOZEN, _USUAL_SHOWN, _USUAL_LOG_SPREAD = 0.75, 14, 0.6
 _BLOCK_CELLS = 500_000
 
 

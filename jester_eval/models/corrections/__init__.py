@@ -1,0 +1,1 @@
+"""The part of `best` that corrects `gaussian` on a small catalogue, by small networks."""
