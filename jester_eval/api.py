@@ -20,7 +20,7 @@ from jester_eval.report.leaderboard import Leaderboard
 from jester_eval.runs.result import Result
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
-from jester_eval.splits import write_split as _write_split
+from jester_eval.splits.file import holds_split, write_split
 from jester_eval.study.inputs import data_key
 from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
@@ -55,7 +55,7 @@ def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
 
 def evaluate(
     data: Data,
-    model: ModelSpec = "gaussian",
+    model: ModelSpec | None = None,
     split: SplitSpec = "given15",
     *,
     tracking: Tracking | str | None = None,
@@ -63,7 +63,7 @@ def evaluate(
     out: str | Path | None = None,
     **plan: Any,
 ) -> Result:
-    """Cross-validate one model.
+    """Cross-validate one model: by default `gaussian`, or on implicit feedback `best_list`.
 
     `tracking` is a store's URI, and `out` a folder for the result's files. `plan` takes the command line's `seed`,
     `metric`, `tune`, `trials`, `top_n`, `good_rating`, `candidates`, `min_ratings`, `intervals` and `pictures`.
@@ -89,17 +89,20 @@ def compare(
 
 
 def fit(
-    data: Data, model: ModelSpec = "gaussian", *, seed: int = 0, good_rating: float | None = None, min_ratings: int = 0
+    data: Data, model: ModelSpec | None = None, *, seed: int = 0, good_rating: float | None = None, min_ratings: int = 0
 ) -> Recommender:
     """Fit on all the ratings, to recommend and predict. An item with under `min_ratings` ratings is never listed."""
     ratings = _ratings(data)
     ratings = ratings if good_rating is None else replace(ratings, good_rating=good_rating)
-    return Recommender.fit(as_model(model, seed), ratings, seed, min_ratings)
+    return Recommender.fit(_model(model, ratings, seed), ratings, seed, min_ratings)
 
 
 def export_split(data: Data, out: str | Path, split: SplitSpec = "given15", *, seed: int = 0) -> None:
     """Write the folds as a split file, for another tool to train on."""
-    _write_split(_scheme(split).split(_ratings(data), seed), out)
+    folds, path = _scheme(split).split(_ratings(data), seed), Path(out).expanduser()
+    if path.exists() and not holds_split(path, folds):
+        raise UserError(f"{out} exists, and may be the ratings or a run's split. Delete it, or choose another name.")
+    write_split(folds, path)
 
 
 def questions(data: Data, n: int = 5, order: Literal["chosen", "popular"] = "chosen") -> list[str]:
@@ -110,7 +113,7 @@ def questions(data: Data, n: int = 5, order: Literal["chosen", "popular"] = "cho
 
 def _run(
     data: Data,
-    models: Iterable[ModelSpec],
+    models: Iterable[ModelSpec | None],
     split: SplitSpec,
     tracking: Tracking | str | None,
     rerun: bool,
@@ -121,7 +124,8 @@ def _run(
     source = _source(data) or Source(name=ratings.name or "frame")
     plan = {key: plain(value) for key, value in plan.items() if value is not None}
     specs = [
-        Spec(data=source, split=_scheme(split), model=as_model(each, plan.get("seed", 0)), **plan) for each in models
+        Spec(data=source, split=_scheme(split), model=_model(each, ratings, plan.get("seed", 0)), **plan)
+        for each in models
     ]
     if not specs:
         raise UserError("There are no models to compare. List some, such as ['bias', 'svd'].")
@@ -129,6 +133,10 @@ def _run(
     study = Study(tracking.resolved() if tracking else Tracking(enabled=False))
     study.inputs.provided[data_key(specs[0])] = lambda: ratings
     return study.run_all(specs, folder, rerun)
+
+
+def _model(model: ModelSpec | None, ratings: Ratings, seed: int) -> Model:
+    return as_model(catalog.default_model(ratings.implicit) if model is None else model, seed)
 
 
 def _source(data: Data) -> Source | None:

@@ -17,7 +17,7 @@ from jester_eval.cli import overrides
 from jester_eval.cli.configs import GROUPS, open_config, refuse_unknown_keys, resolved
 from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
 from jester_eval.cli.purposes import EVALUATE, PURPOSES
-from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders
+from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders, default_model
 from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import Settings
 from jester_eval.tracking.uris import redact
@@ -80,8 +80,11 @@ class Invocation:
         return True
 
     def compose(self, mode: RunMode) -> DictConfig:
-        """A password that comes from a YAML file or the environment is overridden here, before Hydra saves it."""
+        """Two overrides are added here: the default model for clicks, and a mask for a password from a file."""
         config = self.hydra.compose_config(self.config_name, self.overrides, mode)
+        if OmegaConf.select(config, "data.feedback") == "implicit" and self._takes_default_model(config):
+            self.overrides.insert(0, f"model={default_model(implicit=True)}")
+            return self.compose(mode)
         uri = resolved(config.tracking).get("uri") if OmegaConf.is_dict(config.get("tracking")) else None
         if isinstance(uri, str) and redact(uri) != uri:
             self.overrides.append(self._prepared(f"tracking.uri={uri}"))
@@ -106,6 +109,13 @@ class Invocation:
         files = [path for folder in folders if (path := folder / f"{study}.yaml").is_file()]
         lines = files[0].read_text(encoding="utf-8").splitlines() if files else []
         return next((line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line), "")
+
+    def _takes_default_model(self, config: DictConfig) -> bool:
+        chosen = config.hydra.runtime.choices
+        is_named = chosen.get("experiment") or any(
+            overrides.key_of(each).partition(".")[0] == "model" for each in self.overrides
+        )
+        return chosen.get("model") == default_model(implicit=False) and not is_named
 
     def _prepared(self, override: str) -> str:
         uri = overrides.typed_uri(override)

@@ -43,11 +43,8 @@ class RunsCommand(Command):
         selection = self.history.select(sweep)
         if not selection.results:
             where = f" in the sweep {selection.sweeps[0].id}" if sweep and selection.sweeps else ""
-            remedy = (
-                _to_finish(selection.unfinished[-1])
-                if selection.unfinished
-                else "Run 'jester-eval experiment=compare'."
-            )
+            remedy = "Name another with sweep=ID or run=ID." if where else "Run 'jester-eval experiment=compare'."
+            remedy = _to_finish(selection.unfinished[-1]) if selection.unfinished else remedy
             raise UserError(f"{self.history.store.shown_uri} has no finished runs{where}. {remedy}")
         return selection
 

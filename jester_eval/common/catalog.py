@@ -45,6 +45,11 @@ class UserFolders:
         self.install()
 
 
+def default_model(implicit: bool) -> str:
+    """On clicks, a model of ratings has nothing to learn."""
+    return "best_list" if implicit else "gaussian"
+
+
 def names(group: str) -> list[str]:
     return sorted([*_shipped(group), *_own_configs.get(group, {})])
 

@@ -138,6 +138,16 @@ def test_every_user_s_list_in_every_format_is_the_single_user_s(cli):
     assert pd.read_csv("some.csv")["user"].unique().tolist() == ["u7", "u2"]
 
 
+def test_on_clicks_the_default_model_is_one_that_ranks(cli):
+    pd.read_csv("small.csv").query("rating > 1")[["user", "item"]].to_csv("clicks.csv", index=False)
+    clicks = "data=file data.path=clicks.csv data.feedback=implicit"
+    table = cli(f"{clicks} split=holdout split.repeats=1 split.given=3").out
+    assert " 1  best_list" in table and "RMSE" not in table
+    assert "Using best_list" in cli(f"recommend {clicks} user=u1").err
+    assert "Using gaussian" in cli(f"recommend {clicks} user=u1 model=gaussian").err
+    cli(f"recommend {clicks} run=best user=u1")
+
+
 def test_dated_ratings_say_who_has_no_history(cli):
     Path("late.csv").write_text(Path("dated.csv").read_text() + "newcomer,j1,3,2021-06-01\n")
     for command in ("inspect", "model=bias"):

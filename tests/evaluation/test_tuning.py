@@ -56,7 +56,7 @@ def test_every_model_with_parameters_has_a_default_space_that_it_accepts(name):
         "surprise_normal",
         "surprise_slope_one",
     }
-    has_none |= {"best", "best_list"}  # They make their own choices in each fit.
+    has_none |= {"best_list"}  # It makes its own choices in each fit.
     variants = [model.replace(**point) for point in points(name, trials=4)]
     assert len(variants) == 1 if name in has_none else 2 <= len(variants) <= 4
 

@@ -67,6 +67,14 @@ def test_a_split_file_keeps_the_validation_even_without_times(tmp_path, scheme):
         assert np.array_equal(scheme.validation_fold(ours, 0).roles, file.validation_fold(theirs, 0).roles)
 
 
+def test_the_api_exports_a_split_but_replaces_no_other_file(tmp_path):
+    for _twice in range(2):
+        api.export_split(RATINGS, tmp_path / "folds.csv", "time")
+    assert SplitFile(path=tmp_path / "folds.csv").split(RATINGS).fingerprint == Time().split(RATINGS).fingerprint
+    with pytest.raises(UserError, match="exists"):
+        api.export_split(RATINGS, tmp_path / "folds.csv", "last")
+
+
 def test_a_pair_that_was_cut_by_time_validates_by_time():
     (fold,) = Fixed().split(replace(RATINGS, in_test_file=RATINGS.times > np.quantile(RATINGS.times, 0.8)))
     inner = Fixed().validation_fold(fold, 0)
