@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
 from types import FrameType
@@ -32,6 +33,8 @@ def main() -> None:
         with suppress(OSError):  # After SIGHUP there may be no terminal.
             print("Stopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
         status = 128 + stopped_by
+        if any(thread.name.startswith("kernel") for thread in threading.enumerate()):
+            os._exit(status)  # Python would wait for them, and a thread cannot be stopped.
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141

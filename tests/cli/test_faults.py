@@ -84,6 +84,17 @@ def test_a_signal_marks_the_run_killed(waiting, number, status, launcher):
     assert {run.info.status for run in stored_runs()} == {"KILLED"}
 
 
+def test_a_signal_does_not_wait_for_a_kernel_s_threads(project, waiting):
+    threaded = "        from jester_eval.models.kernels.blocks import in_threads\n        list(in_threads(self.wait, [train] * 2))\n"
+    write_own_model(
+        project, "waiting", WAITING_FIT.replace("def fit", "def wait") + f"    def fit(self, train):\n{threaded}"
+    )
+    process = start(f"{SMALL} --config-dir . model=waiting tracking=off")
+    wait_for(waiting)
+    process.terminate()
+    assert "Stopped" in finish(process, 143)
+
+
 def test_eight_processes_start_at_once_on_no_store(project):
     Path("mlflow.db").unlink()
     for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(8)]:

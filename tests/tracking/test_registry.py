@@ -106,3 +106,17 @@ def test_versions_in_the_layout_of_release_0_1_run_the_loader_that_each_carries(
         models.append(serving._load_pyfunc(str(code.parent / "data/recommender")))
     assert [model.predict(CELLS) for model in models] == [1, 2]
     assert sys.path == path
+
+
+def test_a_served_model_gives_the_lists_that_it_gives_here(project):
+    store, recommender = Tracking().open(), api.fit(RATINGS, "most_popular", good_rating=4)
+    served = load(store, register(store, store.connection.create_run("0", "run", {}), recommender, "m"))
+    rows = [{"user": "new", "item": "j1", "rating": 4}, {"user": "u1"}]
+    for request, n in ((rows, 2), (rows[1:], 1)):
+        cells = infer_and_parse_data({"dataframe_records": request}, served.metadata.get_input_schema())
+        lists = served.predict(cells, params={"n": n})
+        assert lists.query("user == 'u1'")["item"].tolist() == ["j3"] and len(lists) == 2 * n - 1
+        assert (
+            lists.query("user == 'new'")["item"].tolist()
+            == recommender.recommend(ratings={"j1": 4})["item"].tolist()[: 2 * n - 2]
+        )

@@ -60,5 +60,12 @@ def _find_blas(with_scipy: bool) -> ThreadpoolController:
 
 def in_threads(work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
     """Results in order. The work must release the GIL to gain from this."""
-    with serial_blas(), ThreadPoolExecutor(n_threads()) as pool:
-        yield from pool.map(work, parts) if len(parts) > 1 else map(work, parts)
+    pool, wait = ThreadPoolExecutor(n_threads(), thread_name_prefix="kernel"), True
+    with serial_blas():
+        try:
+            yield from pool.map(work, parts) if len(parts) > 1 else map(work, parts)
+        except KeyboardInterrupt:
+            wait = False  # A part may have minutes to go.
+            raise
+        finally:
+            pool.shutdown(wait, cancel_futures=True)
