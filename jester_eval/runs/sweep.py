@@ -7,11 +7,16 @@ from typing import NamedTuple
 from jester_eval.runs.result import Result
 
 LATEST = "latest"
+_ID_FORMAT = "%Y%m%d-%H%M%S-%f"
 
 
 def sweep_id(moment: datetime | None = None) -> str:
     """Ids sort by time."""
-    return f"{moment or datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+    return (moment or datetime.now(UTC)).strftime(_ID_FORMAT)
+
+
+def sweep_time(sweep: str) -> datetime:
+    return datetime.strptime(sweep, _ID_FORMAT).replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class Selection:
     """Jobs with no finished run."""
     sweeps: list[SweepRecord]
     """Those that the selection covers, oldest first. One by release 0.1.0 has a record made up from its runs."""
+    members: dict[str, list[Result]]
+    """By sweep, those of the results that it made or reused."""
+    whole: set[str]
+    """The sweeps that ended, and still have a run for each job that they planned."""
 
     @property
     def unfinished(self) -> list[SweepRecord]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import traceback
 from pathlib import Path
 
 from jester_eval.common.errors import UserError, describe
@@ -41,7 +42,10 @@ def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: b
         except (StoreError, OSError) as error:
             raise _keep_unlogged(job, result, error, rerun) from None
     except BaseException as error:
-        store.abandon(run_id, "FAILED" if isinstance(error, Exception) else "KILLED", describe(error))
+        if isinstance(error, Exception):
+            store.abandon(run_id, "FAILED", describe(error), traceback.format_exc())
+        else:
+            store.abandon(run_id, "KILLED", describe(error))
         raise
     result.run_id = run_id
     shutil.rmtree(UNLOGGED / job.record.identity, ignore_errors=True)

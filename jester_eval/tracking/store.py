@@ -13,15 +13,26 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 from mlflow.exceptions import MlflowException
 
-from jester_eval.common.errors import UserError
+from jester_eval.common.errors import UserError, printable
 from jester_eval.common.progress import notice
-from jester_eval.common.settings import TARGET, flatten
-from jester_eval.runs.labels import printable
+from jester_eval.common.settings import flatten
+from jester_eval.common.text import markdown_text
+from jester_eval.runs.parameters import as_text, choices_of, settings_of
 from jester_eval.runs.record import Record
 from jester_eval.runs.result import Result, StoredResult
 from jester_eval.runs.sweep import SweepRecord
+from jester_eval.tracking import display, views
 from jester_eval.tracking.connection import Connection, StoreError
-from jester_eval.tracking.marks import CAUSE, FOLDER, IDENTITY, MEMBER_PREFIX, REUSED_AT, SWEEP, SWEEP_RECORD_PREFIX
+from jester_eval.tracking.marks import (
+    CAUSE,
+    DESCRIPTION,
+    FOLDER,
+    IDENTITY,
+    MEMBER_PREFIX,
+    REUSED_AT,
+    SWEEP,
+    SWEEP_RECORD_PREFIX,
+)
 
 _MAX_TAG = 5000
 _MAX_PARAM = 6000
@@ -47,10 +58,21 @@ class Store:
         text = next(text for version in versions if len(text := json.dumps(asdict(version))) <= _MAX_TAG)
         with self.guard():
             self.client.set_experiment_tag(self._experiment_id, SWEEP_RECORD_PREFIX + sweep.id, text)
+        if not sweep.ended:
+            self.save_views(self._experiment_id, views.view_tags([sweep], sweep), views.view_key(sweep))
+
+    def save_views(self, experiment_id: str, wanted: dict[str, str], keep: str) -> None:
+        """The oldest are dropped, but not the view `keep`. They are a convenience, so a store may refuse them."""
+        with suppress(StoreError), self.guard():
+            present = self.client.get_experiment(experiment_id).tags
+            outdated = set(views.outdated_views(present | wanted)) - {views.TAG_PREFIX + keep}
+            for tag, view in wanted.items():
+                if present.get(tag) != view and tag not in outdated:
+                    self.client.set_experiment_tag(experiment_id, tag, view)
+            for tag in outdated & present.keys():
+                self.client.delete_experiment_tag(experiment_id, tag)
 
     def start(self, record: Record, sweep: str) -> str:
-        config = flatten(record.config) | {"data.name": record.data.name}
-        params = [Param(key, _text(value)) for key, value in config.items() if not key.endswith(TARGET)]
         tags = {
             IDENTITY: record.identity,
             FOLDER: printable(record.folder or "")[:_MAX_TAG],
@@ -62,9 +84,9 @@ class Store:
         data = Dataset(
             record.data.name, record.fingerprints["data"], "code", "{}", None, json.dumps(asdict(record.data))
         )
-        run_id = self.connection.create_run(self._experiment_id, record.name, tags)
+        run_id = self.connection.create_run(self._experiment_id, display.run_name(record), tags)
         with self.guard():
-            self.client.log_batch(run_id, params=params)
+            self.client.log_batch(run_id, params=_params(settings_of(record)))
             try:
                 self.client.log_inputs(run_id, [DatasetInput(data)])
             except MlflowException:  # Two runs that bring a new data set at once both insert it, and one fails.
@@ -75,20 +97,24 @@ class Store:
         """The status changes last, so a half-written run never counts as finished."""
         now, record = int(time.time() * 1000), result.record
         metrics = [Metric(key, value, now, 0) for key, value in result.metrics.items() if math.isfinite(value)]
-        params = [Param(f"tuned.{key}", _text([fold[key] for fold in record.chosen])) for key in record.plan.tune]
-        if record.side_information:
-            params.append(Param("side_information", ", ".join(record.side_information)))
+        description = RunTag(DESCRIPTION, display.description(result)[:_MAX_TAG])
+        samples = display.samples(result)
         with self.guard():
-            self.client.log_batch(run_id, metrics, params)
+            self.client.log_batch(run_id, metrics, _params(choices_of(record)), [description])
+            for name, text in samples.items():
+                self.client.log_text(run_id, text, name)
             for name in result.files():
                 self.client.log_artifact(run_id, str(folder / name))
             self.client.set_terminated(run_id, "FINISHED")
 
-    def abandon(self, run_id: str, status: str, cause: str) -> None:
+    def abandon(self, run_id: str, status: str, cause: str, traceback: str = "") -> None:
         """Mark a run FAILED or KILLED, if the store still answers. The caller has a better error to show."""
+        tags = {CAUSE: printable(cause), DESCRIPTION: f"**{status.capitalize()}.** {markdown_text(printable(cause))}"}
         with suppress(StoreError), self.guard():
-            self.client.set_tag(run_id, CAUSE, printable(cause)[:_MAX_TAG])
+            self.client.log_batch(run_id, tags=[RunTag(key, text[:_MAX_TAG]) for key, text in tags.items()])
             self.client.set_terminated(run_id, status)
+            if traceback:
+                self.client.log_text(run_id, printable(traceback), "traceback.txt")
 
     def abandon_sweep(self, sweep: str, cause: str) -> None:
         with suppress(UserError):
@@ -131,8 +157,8 @@ def _sweep_tags(sweep: str) -> dict[str, str]:
     return {SWEEP: sweep, MEMBER_PREFIX + sweep: "yes"}
 
 
-def _text(value: Any) -> str:
-    return (printable(value) if isinstance(value, str) else json.dumps(value))[:_MAX_PARAM]
+def _params(values: dict[str, Any]) -> list[Param]:
+    return [Param(key, as_text(value)[:_MAX_PARAM]) for key, value in values.items()]
 
 
 def _user() -> str:

@@ -1,6 +1,5 @@
-"""The MLflow UI: a view of the runs table that suits our runs, and a light server to show it."""
+"""The MLflow UI: the address of a view of our runs, and a light server to show it."""
 
-import json
 import os
 import socket
 import subprocess
@@ -8,32 +7,19 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import psutil
 
 from jester_eval.common.errors import UserError
 from jester_eval.tracking import uris
 
-_VIEW = "leaderboard"
-_METRICS = ("rmse", "rmse_ci_low", "rmse_ci_high", "mae")
-_VIEW_STATE = {
-    "orderByKey": "metrics.`rmse`",
-    "orderByAsc": True,
-    "groupBy": {"aggregateFunction": "min", "groupByKeys": [{"mode": "tag", "groupByData": "sweep"}]},
-    "useGroupedValuesInCharts": False,
-    "selectedColumns": [*(f"metrics.`{key}`" for key in _METRICS), "params.`data.name`", "params.`split.name`"],
-}
-EXPERIMENT_TAGS = {
-    "mlflow.experimentKind": "custom_model_development",
-    f"mlflow.sharedViewState.{_VIEW}": json.dumps(_VIEW_STATE),
-}
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _START_SECONDS = 90
 
 
-def runs_table_url(server: str, experiment: Any) -> str:
-    view = f"&viewStateShareKey={_VIEW}" if EXPERIMENT_TAGS.keys() <= experiment.tags.keys() else ""
-    return f"{server.rstrip('/')}/#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning{view}"
+def runs_table_url(server: str, experiment_id: str, view: str) -> str:
+    query = f"workflowType=machine_learning&viewStateShareKey={view}"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 @contextmanager

@@ -23,8 +23,8 @@ def test_it_joins_a_hybrid_and_runs_under_submitit():
     launcher = "hydra/launcher=submitit_local hydra.launcher.timeout_min=5"
     assert "leader" in finish(start(f"-m {MINE} model=own,hybrid model.members=[bias,own] {launcher}"))
     assert sorted(run.info.run_name for run in stored_runs() if run.data.metrics["rmse"]) == [
-        "hybrid members=[bias,own]",
-        "own",
+        "hybrid members=[bias,own] on small.csv",
+        "own on small.csv",
     ]
 
 

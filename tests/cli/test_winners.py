@@ -89,12 +89,14 @@ def test_refit_takes_a_winner_to_newer_ratings(cli):
 def test_a_model_is_left_out_only_of_the_data_that_it_cannot_serve(cli):
     output = cli(f"-m {SMALL} data.texts=texts.csv,null model=bias,content_svd")
     assert "content_svd is left out on small.csv" in output.err
-    assert sorted(run.info.run_name for run in stored_runs()) == ["bias", "bias", "content_svd"]
+    assert sorted(run.data.params["model.name"] for run in stored_runs()) == ["bias", "bias", "content_svd"]
 
 
 def test_a_setting_is_swept_for_the_models_that_have_it(cli):
     cli(f"-m {SMALL} model=bias,svd model.rank=2,3")
-    assert [run.info.run_name for run in stored_runs()] == ["bias", "svd rank=2", "svd rank=3"]
+    assert [run.info.run_name for run in stored_runs()] == [
+        f"{label} on small.csv" for label in ("bias", "svd rank=2", "svd rank=3")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,9 @@ def test_a_sweep_outlives_its_worker_with_nothing_lost_or_doubled(cluster):
     assert "leader" in finish(driver)
 
     assert len(scores(SERVER)) == 5 and scores(SERVER) == scores("sqlite:///mlflow.db")
-    assert [run.info.run_name for run in stored_runs(SERVER) if run.info.status != "FINISHED"] == ["waiting"]
+    assert [run.data.params["model.name"] for run in stored_runs(SERVER) if run.info.status != "FINISHED"] == [
+        "waiting"
+    ]
     assert all(run.info.artifact_uri.startswith("mlflow-artifacts:") for run in stored_runs(SERVER))
     assert len(list(Path("out").glob("*/predictions.parquet"))) == 5
     assert "leader" in finish(start(f"{sweep} {ON_CLUSTER}")) and len(stored_runs(SERVER)) == 6

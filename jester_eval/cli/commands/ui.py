@@ -10,10 +10,11 @@ from jester_eval.tracking import Tracking, uris
 
 
 class Ui(Command):
-    """Serve the MLflow UI on this machine only, and open it at the runs table of the latest experiment."""
+    """Serve the MLflow UI on this machine only, and open it at the runs of the latest sweep, or of sweep=ID."""
 
     tracking: Tracking
     experiment: str | None = None
+    sweep: str = "latest"
     port: Annotated[int, Field(ge=1, le=65535)] = 5000
     browser: bool = True
 
@@ -24,11 +25,11 @@ class Ui(Command):
         from jester_eval.tracking.history import History
 
         history = History(store, self.experiment or self.tracking.experiment)
-        experiment = history.experiment_of(history.latest_sweep())
+        view = history.view_of(self.sweep)
         if uris.is_http(store.uri):
-            return self._show(runs_table_url(store.uri, experiment))
+            return self._show(runs_table_url(store.uri, *view))
         with suppress(KeyboardInterrupt), serving(store.uri, self.port) as server:
-            self._show(runs_table_url(f"http://127.0.0.1:{self.port}", experiment))
+            self._show(runs_table_url(f"http://127.0.0.1:{self.port}", *view))
             print("Press Ctrl-C to stop the server.", flush=True)
             raise UserError(f"The MLflow server ended with status {server.wait()}. Run the command again.")
 

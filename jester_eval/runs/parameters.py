@@ -1,0 +1,25 @@
+"""A run's settings as flat keys and text, for MLflow and for CSV files."""
+
+import json
+from typing import Any
+
+from jester_eval.common.errors import printable
+from jester_eval.common.settings import TARGET, flatten
+from jester_eval.runs.record import Record
+
+
+def settings_of(record: Record) -> dict[str, Any]:
+    """A tuned parameter reads `tuned`, since the value in its config was never fitted."""
+    config = record.config | {"model": record.model_config | dict.fromkeys(record.plan.tune, "tuned")}
+    flat = flatten(config) | {"data.name": record.data.name}
+    return {key: value for key, value in flat.items() if not key.endswith(TARGET)}
+
+
+def choices_of(record: Record) -> dict[str, Any]:
+    """What is known only after the fits."""
+    chosen: dict[str, Any] = {f"tuned.{key}": [fold[key] for fold in record.chosen] for key in record.plan.tune}
+    return chosen | ({"side_information": ", ".join(record.side_information)} if record.side_information else {})
+
+
+def as_text(value: Any) -> str:
+    return printable(value) if isinstance(value, str) else json.dumps(value)
