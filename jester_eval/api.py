@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -12,11 +12,13 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.frames import from_frame
+from jester_eval.evaluation.metrics import metric_named
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
 from jester_eval.recommending.saving import save as save_model
-from jester_eval.report.leaderboard import Leaderboard
+from jester_eval.report.leaderboard import Leaderboard, leaderboards
+from jester_eval.report.results import ResultsTable
 from jester_eval.runs.result import Result
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
@@ -25,18 +27,24 @@ from jester_eval.study.inputs import data_key
 from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
 
+if TYPE_CHECKING:
+    from jester_eval.report.drawing import Plot
+
 __all__ = [
     "Leaderboard",
     "Result",
+    "ResultsTable",
     "UserError",
     "compare",
     "evaluate",
     "export_split",
+    "figures",
     "fit",
     "from_frame",
     "load",
     "load_model",
     "questions",
+    "results_table",
     "save_model",
 ]
 
@@ -88,6 +96,18 @@ def compare(
     return Leaderboard(results, baseline=baseline)
 
 
+def results_table(*runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None) -> ResultsTable:
+    """Models by data sets, from what `compare` and `evaluate` gave. Seeds of one config are pooled."""
+    return ResultsTable(_boards(runs, metric, baseline))
+
+
+def figures(*runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None) -> "dict[str, Plot]":
+    """The report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
+    from jester_eval.report.figures import Figures
+
+    return Figures(_boards(runs, metric, baseline)).by_name()
+
+
 def fit(
     data: Data, model: ModelSpec | None = None, *, seed: int = 0, good_rating: float | None = None, min_ratings: int = 0
 ) -> Recommender:
@@ -137,6 +157,17 @@ def _run(
 
 def _model(model: ModelSpec | None, ratings: Ratings, seed: int) -> Model:
     return as_model(catalog.default_model(ratings.implicit) if model is None else model, seed)
+
+
+def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline: str | None) -> list[Leaderboard]:
+    runs = [
+        run
+        for each in given
+        for run in ([each] if isinstance(each, Result) else [run for entry in each.entries for run in entry.runs])
+    ]
+    if not runs:
+        raise UserError("There are no runs to show. Pass what compare or evaluate returned.")
+    return leaderboards(runs[::-1], metric_named(metric) if metric else None, baseline)
 
 
 def _source(data: Data) -> Source | None:

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 
 def print_boards(boards: list[Leaderboard]) -> None:
+    from jester_eval.report.results import ResultsTable
     from jester_eval.report.tables import legend
 
+    if (results := ResultsTable(boards)).spans_data_or_seeds:
+        print(f"\n{results}")
     for board in boards:
         print(f"\n{board}")
     for line in dict.fromkeys(legend(board) for board in boards if len(board.results) > 1):

@@ -9,6 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 # Hydra would read a run's id such as 123e45 as a number, and refuse a path with brackets or accents.
 _TEXT_KEYS = {
     "out",
+    "figures",
     "user",
     "users",
     "ratings",

@@ -5,19 +5,17 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
-from jester_eval.data import Ratings
 from jester_eval.evaluation.intervals import Calibration
+from jester_eval.evaluation.pictures import actual_and_predicted
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.predictor import PredictedRatings, Predictor, training_set
+from jester_eval.evaluation.predictor import Predictor, training_set
 from jester_eval.evaluation.scoring import FoldOutput
 from jester_eval.evaluation.search import Point
 from jester_eval.evaluation.tuning import best_point
 from jester_eval.models import Model, Predictions
-from jester_eval.models.pictures import HeatMap, Picture
+from jester_eval.models.pictures import Picture
 from jester_eval.splits import Fold, Scheme, Split
 
 _STORABLE_KEY = re.compile(r"[\w.\- :]{1,200}(?<!\.)")
@@ -94,7 +92,7 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
         output.seconds["list_seconds"] = time.perf_counter() - began
     if plan.pictures and not notes.chosen:
         notes.pictures = list(predictor.model.pictures(training_set(model, fold)))
-        notes.pictures += [_actual_and_predicted(fold.test, output.ratings)] if output.ratings else []
+        notes.pictures += [actual_and_predicted(fold.test, output.ratings.values)] if output.ratings else []
     notes.chosen.append(chosen)
     notes.side_information = list(dict.fromkeys([*notes.side_information, *predictor.model.side_information()]))
     return output
@@ -107,14 +105,3 @@ def _why_silent(fold: Fold) -> str:
     if by_new_users == len(fold.test):
         return "They are all by users of whom no rating is known. Reveal some, or use a model such as bias."
     return "Its predictions were all NaN or infinite, as when a fit diverges. Check its settings."
-
-
-def _actual_and_predicted(test: Ratings, predicted: PredictedRatings) -> HeatMap:
-    users = np.sort(np.argsort(-test.user_counts, kind="stable")[:60])
-    users = users[np.argsort(test.user_means()[users])]
-    items = np.sort(np.argsort(-test.item_counts, kind="stable")[:100])
-    held_out, actual, answers = (
-        test.matrix(values)[users][:, items].toarray() for values in (np.ones(len(test)), test.values, predicted.values)
-    )
-    panels = {"actual": np.where(held_out, actual, np.nan), "predicted": np.where(held_out, answers, np.nan)}
-    return HeatMap("Held-out ratings", panels, "test users, by mean rating", "items", test.scale)

@@ -48,7 +48,8 @@ class ItemNeighbourhood(Neighbourhood):
         panel[np.diag_indices_from(panel)] = np.nan
         limits = (float(np.nanmin(panel, initial=1)), float(np.nanmax(panel, initial=0)))
         label = f"the {len(shown)} most rated items"
-        return [HeatMap("Item similarity", {"": panel}, label, label, limits)]
+        ids, caption = train.item_ids[shown].tolist(), "Brighter pairs are more alike. The diagonal is left blank."
+        return [HeatMap("Item similarity", {"": panel}, label, label, limits, ids, ids, caption)]
 
 
 class ItemCF(ItemNeighbourhood):

@@ -1,6 +1,6 @@
 """What a model can show, as plain data. `jester_eval.report` does the drawing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jester_eval.common.arrays import Floats
 
@@ -14,6 +14,7 @@ class Curve:
     y_label: str
     values: Floats
     marks: dict[str, int]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,16 @@ class HeatMap:
     row_label: str
     column_label: str
     limits: tuple[float, float]
+    row_ids: list[str] = field(default_factory=list)
+    column_ids: list[str] = field(default_factory=list)
+    caption: str = ""
 
 
 @dataclass(frozen=True)
 class WordLists:
     title: str
     lists: dict[str, list[str]]
+    caption: str = ""
 
 
 Picture = Curve | HeatMap | WordLists

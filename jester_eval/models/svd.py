@@ -55,7 +55,8 @@ class Truncated(Model):
         values = self.singular_values
         reached = [share for share in (0.8, 0.9) if np.linalg.norm(values) > share * self.length]
         marks = {f"{share:.0%} of the length": length_rule(values, self.length, share) for share in reached}
-        return [Curve("Singular values", "rank", "singular value", values, marks)]
+        caption = "Largest first. A dashed line marks the rank that holds that share of their Euclidean length."
+        return [Curve("Singular values", "rank", "singular value", values, marks, caption)]
 
 
 class RatingSVD(Truncated):

@@ -1,55 +1,36 @@
-"""Leaderboards as Markdown, LaTeX or CSV."""
+"""Results as a Markdown, LaTeX or CSV file."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
-from tabulate import tabulate
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
+from jester_eval.report.markup import Table
 from jester_eval.report.ranking import Ranking
-from jester_eval.report.tables import legend, ranking_table
+from jester_eval.report.results import ResultsTable
+from jester_eval.report.tables import legend, list_tables, ranking_table
 
-_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+_MOST_FLOATS = 18
+"""How many tables LaTeX can hold back before it has to place them."""
 
 
 def as_markdown(boards: Sequence[Ranking]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*|<>&~$]|\](?=[(\[])|(?<!\w)_|_(?!\w))", r"\\\1", text)
-
-    return "\n".join(f"{escape(b.title)}\n\n{_table(b, 'pipe', escape)}\n\n{legend(b)}\n" for b in boards)
+    return "\n".join(table.as_markdown() for table in _tables(boards))
 
 
 def as_latex(boards: Sequence[Ranking]) -> str:
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(_LATEX))
-
     return "\n".join(
-        f"\\begin{{table}}\n\\centering\\footnotesize\n\\caption{{{escape(board.title)}. {legend(board)}}}\n"
-        f"{_table(board, 'latex_raw', escape)}\n\\end{{table}}\n"
-        for board in boards
+        "\\clearpage\n" * (n > 0 and n % _MOST_FLOATS == 0) + table.as_latex()
+        for n, table in enumerate(_tables(boards))
     )
 
 
 def as_csv(boards: Sequence[Ranking]) -> str:
-    frames = [
-        board.frame.assign(
-            model=board.frame["model"].map(escape_formula),
-            comparison=escape_formula(board.title),
-            split_fingerprint=board.leader.record.fingerprints["split"],
-        )
-        for board in boards
-    ]
-    return pd.concat(frames).to_csv(index=False, lineterminator="\n")
+    frame = ResultsTable(boards).frame.astype(object)
+    for column in frame:  # Cell by cell, since a mapped column of whole numbers with gaps would turn to fractions.
+        frame.loc[:, column] = [escape_formula(cell) if isinstance(cell, str) else cell for cell in frame[column]]
+    return frame.to_csv(index=False, lineterminator="\n")
 
 
 def export(boards: Sequence[Ranking], path: str | Path) -> None:
@@ -60,7 +41,12 @@ def export(boards: Sequence[Ranking], path: str | Path) -> None:
         scratch.write_text(render(boards), encoding="utf-8")
 
 
-def _table(board: Ranking, style: str, escape: Callable[[str], str]) -> str:
-    table = ranking_table(board)
-    cells = [[escape(cell) for cell in row] for row in table.rows]
-    return tabulate(cells, [*map(escape, table.headers)], style, colalign=table.alignment, disable_numparse=True)
+def _tables(boards: Sequence[Ranking]) -> list[Table]:
+    results = ResultsTable(boards)
+    found = results.tables() if results.spans_data_or_seeds else []
+    for board, heading in zip(boards, results.headings, strict=True):
+        ranking = ranking_table(board)
+        found.append(replace(ranking, notes=[legend(board), *ranking.notes]))
+        for table in list_tables(board) if board.metric.list_size else ():
+            found.append(replace(table, caption=f"{heading}: {table.caption.rstrip('.')}"))
+    return found

@@ -1,63 +1,77 @@
-"""One self-contained HTML page about some leaderboards."""
+"""One self-contained HTML page about a selection of runs."""
 
 from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from jester_eval.common.files import replacing
-from jester_eval.report import tables
-from jester_eval.report.drawing import styled
-from jester_eval.report.leaderboard import Leaderboard
-from jester_eval.report.plots import MOST_LINES, Plot, board_plots, given_plots
+from jester_eval.report import commands, prose, tables
+from jester_eval.report.figures import Figures
+from jester_eval.report.ranking import Ranking
+from jester_eval.report.results import ResultsTable
+from jester_eval.report.samples import sample_lists
+from jester_eval.runs.result import Result
+from jester_eval.runs.sweep import Selection
 
-# Plots take most of the time, so a sweep over many splits has them for its largest boards only.
 _MOST_PLOTTED_BOARDS = 6
+"""Plots take most of the time, so a sweep over many splits has them for its largest leaderboards only."""
 
 
-def write_report(boards: list[Leaderboard], path: str | Path) -> None:
-    results = [result for board in boards for result in board.results]
-    plotted = sorted(boards, key=lambda board: len(board.results))[-_MOST_PLOTTED_BOARDS:]
-    with styled():
-        overview = list(given_plots(boards))
-        sections = [
-            {
-                "board": board,
-                "finding": finding(board),
-                "ranking": tables.ranking_table(board),
-                "notes": [tables.legend(board), *tables.notes(board)],
-                "extras": [*tables.list_tables(board), *filter(None, [tables.extras_table(board)])],
-                "plots": list(board_plots(board)) if board in plotted else [],
-                "pictures": _model_pictures(board),
-                "methods": methods(board),
-            }
-            for board in boards
-        ]
-    versions: dict[str, dict[str, None]] = {}
-    for result in results:
-        for name, version in result.record.versions.items():
-            versions.setdefault(name, {})[version] = None
+def write_report(selection: Selection, boards: Sequence[Ranking], figures: Figures, command: str, path: Path) -> None:
+    """`command` writes this page from a store that holds just these runs."""
+    results = ResultsTable(boards)
+    plotted = sorted(boards, key=lambda board: -len(board.entries))[:_MOST_PLOTTED_BOARDS]
+    sections = [
+        _section(board, selection) | {"heading": heading, "figures": figures.of(board) if board in plotted else None}
+        for board, heading in zip(boards, results.headings, strict=True)
+    ]
+    shown = {run.record.identity for board in boards for run in _runs(board)}
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     templates.filters["base64"] = lambda image: b64encode(image).decode()
     page = templates.get_template("page.html").render(
+        results=results.tables() if results.spans_data_or_seeds else [],
+        overview=[replace(plot, title=f"{plot.title}, on {data}") for data, plot in figures.overview],
         sections=sections,
-        overview=overview,
-        versions=versions,
-        commands=list(dict.fromkeys(result.record.command for result in results)),
+        failures=selection.failures,
+        left_out=list(dict.fromkeys(sentence for sweep in selection.sweeps for sentence in sweep.left_out)),
+        unfinished=selection.unfinished,
+        unshown=len({run.record.identity for run in selection.results} - shown),
+        steps=commands.steps(selection),
+        report_command=command,
+        input_files=commands.input_files(selection.results),
+        versions=_versions(selection.results),
     )
     with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def finding(board: Leaderboard) -> str:
-    return f"{board.leader.label} leads by {board.metric.title}, with {board.leader.metrics[board.metric.name]:.3f}."
+def _section(board: Ranking, selection: Selection) -> dict[str, Any]:
+    ranking, ids = tables.ranking_table(board), {run.run_id for run in _runs(board)}
+    sweeps = [sweep for sweep in selection.sweeps if any(run.run_id in ids for run in selection.members[sweep.id])]
+    is_tested = board.frame["p_value"].notna().any()
+    return {
+        "board": board,
+        "questions": list(dict.fromkeys(sweep.question for sweep in sweeps if sweep.question)),
+        "finding": prose.finding(board),
+        "ranking": replace(ranking, notes=[tables.legend(board), *ranking.notes]) if is_tested else ranking,
+        "more_tables": tables.further_tables(board),
+        "sample": sample_lists(board),
+        "methods": prose.methods(board),
+    }
 
 
-def methods(board: Leaderboard) -> str:
-    record = board.leader.record
-    return f"We evaluated {len(board.results)} models on {board.data_name}, using {record.protocol}."
+def _runs(board: Ranking) -> list[Result]:
+    return [run for entry in (*board.entries, *board.unranked) for run in board.repeats(entry)]
 
 
-def _model_pictures(board: Leaderboard) -> list[Plot]:
-    drawn = [(entry.label, run) for entry in board.entries for run in board.repeats(entry) if run.record.pictures]
-    return [Plot(label, "", run.picture(name)) for label, run in drawn[:MOST_LINES] for name in run.record.pictures]
+def _versions(results: list[Result]) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for result in results:
+        for name, version in result.record.versions.items():
+            found[name].add(version)
+    return found

@@ -1,213 +1,148 @@
-"""The report's plots. Each comes with the caption that says how to read it."""
+"""The plots of one leaderboard. Each caption says how to read it, and names what it leaves out."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+import pandas as pd
 
-from jester_eval.report.drawing import BLUE, GREY, ORANGE, clipped, png
-from jester_eval.report.leaderboard import Leaderboard
-from jester_eval.report.tables import list_runs
+from jester_eval.evaluation.metrics import list_metric
+from jester_eval.report.curves import family, parameter_plots
+from jester_eval.report.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    MOST_LINES,
+    ORANGE,
+    Lines,
+    Plot,
+    line_plot,
+    log_x,
+    new_figure,
+    wrapped,
+)
+from jester_eval.report.entries import Entry
+from jester_eval.report.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
+from jester_eval.report.tables import LIST_BASELINE, list_runs, some
+from jester_eval.runs.record import BASELINE_PREFIX
 from jester_eval.runs.result import Result
 
-MOST_LINES = 10
-MOST_ROWS = 25
-Lines = dict[str, tuple[Any, Any]]
-Colours = dict[str, int]
+_MOST_ROWS = 30
+_MOST_GROUPS = 6
+_READABLE_LINES = 10
+_VERDICT_COLOURS = {LEADER: BLUE, BASELINE: BLUE, BETTER: GREEN, UNCLEAR: ORANGE, WORSE: GREY}
 
 
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    caption: str
-    image: bytes
-
-
-def board_plots(board: Leaderboard) -> Iterator[Plot]:
-    if len(board.results) > 1:
+def board_plots(board: Ranking) -> Iterator[Plot]:
+    order = [entry.label for entry in board.entries]
+    yield from parameter_plots(board)
+    if len(board.entries) > 1:
         yield _forest(board)
-    shown = _representatives(board)
-    colours = _colours(shown)
-    yield _accuracy_against_time(board, colours)
-    if not board.metric.list_size:
-        yield _error_by_count(shown, colours, "users", "Error by user activity", "ratings of the user")
-        yield _error_by_count(shown, colours, "items", "Error by item popularity", "ratings of the item")
-    for by_label in list_runs(board).values():
-        listed = {label: runs[0] for label, runs in by_label.items()}
-        yield _list_curve(listed, colours, "Precision and recall", ("recall", "recall"), ("precision", "precision"))
-        yield _list_curve(listed, colours, "ROC", ("fpr", "false positive rate"), ("tpr", "true positive rate"))
-    yield from _parameter_plots(board, colours)
+        yield _against_time(board, order)
+    for table, title in (("users", "user activity"), ("items", "item popularity")):
+        if all(board.metric.sum_column in run.table(table).column_names for e in board.entries for run in e.runs):
+            yield _by_count(board, table, title, order)
+    for rules, by_label in list_runs(board).items():
+        yield _list_curve("Precision and recall", ("recall", "precision"), by_label, rules, order)
+        yield _list_curve("ROC", ("fpr", "tpr"), by_label, rules, order)
 
 
-def given_plots(boards: list[Leaderboard]) -> Iterator[Plot]:
-    """One for each set of boards that differ in `given` alone."""
-    families = defaultdict(list)
-    for board in boards:
-        config = board.leader.config
-        if "given" in config["split"]:
-            rest = [
-                board.leader.record.fingerprints["data"],
-                board.metric.name,
-                config["seed"],
-                config["split"] | {"given": None},
-            ]
-            families[json.dumps(rest, sort_keys=True)].append(board)
-    for family in (family for family in families.values() if len(family) > 1):
-        lines: Lines = defaultdict(lambda: ([], []))
-        for board in reversed(family):
-            for result in board.results:
-                lines[result.label][0].append(result.config["split"]["given"])
-                lines[result.label][1].append(result.metrics[board.metric.name])
-        same = family[0].leader.config["split"].get("max_given") is not None
-        caption = (
-            "Every point scores the same held-out ratings."
-            if same
-            else ("The held-out ratings differ from point to point; split.max_given makes them the same.")
-        )
-        figure, _ = _line_figure(lines, {}, "ratings given by a test user", family[0].metric.title)
-        yield Plot(f"Error against given, on {family[0].data_name}", caption, png(figure))
-
-
-def _forest(board: Leaderboard) -> Plot:
-    frame = board.frame.head(MOST_ROWS)
-    figure = Figure((5.4, max(3.6, 0.8 + 0.2 * len(frame))))
+def _forest(board: Ranking) -> Plot:
+    frame, reference = board.frame.head(_MOST_ROWS), LEADER if board.baseline is None else BASELINE
+    labels = [wrapped(label, 34) for label in frame["model"]]
+    row_height = 0.08 + 0.14 * max(label.count("\n") + 1 for label in labels)
+    figure = new_figure(max(2.6, 1 + row_height * len(frame)))
     axes = figure.subplots()
-    for verdict, colour in zip(frame["verdict"].unique(), (BLUE, ORANGE, GREY, "green", "red", "black"), strict=False):
-        if len(part := frame[frame["verdict"] == verdict]):
-            margins = part["difference_ci_high"] - part["difference"]
-            axes.errorbar(
-                part["difference"], part.index, xerr=margins, fmt="o", ms=3, capsize=3, c=colour, label=verdict
-            )
+    for verdict, rows in frame.groupby("verdict", sort=False):
+        margins = (rows["difference_ci_high"] - rows["difference"]).fillna(0)
+        colour = _VERDICT_COLOURS.get(str(verdict), "black")
+        axes.errorbar(rows["difference"], rows.index, xerr=margins, fmt="o", ms=3, capsize=3, c=colour, label=verdict)
     axes.axvline(0, color=BLUE, linewidth=0.8)
-    axes.set_yticks(frame.index, [clipped(label) for label in frame["model"]])
-    axes.set(xlabel=f"difference in {board.metric.title}", ylim=(len(frame) - 0.5, -0.5))
+    axes.set_yticks(frame.index, labels, size=8)
+    axes.set(xlabel=f"{board.metric.title} minus the {reference}'s", ylim=(len(frame) - 0.5, -0.5))
+    axes.locator_params("x", nbins=5)
     axes.grid()
-    axes.legend(loc="upper right")
-    cut = f" The best {MOST_ROWS} are shown." if len(board.results) > MOST_ROWS else ""
-    caption = f"Paired by user, with 95% intervals, coloured by the corrected test.{cut}"
-    return Plot("Difference from the leader", caption, png(figure))
+    figure.legend(loc="outside lower center", ncols=3)
+    caption = "The differences of the table, with their 95% intervals where they have one, coloured by the verdict."
+    cut = f" The best {_MOST_ROWS} of {len(board.frame)} are shown." * (len(board.frame) > _MOST_ROWS)
+    return Plot(f"Difference from the {reference}", caption + cut, figure)
 
 
-def _accuracy_against_time(board: Leaderboard, colours: Colours) -> Plot:
-    points: Lines = defaultdict(lambda: ([], []))
+def _against_time(board: Ranking, order: list[str]) -> Plot:
+    points: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    is_crowded = len(order) > _READABLE_LINES
     for result, seconds in zip(board.results, board.frame["seconds"], strict=True):
-        points[_family(result)][0].append(max(seconds, 1e-4))
-        points[_family(result)][1].append(result.metrics[board.metric.name])
-    figure, axes = _line_figure(
-        points, colours, "seconds, all folds", board.metric.title, linestyle="", most=2 * MOST_LINES
-    )
-    _log_x(axes)
-    return Plot("Accuracy against time", "A point is a run.", png(figure))
+        times, values = points[family(result) if is_crowded else result.label]
+        times.append(max(seconds, 1e-4))
+        values.append(result.metrics[board.metric.name])
+    better = "Higher" if board.metric.higher_is_better else "Lower"
+    caption = f"A point is a row of the table. {better} and further left is better."
+    axis_labels = ("seconds, all folds", board.metric.title)
+    plot, axes = line_plot("Accuracy against time", caption, dict(points), axis_labels, order, dots=list(points))
+    log_x(axes)
+    return plot
 
 
-def _error_by_count(results: list[Result], colours: Colours, table: str, title: str, x_label: str) -> Plot:
-    lines = {}
-    for result in results:
-        sums = result.table(table).to_pandas()
-        edges = np.unique(np.quantile(sums["ratings"], np.linspace(0, 1, 7)))
-        groups = sums.groupby(np.searchsorted(edges[1:], sums["ratings"]))
-        errors = np.sqrt(groups["squared_error"].sum() / groups["tested"].sum())
-        lines[result.label] = (range(len(errors)), errors)
-    figure, axes = _line_figure(lines, colours, f"{x_label} in the whole data", "RMSE")
-    spans = groups["ratings"].agg(["min", "max"]).to_numpy()
-    axes.set_xticks(
-        range(len(spans)), [f"{low}" if low == high else f"{low}\nto {high}" for low, high in spans], size=7
-    )
-    return Plot(title, f"The {table} are cut into up to six groups of about equal size.", png(figure))
-
-
-def _list_curve(runs: dict[str, Result], colours: Colours, title: str, x: tuple[str, str], y: tuple[str, str]) -> Plot:
+def _by_count(board: Ranking, table: str, title: str, order: list[str]) -> Plot:
+    metric, shown = board.metric, _representatives(board.entries)
+    counts = _pooled(shown[0], table, metric.count_column).drop_duplicates(table.removesuffix("s"))["ratings"]
+    upper_ends = np.unique(np.quantile(counts, np.linspace(0, 1, _MOST_GROUPS + 1)[1:], method="lower"))
     lines: Lines = {}
-    for label, run in runs.items():
-        xs, ys = ([run.metrics[f"{key}_at_{n}"] for n in run.config["top_n"]] for key, _ in (x, y))
-        lines[label] = (xs, ys)
-    sizes = sorted({n for run in runs.values() for n in run.config["top_n"]})
-    (good_rating,) = {run.config["good_rating"] for run in runs.values()}
-    caption = f"Lists of N = {', '.join(map(str, sizes))}. A hit is a rating of {good_rating:g} or more."
-    return Plot(title, caption, png(_line_figure(lines, colours, x[1], y[1])[0]))
+    for entry in shown:
+        rows = _pooled(entry, table, metric.count_column)
+        sums = rows.groupby(np.searchsorted(upper_ends[:-1], rows["ratings"]))[
+            [metric.sum_column, metric.count_column]
+        ].sum()
+        values = (sums[metric.sum_column] / sums[metric.count_column]) ** (0.5 if metric.root else 1)
+        lines[entry.label] = (values.index.tolist(), values.tolist())
+    caption = f"The tested {table}, grouped by their number of ratings. In brackets, how many each group has."
+    caption += " Seeds are pooled." * (len(shown[0].runs) > 1) + _best_only(len(shown), len(board.entries))
+    axis_labels = (f"ratings of the {table.removesuffix('s')} in the whole data", metric.title)
+    plot, axes = line_plot(f"{metric.title} by {title}", caption, lines, axis_labels, order)
+    groups = counts.groupby(np.searchsorted(upper_ends, counts)).agg(["min", "max", "size"])
+    ticks = [f"{low}{f' to {high}' * (high > low)}\n({size:,})" for low, high, size in groups.to_numpy().tolist()]
+    axes.set_xticks(groups.index, ticks, size=7)
+    return plot
 
 
-def _parameter_plots(board: Leaderboard, colours: Colours) -> Iterator[Plot]:
-    families = defaultdict(list)
-    for result in board.results:
-        if not result.config["tune"]:
-            families[_family(result)].append(result)
-    by_parameter: dict[str, dict[str, dict[Any, float]]] = defaultdict(dict)
-    for family, results in families.items():
-        for key in results[0].config["model"]:
-            values = [result.config["model"].get(key) for result in results]
-            values = [value if type(value) in (int, float) else json.dumps(value).strip('"') for value in values]
-            if len(set(values)) > 1:  # The results are ranked, so the best at each value is the last to be written.
-                pairs = zip(values, (result.metrics[board.metric.name] for result in results), strict=True)
-                by_parameter[key][family] = dict(reversed(list(pairs)))
-    for key, curves in by_parameter.items():
-        steps = sorted({value for curve in curves.values() for value in curve}, key=lambda v: (isinstance(v, str), v))
-        numbers = [step for step in steps if not isinstance(step, str)]
-        numeric = len(numbers) == len(steps) or len(numbers) > 12
-        places = {step: step for step in numbers} if numeric else {step: n for n, step in enumerate(steps)}
-        lines: Lines = {
-            family: (
-                [places[step] for step in places if step in curve],
-                [curve[step] for step in places if step in curve],
-            )
-            for family, curve in curves.items()
-        }
-        figure, axes = _line_figure(lines, colours, key, board.metric.title)
-        if not numeric:
-            axes.set_xticks(range(len(steps)), [clipped(str(step), 16) for step in steps])
-        elif 0 < 20 * min(numbers) < max(numbers):
-            _log_x(axes)
-        else:
-            axes.locator_params("x", integer=all(isinstance(number, int) for number in numbers))
-        caption = "Where other parameters vary too, a point is the best run at that value."
-        yield Plot(f"Error against {key}", caption, png(figure))
+def _pooled(entry: Entry, table: str, count_column: str) -> pd.DataFrame:
+    rows = pd.concat([run.table(table).to_pandas() for run in entry.runs], ignore_index=True)
+    return rows[rows[count_column] > 0]
 
 
-def _representatives(board: Leaderboard) -> list[Result]:
-    """Every run if they fit in one plot, or else the best of each model."""
-    if len(board.results) <= MOST_LINES:
-        return board.results
-    best = {_family(result): result for result in reversed(board.results)}
-    return sorted(best.values(), key=board.results.index)
+def _list_curve(
+    title: str, kinds: tuple[str, str], by_label: dict[str, list[Result]], rules: str, order: list[str]
+) -> Plot:
+    def curve(runs: list[Result], prefix: str = "") -> tuple[list[float], list[float]]:
+        means = pd.DataFrame([run.metrics for run in runs]).mean(skipna=False)
+        x, y = (
+            [means.get(prefix + list_metric(kind, n).name, np.nan) for n in runs[0].record.plan.top_n] for kind in kinds
+        )
+        return x, y
+
+    lines: Lines = {label: curve(runs) for label, runs in by_label.items()}
+    key = f"{BASELINE_PREFIX}{kinds[0]}"
+    holders = [runs for runs in by_label.values() if any(name.startswith(key) for name in runs[0].metrics)]
+    baseline = LIST_BASELINE if LIST_BASELINE in lines else f"{LIST_BASELINE} (baseline)"
+    if holders and baseline not in lines:
+        lines[baseline] = curve(max(holders, key=lambda runs: len(runs[0].record.plan.top_n)), BASELINE_PREFIX)
+    if baseline in list(lines)[MOST_LINES:]:
+        lines = {baseline: lines[baseline]} | lines
+    sizes = sorted({n for runs in by_label.values() for n in runs[0].record.plan.top_n})
+    caption = f"A point for each length of list: {', '.join(map(str, sizes))}. {rules}"
+    if without := [label for label in order if label not in by_label]:
+        caption += f" No such lists were made for {some(without)}."
+    x_label, y_label = (list_metric(kind, 1).title.partition("@")[0] for kind in kinds)
+    return line_plot(title, caption, lines, (x_label, y_label), list(dict.fromkeys([*order, *lines])))[0]
 
 
-def _colours(shown: list[Result]) -> Colours:
-    """A run keeps its colour from plot to plot, and a model takes that of its best run."""
-    families = {_family(result): n for n, result in reversed(list(enumerate(shown)))}
-    return families | {result.label: n for n, result in enumerate(shown)}
+def _representatives(entries: list[Entry]) -> list[Entry]:
+    """All if they fit in one plot, or else the best of each model."""
+    if len(entries) <= _READABLE_LINES:
+        return entries
+    best = {family(entry.result): entry.label for entry in reversed(entries)}
+    return [entry for entry in entries if entry.label in best.values()]
 
 
-def _family(result: Result) -> str:
-    return result.config["model"]["name"] or result.label.split()[0]
-
-
-def _line_figure(
-    lines: Lines, colours: Colours, x_label: str, y_label: str, linestyle: str = "-", most: int = MOST_LINES
-) -> tuple[Figure, Axes]:
-    figure = Figure((5.4, 3.6))
-    axes = figure.subplots()
-    labels = list(lines)[:most]
-    numbers = [colours.get(label, n) for n, label in enumerate(labels)]
-    handles = [
-        axes.plot(*lines[label], "os^"[n // 10 % 3], ms=4, lw=1.2, ls=linestyle, c=colormaps["tab10"](n % 10))[0]
-        for n, label in zip(numbers, labels, strict=True)
-    ]
-    axes.set(xlabel=x_label, ylabel=y_label)
-    axes.grid()
-    figure.legend(handles, [clipped(label, 28) for label in labels], loc="outside right upper")
-    return figure, axes
-
-
-def _log_x(axes: Axes) -> None:
-    axes.set_xscale("log")
-    plain = FuncFormatter(lambda value, _: f"{value:g}")
-    low, high = axes.get_xlim()
-    axes.xaxis.set_major_formatter(plain)
-    axes.xaxis.set_minor_formatter(plain if high < 10 * low else NullFormatter())
+def _best_only(shown: int, total: int) -> str:
+    return f" Of the {total} rows of the table, the best of each model is shown." * (shown < total)

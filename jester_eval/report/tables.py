@@ -1,17 +1,16 @@
-"""What a leaderboard shows, as rows of text, and those rows for a terminal."""
+"""What a leaderboard shows, as rows of text."""
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tabulate import tabulate
 
 from jester_eval.evaluation.intervals import LEVELS
 from jester_eval.evaluation.metrics import MAE, NDCG, RMSE, list_metric
 from jester_eval.evaluation.statistics import resampled_table
 from jester_eval.report.entries import Entry, repeat
+from jester_eval.report.markup import Table
 from jester_eval.report.ranking import BASELINE, BY_FALLBACK, LEADER, Ranking
 from jester_eval.runs.labels import short
 from jester_eval.runs.record import BASELINE_PREFIX
@@ -21,23 +20,6 @@ from jester_eval.splits.split import without_history
 LIST_BASELINE = "most_popular"
 _LIST_KINDS = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "catalogue_coverage", "popularity", "novelty")
 _INTERVAL_COLUMNS = {f"interval_{level}_{key}": f"{level}% {key}" for level in LEVELS for key in ("coverage", "width")}
-_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold")
-
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    headers: list[str]
-    rows: list[list[str]]
-
-    @classmethod
-    def of(cls, caption: str, rows: list[dict[str, str]]) -> "Table":
-        headers = list(dict.fromkeys(header for row in rows for header in row))
-        return cls(caption, headers, [[" ".join(row.get(header, "").split()) for header in headers] for row in rows])
-
-    @property
-    def alignment(self) -> list[str]:
-        return ["left" if header in _TEXT_COLUMNS else "right" for header in self.headers]
 
 
 def ranking_table(board: Ranking) -> Table:
@@ -61,7 +43,7 @@ def ranking_table(board: Ranking) -> Table:
         }
         p = "" if math.isnan(row["p_value"]) else "<0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}"
         rows.append(cells | {"p": p, "verdict": row["verdict"]})
-    return Table.of(board.title, rows)
+    return Table.of(board.title, rows, notes(board))
 
 
 def legend(board: Ranking) -> str:
@@ -83,9 +65,9 @@ def notes(board: Ranking) -> list[str]:
     if board.metric.name.startswith("catalogue_coverage"):
         found.append(f"{title} is no mean over users, so it has no interval and no test.")
     elif old := [result.label for result in board.results if result.sums(board.metric, board.unit) is None]:
-        found.append(f"Release 0.1.0 kept no list metrics by user. Run {_some(old)} again for intervals and tests.")
+        found.append(f"Release 0.1.0 kept no list metrics by user. Run {some(old)} again for intervals and tests.")
     if board.unranked:
-        found.append(f"Not ranked, for want of this {title}: {_some([entry.label for entry in board.unranked])}.")
+        found.append(f"Not ranked, for want of this {title}: {some([entry.label for entry in board.unranked])}.")
     for result in (result for result in board.results if result.record.at_edge):
         found.append(
             f"{result.label} chose {' and '.join(result.record.at_edge)} at the edge of the range; try a wider one."
@@ -116,9 +98,11 @@ def list_tables(board: Ranking) -> list[Table]:
         rows = [{"model": label} | cells for label, runs in by_label.items() if (cells := _means(runs, columns))]
         if LIST_BASELINE not in by_label:
             of_baseline = {BASELINE_PREFIX + key: header for key, header in columns.items()}
-            cells = next(filter(None, (_means(runs, of_baseline) for runs in by_label.values())), None)
+            cells = next(filter(None, (_means(runs, of_baseline) for runs in by_label.values())), {})
             rows += [{"model": f"{LIST_BASELINE} (baseline)"} | cells] if cells else []
-        tables.append(Table.of(f"Lists of {size}. {rules}", rows))
+        lacks_baseline = not any(row["model"].startswith(LIST_BASELINE) for row in rows)
+        advice = [f"Release 0.1.0 kept no baseline for lists. Run {LIST_BASELINE} beside these."] * lacks_baseline
+        tables.append(Table.of(f"Lists of {size}. {rules}", rows, advice))
     return tables
 
 
@@ -132,14 +116,16 @@ def extras_table(board: Ranking) -> Table | None:
     return Table.of("", rows) if rows else None
 
 
-def as_text(board: Ranking) -> str:
-    more = [*list_tables(board), *filter(None, [extras_table(board)])]
-    return "\n\n".join(filter(None, [_text(ranking_table(board)), "\n".join(notes(board)), *map(_text, more)]))
+def further_tables(board: Ranking) -> list[Table]:
+    return [*list_tables(board), *filter(None, [extras_table(board)])]
 
 
-def _text(table: Table) -> str:
-    body = tabulate(table.rows, table.headers, colalign=table.alignment, disable_numparse=True)
-    return f"{table.caption}\n\n{body}".lstrip("\n")
+def fold_count(run: Result) -> int:
+    return len({key.partition(".")[0] for key in run.metrics if key.startswith("fold_")})
+
+
+def some(labels: list[str], most: int = 5) -> str:
+    return ", ".join(labels[:most]) + (f" and {len(labels) - most} more" if len(labels) > most else "")
 
 
 def _with_interval(row: dict[str, Any], key: str, sign: str = "") -> str:
@@ -162,8 +148,5 @@ def _list_rules(run: Result) -> str:
 
 def _chosen(entry: Entry) -> str:
     folds = entry.result.record.chosen
-    return "; ".join(f"{key} = {', '.join(short(fold[key]) for fold in folds)}" for key in folds[0])
-
-
-def _some(labels: list[str]) -> str:
-    return ", ".join(labels[:5]) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")
+    chosen = "; ".join(f"{key} = {', '.join(short(fold[key]) for fold in folds)}" for key in folds[0])
+    return chosen + f" (seed {entry.result.record.plan.seed})" * (len(entry.runs) > 1)

@@ -1,5 +1,6 @@
 """What a run leaves behind, in memory or in a folder. docs/formats.md describes the files."""
 
+import html
 import json
 import math
 import shutil
@@ -43,6 +44,16 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<{self.record.name}: {self.headline}>"
+
+    def _repr_html_(self) -> str:
+        pooled = {
+            key: value for key, value in self.metrics.items() if "." not in key and f"{key}_ci_low" in self.metrics
+        }
+        rows = {
+            key: [value, self.metrics[f"{key}_ci_low"], self.metrics[f"{key}_ci_high"]] for key, value in pooled.items()
+        }
+        frame = pd.DataFrame.from_dict(rows, "index", columns=["value", "95% from", "to"])
+        return f"<b>{html.escape(self.record.name)}</b>{frame.to_html(float_format='{:.4f}'.format)}"
 
     @property
     def headline(self) -> str:

@@ -64,7 +64,7 @@ def test_compare_keeps_every_extra_and_doubles_no_model(cli):
     assert [line.split()[0] for line in text.splitlines() if "bias" in line] == ["1", "bias", "bias", "bias"]
     assert "A hit is a rating of 0" in text and "A hit is a rating of 3" in text and "80% coverage" in text
     cli("report")
-    assert Path("report.html").read_text().count("A hit is a rating of 3") == 3  # Its table and two curves.
+    assert Path("report.html").read_text().count("A hit is a rating of 3") == 4  # A table, two curves, the methods.
 
 
 def test_a_run_brings_its_own_model_and_data(cli):

@@ -1,5 +1,6 @@
 """The report and the MLflow UI, in headless Chromium. SCREENSHOTS=DIR keeps what it sees."""
 
+import io
 import json
 import os
 import shutil
@@ -9,14 +10,16 @@ from pathlib import Path
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from pypdf import PdfReader
 
 from tests.support import SMALL, finish, free_port, start, stored_runs
 
+A4_TEXT_PIXELS = 688
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
-def page(request):
+def page():
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     if not chromium:
         pytest.skip("Chromium is not on the PATH")
@@ -25,48 +28,81 @@ def page(request):
         page = browser.new_page(viewport={"width": 1600, "height": 900})
         page.route(lambda url: url.startswith("http") and "//127.0.0.1:" not in url, lambda route: route.abort())
         yield page
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
         browser.close()
+
+
+def keep(page, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_report(cli, page):
     name = "<img src=x onerror=alert(1)>$a^$"
     Path("small.csv").rename(f"{name}.csv")
+    Path("texts.csv").write_text(Path("texts.csv").read_text().replace("doctor", "доктор"))
     data = f"data=file 'data.path={name}.csv' data.texts=texts.csv good_rating=1 top_n=[1,5]"
-    cli(f"-m {data} model=svd model.rank=2,5 split.given=5,15")
-    cli(f"-m {data} model=item_cf,content_svd,svd pictures=true")
-    cli(f"{data} model=bias \"model.name='{name}'\"")
+    long_name = name + "_and_a_very_long_name_with_no_space" * 2
+    cli(f"-m {data} model=svd model.rank=2 split.given=5 seed=0,1")
+    cli(f"-m {data} model=svd model.rank=2,5")
+    cli(f"{data} model=content_svd pictures=true")
+    cli(f"{data} model=bias \"model.name='{long_name}'\"")
     cli("report out=page.html")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
+    page.set_viewport_size({"width": 1280, "height": 900})
     page.goto(Path("page.html").resolve().as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)") and fits(page)
     text = page.inner_text("body")
     for expected in (
         f"{name}.csv, split given15", "Difference from the leader", "Accuracy against time", "Error against given",
-        "Error against rank", "Error by user activity", "Error by item popularity", "Precision and recall", "ROC",
-        "4-fold cross-validation over users", "model.rank=2,5", "numpy",
+        "Error against rank", "RMSE by user activity", "RMSE by item popularity", "Precision and recall", "ROC",
+        "4-fold cross-validation over users", "model.rank=2,5", "numpy", "content_svd: Singular values",
     ):  # fmt: skip
         assert expected in text
-    assert name in page.locator(".ranking td").all_inner_texts()
-    pictures = {path.name for path in Path("mlartifacts").rglob("*.png")}
-    assert pictures == {
-        "singular_values.png",
-        "item_similarity.png",
-        "held_out_ratings.png",
-        "top_words_of_each_topic.png",
-    }
-    assert page.locator("img[alt=content_svd]").count() == 3
+    assert long_name in page.locator(".ranking td").all_inner_texts() and "доктор" in page.inner_text(".words")
+    page.locator("nav a").last.click()
+    page.reload()
+    expect(page.get_by_role("heading", name="To run it again")).to_be_in_viewport()
+    keep(page, "report_at_1280")
+
+    page.set_viewport_size({"width": 360, "height": 640})
+    row = page.locator(".ranking tbody tr", has_text=long_name)
+    row.scroll_into_view_if_needed()
+    for column in ("model", "verdict", "p"):
+        expect(row.locator(f"[data-column={column}]")).to_be_in_viewport(ratio=0.99)
+    assert fits(page)
+    keep(page, "report_on_a_phone")
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4_TEXT_PIXELS, "height": 1000})
+    assert fits(page) and page.get_by_role("columnheader", name="verdict").first.is_visible()
+    printed = page.pdf(format="A4", path=Path(os.environ.get("SCREENSHOTS", "."), "report.pdf"))
+    words = " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(printed)).pages[:4])
+    assert words.count("verdict") >= 2 and "<0.001" in words and "worse" in words
 
 
 def test_ui(cli, page):
-    cli(f"-m {SMALL} model=svd_ridge model.rank=1,4,2")
-    cli(f"-m {SMALL} model=global_mean,bias")
+    first = "model=svd_ridge model.rank=1,4,2"
+    cli(f"-m {first} {SMALL}")
+    cli(f"-m model=global_mean,svd_ridge model.rank=4 {SMALL}")
     runs, port = stored_runs(), free_port()
-    ranked = sorted(runs, key=lambda run: run.data.metrics["rmse"])
+    ranked = [run.info.run_name for run in sorted(runs, key=lambda run: run.data.metrics["rmse"])]
+    links = page.locator(".ag-row a[href*='/runs/']")
+
+    def shows(names):
+        expect(page.get_by_role("columnheader", name="rmse", exact=True).first).to_be_visible()
+        expect(links).to_have_count(len(names))
+        assert [link.inner_text() for link in sorted(links.all(), key=lambda link: link.bounding_box()["y"])] == names
+
+    def choose_view(name):
+        page.get_by_role("button", name="data.path=small.csv").click()
+        page.get_by_role("menu").get_by_text(name).click()
+
     process = start(f"ui port={port} browser=false")
     try:
         url = process.stdout.readline().split()[-1]
@@ -76,16 +112,18 @@ def test_ui(cli, page):
         assert "port=N" in cli(f"ui port={port}", status=1).err
 
         page.goto(url)
-        expect(page.get_by_text("Group:")).to_have_count(2)
-        expect(page.get_by_role("columnheader", name="rmse", exact=True).first).to_be_visible()
-        links = page.locator(".ag-row a[href*='/runs/']")
-        expect(links).to_have_count(5)
-        shown = [link.inner_text() for link in sorted(links.all(), key=lambda link: link.bounding_box()["y"])]
-        assert [name for name in shown if "svd" in name] == [
-            r.info.run_name for r in ranked if "svd" in r.info.run_name
-        ]
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/runs_table.png")
+        shows([ranked[0], ranked[-1]])
+        keep(page, "runs_table")
+        page.reload()
+        choose_view(first)
+        shows(ranked[:3])
+
+        links.get_by_text(ranked[0]).click()
+        expect(page.get_by_text("95% interval")).to_be_visible()
+        keep(page, "run")
+        page.go_back()
+        choose_view("All runs")
+        shows(ranked)
 
         ids, experiments = json.dumps([run.info.run_id for run in runs[:3]]), json.dumps([runs[0].info.experiment_id])
         page.goto(f"http://127.0.0.1:{port}/#/compare-runs?runs={ids}&experiments={experiments}")

@@ -5,7 +5,9 @@ from jester_eval.common.progress import notice
 
 
 class Compare(RunsCommand):
-    """Rank finished runs from MLflow, with no refit. Each data set and split gets its own table.
+    """Rank finished runs from MLflow, with no refit. Each data set and split gets its own leaderboard.
+
+    Where runs span data sets or seeds, a table of models by data sets comes first.
 
     jester-eval compare                        every run in the store
     jester-eval compare experiment=rank        one experiment

@@ -1,0 +1,97 @@
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from jester_eval import api
+from jester_eval.report import drawing
+from tests.support import SMALL, random_ratings
+
+RATINGS = random_ratings()
+
+
+def lines(plot):
+    """By the label in the legend, the points."""
+    labels = [text.get_text() for text in plot.figure.legends[0].get_texts()]
+    return {label: line.get_xydata().tolist() for label, line in zip(labels, plot.figure.axes[0].lines, strict=True)}
+
+
+def ticks(plot):
+    return [text.get_text() for text in plot.figure.axes[0].get_xticklabels()]
+
+
+@pytest.fixture(scope="module")
+def ranks():
+    return {rank: api.evaluate(RATINGS, {"name": "svd", "rank": rank}) for rank in (1, 2, 3, 7, None)}
+
+
+def test_given_shows_the_swept_models_and_names_the_rest(ranks):
+    swept = {
+        model: {given: api.evaluate(RATINGS, model, {"given": given}) for given in (5, 15)}
+        for model in ("bias", "item_mean")
+    }
+    figures = api.figures(*ranks.values(), *(run for runs in swept.values() for run in runs.values()))
+    (plot,) = (plot for plot in figures.values() if plot.title == "Error against given")
+    assert lines(plot) == {
+        model: [[n, run.metrics["rmse"]] for n, run in runs.items()] for model, runs in swept.items()
+    }
+    assert ticks(plot) == ["5", "15"] and plot.caption.count("svd rank=") == 5
+
+
+def test_questions_get_a_line_for_each_order():
+    splits = [{"name": "ask", "order": order, "given": n} for order in ("popular", "random") for n in (2, 6)]
+    plot = api.figures(*(api.evaluate(RATINGS, "bias", split) for split in splits))["error_against_given"]
+    assert {label: [x for x, _ in points] for label, points in lines(plot).items()} == {
+        "bias order=popular": [2, 6],
+        "bias order=random": [2, 6],
+    }
+
+
+def test_a_parameter_has_a_tick_at_each_value_and_loses_no_run(ranks):
+    aside = api.evaluate(RATINGS, {"name": "svd", "rank": 2, "share": 0.5})
+    tuned = api.evaluate(RATINGS, "svd", tune={"rank": [1, 2]})
+    plot = api.figures(*ranks.values(), aside, tuned)["error_against_rank"]
+    assert sorted(ticks(plot)) == ["1", "2", "3", "7", "null"] and "svd tuned" in plot.caption
+    assert [y for _, y in lines(plot)["svd share=0.8"]] == [run.metrics["rmse"] for run in ranks.values()]
+    assert sum(map(len, lines(plot).values())) == 6
+
+
+def test_a_crowded_plot_names_what_it_leaves_out(ranks, monkeypatch):
+    monkeypatch.setattr(drawing, "MOST_LINES", 4)
+    worst = max(ranks, key=lambda rank: ranks[rank].metrics["rmse"])
+    assert f"no room for svd rank={worst or 'null'}" in api.figures(*ranks.values())["rmse_by_user_activity"].caption
+
+
+def test_groups_show_their_sizes_and_errors(ranks):
+    run = ranks[3]
+    plot, rows = api.figures(run)["rmse_by_user_activity"], run.predictions
+    activity = rows["user"].map(dict(zip(RATINGS.user_ids, RATINGS.user_counts, strict=True)))
+    for tick, (_, error) in zip(ticks(plot), lines(plot)["svd rank=3"], strict=True):
+        span, size = tick.split("\n")
+        group = rows[activity.between(int(span.split()[0]), int(span.split()[-1]))]
+        assert size == f"({group['user'].nunique()})"
+        assert error == pytest.approx(((group["rating"] - group["prediction"]) ** 2).mean() ** 0.5)
+
+
+def test_list_curves_show_the_most_popular_items():
+    plan = {"top_n": [1, 5], "good_rating": 1}
+    popular = api.evaluate(RATINGS, "most_popular", **plan).metrics
+    plot = api.figures(api.evaluate(RATINGS, "bias", **plan))["precision_and_recall"]
+    assert lines(plot)["most_popular (baseline)"] == [
+        [popular[f"recall_at_{n}"], popular[f"precision_at_{n}"]] for n in (1, 5)
+    ]
+
+
+def test_files_are_vector_and_overwrite_no_input(cli):
+    cli(f"{SMALL} model=item_cf pictures=true")
+    cli("report figures=out figure_format=svg")
+    texts = [*ElementTree.parse("out/item_cf_item_similarity.svg").getroot().itertext()]
+    assert texts.count("j1") == 2
+    api.figures(api.evaluate(RATINGS, "bias"))["rmse_by_user_activity"].save("one.pdf")
+    assert Path("one.pdf").read_bytes().startswith(b"%PDF")
+
+    taken = Path(shutil.copy("texts.csv", "out/accuracy_against_time.svg"))
+    cli(f"{SMALL} model=bias data.texts={taken}")
+    assert "would overwrite" in cli("report figures=out figure_format=svg", status=1).err
+    assert taken.read_text() == Path("texts.csv").read_text()
