@@ -147,7 +147,9 @@ def headings(boards: Sequence[Ranking]) -> list[str]:
             for key, value in own.items()
             if any(other.get(key, value) != value for other in (facets if key in ("split", "metric") else namesakes))
         }
-        found.append(" ".join([board.data_name, *pairs(differing)]))
+        differing = {key: value for key, value in differing.items() if value or key != "reserve"}
+        reserved = ["(reserved users)"] * board.leader.record.split_config["score_reserved"]
+        found.append(" ".join([board.data_name, *pairs(differing), *reserved]))
     return [
         heading if found.count(heading) == 1 else f"{heading} ({board.leader.record.fingerprints['split'][:6]})"
         for board, heading in zip(boards, found, strict=True)
@@ -176,7 +178,7 @@ def _config_key(run: Result) -> str:
 
 def _facets(board: Ranking) -> dict[str, Any]:
     record = board.leader.record
-    apart = (TARGET, "name", *record.rival_settings)
+    apart = (TARGET, "name", "score_reserved", *record.rival_settings)
     split = {key: value for key, value in record.split_config.items() if key not in apart}
     return (
         {"feedback": "implicit" if record.data.implicit else "explicit"}
