@@ -15,6 +15,8 @@ from jester_eval import api
 from jester_eval.splits import SplitFile
 
 EMBEDDING = "Xenova/all-MiniLM-L6-v2"
+U1_RECORD = 0.8889
+"""Published for GLocal-K (Han and others, 2021). myFM lands near it, by its seed."""
 PAIRS = (
     ("MovieLens 100K u1", "ml-100k/u1.base", "ml-100k/u1.test", 0.881),
     ("Douban", "douban/train.csv.gz", "douban/test.csv.gz", 0.716),
@@ -45,9 +47,10 @@ def _beside_myfm(data: Path, folder: Path) -> Iterator[Row]:
     for trial in peers:
         yield _row("MovieLens 100K u1", f"myFM, {trial['setting']}", trial["rmse"], trial["seconds"])
     peer, ours = min(peers, key=lambda trial: trial["rmse"]), trials(sys.executable, "bayes")
-    first = next((trial for trial in ours if trial["rmse"] <= peer["rmse"]), ours[-1])
-    met = first["rmse"] <= peer["rmse"] and first["seconds"] <= peer["seconds"] / 10
-    target = f"myFM's best RMSE in a tenth of its time: {verdict(met)}"
+    goal = min(peer["rmse"], U1_RECORD)
+    first = next((trial for trial in ours if trial["rmse"] <= goal), ours[-1])
+    met = first["rmse"] <= goal and first["seconds"] <= peer["seconds"] / 10
+    target = f"{goal:.4f} in a tenth of myFM's time: {verdict(met)}"
     yield _row("MovieLens 100K u1", f"`bayes`, {first['setting']}", first["rmse"], first["seconds"], target)
 
 

@@ -22,7 +22,8 @@ from jester_eval.models.kernels.subspace import leading_axes
 from jester_eval.models.normal.units import centre_and_unit
 from jester_eval.models.scorers import Factors
 
-_SWEEPS_BY_RATINGS = {2_000: 40, 20_000: 200, 2_000_000: 200, 8_000_000: 60}
+_SIZE_OF_A_ROW = 20
+SWEEPS_BY_SIZE = {4_000: 40, 80_000: 200, 3_000_000: 200, 10_000_000: 60}
 """Tiny data leaves more doubt than a short chain adds, and large data leaves little to average over."""
 _FEATURE_DIMENSIONS, _FEATURE_WEIGHT = 32, 3
 _AXES_PER_FACTOR, _ITEMS_FOR_AXES = 3, 2000
@@ -68,7 +69,7 @@ class Bayes(Model):
         self.user_features = _shortened(vectors.encoded(train.user_features, train.n_users))
         item_features = _shortened(vectors.encoded(train.item_features, train.n_items, self.embedding))
         sessions = Sessions(train.users, train.require_times("model.use_time=true")) if self.use_time else None
-        sweeps = self.sweeps or sweeps_for(len(train))
+        sweeps = self.sweeps or by_size(train, SWEEPS_BY_SIZE)
         with serial_blas():
             cells, values, _ = self._cells(train, np.flatnonzero(self.is_known))
             cells = SparseRows(cells.starts, cells.columns, cells.n_columns - 1)
@@ -199,8 +200,10 @@ class Bayes(Model):
                 yield asked, members, self.chain.fold_in(cells, values, features[members], known, sessions), sessions
 
 
-def sweeps_for(n_ratings: int) -> int:
-    return round(np.interp(np.log(n_ratings), np.log(list(_SWEEPS_BY_RATINGS)), list(_SWEEPS_BY_RATINGS.values())))
+def by_size(train: Ratings, counts: dict[int, int]) -> int:
+    """Interpolate at the work of a sweep, in ratings. Each user and each item costs as much as several ratings."""
+    size = len(train) + _SIZE_OF_A_ROW * (np.count_nonzero(train.user_counts) + np.count_nonzero(train.item_counts))
+    return round(float(np.interp(np.log(size), np.log(list(counts)), list(counts.values()))))
 
 
 def _shortened(features: Floats) -> Floats:

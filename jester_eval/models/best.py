@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeInt
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.bayes import Bayes, sweeps_for
+from jester_eval.models.bayes import SWEEPS_BY_SIZE, Bayes, by_size
 from jester_eval.models.corrections.ensemble import BANDS, Corrections
 from jester_eval.models.corrections.features import Describer
 from jester_eval.models.corrections.views import numbers_shown
@@ -22,7 +22,7 @@ from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
 from jester_eval.splits.revealing import shuffled_ranks
 
 _MOST_ITEMS_FOR_NETWORKS, _FEWEST_USERS_FOR_NETWORKS = 300, 100
-_CHAINS_BY_RATINGS = {5_000: 1, 20_000: 4, 200_000: 4, 1_000_000: 1}
+_CHAINS_BY_SIZE = {30_000: 1, 80_000: 4, 400_000: 4, 1_500_000: 1}
 _SWEEPS_BESIDE_A_FULL_COVARIANCE = 40
 """There `bayes` only has a small part to play."""
 _NEW_USER_SHARE, _HELD_OUT_SHARE = 0.15, 0.1
@@ -113,8 +113,7 @@ class Best(Model):
         return lambda rows: factors(rows) + self.unit * of_networks[rows] * first.is_rated * corrections(rows)
 
     def _chains(self, train: Ratings) -> list[Bayes]:
-        count = round(np.interp(np.log(len(train)), np.log(list(_CHAINS_BY_RATINGS)), [*_CHAINS_BY_RATINGS.values()]))
-        sweeps = sweeps_for(len(train))
+        count, sweeps = by_size(train, _CHAINS_BY_SIZE), by_size(train, SWEEPS_BY_SIZE)
         if self.describer.gaussian.facts()["full_covariance"]:
             count, sweeps = 1, min(sweeps, _SWEEPS_BESIDE_A_FULL_COVARIANCE)
         seeds = np.random.default_rng(self.seed).integers(2**31, size=self.chains or count).tolist()
