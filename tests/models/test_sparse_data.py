@@ -6,6 +6,7 @@ from jester_eval.splits import Ask, Gauge, Holdout
 from tests.support import MODELS
 
 QUICK = {"surprise_svdpp": {"n_epochs": 1, "n_factors": 2}, "surprise_nmf": {"n_epochs": 5}}
+QUICK |= {"bayes": {"sweeps": 30}, "best": {"rank": 4, "chains": 1}}
 
 
 SPLIT = Holdout(repeats=1, test_share=0.05)
