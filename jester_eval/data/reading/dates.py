@@ -1,8 +1,7 @@
-"""Dates as people write them, and epoch times in any unit, as seconds since 1970 in UTC."""
+"""Dates as people write them, as seconds since 1970 in UTC."""
 
-import re
 import warnings
-from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,59 +11,34 @@ from pandas.tseries.api import guess_datetime_format
 from jester_eval.common.arrays import Floats
 from jester_eval.common.errors import UserError
 
-EARLIEST, _LATEST = 1e8, 1e11
-"""Epoch seconds lie between these, from 1973 on. A larger number is in a finer unit."""
-_MANY = 100
-_DAY_AND_MONTH = (
-    r"^(?P<first>\d\d?)[./ -]+(?P<second>\d\d?)(?:[./, -]+(?P<year>\d{4})|[./](?P<short>\d\d))\b(?P<rest>.*)"
-)
-# dateutil would fill in a missing year, and read 24-01-05 in whichever order fits.
+_SAMPLE = 100
+_DAY_AND_MONTH = r"^(?P<first>\d\d?)[./ -]+(?P<second>\d\d?)[./, -]+(?P<year>\d{4})\b"
+# dateutil would fill in a missing year, read 24-01-05 in whichever order fits, and take a 13th month for the day.
 _HAS_YEAR = r"\d{4}|\d[ -]\pL{3,}[ -]\d|\pL{3} \d+, \d"
+_NO_MONTH = r"\d{4}-(?:1[3-9]|[2-9]\d)-"
 
 
-def is_date(text: str) -> bool:
-    return bool(len(text) < 50 and re.search(r"\d", text) and np.isfinite(either_order_seconds([text])[0]))
-
-
-def either_order_seconds(texts: list[str]) -> Floats:
+def either_order_seconds(texts: Any) -> Floats:
     """For when the order of day and month does not matter."""
     return np.fmin(date_seconds(texts, day_first=True), date_seconds(texts, day_first=False))
 
 
-def epoch_seconds(numbers: Floats) -> Floats:
-    while (finer := np.isfinite(numbers) & (numbers >= _LATEST)).any():
-        numbers = np.where(finer, numbers / 1000, numbers)
-    return numbers
-
-
-def arrow_seconds(column: pa.ChunkedArray) -> Floats | None:
-    """The quick way, for a format's own dates and for ISO 8601. None for anything else."""
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowException):
-            return column.cast(kind, safe=False).cast(pa.int64()).to_numpy() / 1e6
-    return None
-
-
-def date_seconds(texts: list[str] | pa.Array, day_first: bool | None, pattern: str | None = None) -> Floats:
+def date_seconds(texts: Any, day_first: bool | None, pattern: str | None = None) -> Floats:
     """NaN for a text that is no date."""
-    dates = (
-        pd.Series(texts, dtype=pd.ArrowDtype(pa.string()))
-        .fillna("")
-        .str.replace(r"[\s\p{Zs}]+", " ", regex=True)
-        .str.strip(' "')
-    )
+    dates = pd.Series(texts, dtype=pd.ArrowDtype(pa.string())).fillna("").reset_index(drop=True)
+    dates = dates.str.replace(r"[\s\p{Zs}]+", " ", regex=True).str.strip()
     if pattern:
         return _parsed(dates, pattern)
     dates = _year_first(dates, day_first)
-    seconds, left = np.full(len(dates), np.nan), dates.str.contains(_HAS_YEAR).to_numpy(bool)
+    seconds = np.full(len(dates), np.nan)
+    left = (dates.str.contains(_HAS_YEAR) & ~dates.str.match(_NO_MONTH) & (dates.str.len() < 70)).to_numpy(bool)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About the order of day and month, which is settled by now.
         guess = guess_datetime_format(dates[left].iloc[0]) if left.any() else None
         for pattern in filter(None, ("ISO8601", guess, "mixed")):  # The last reads each text alone, which is slow.
-            if pattern == "mixed" and left.sum() > _MANY and np.isnan(_parsed(dates[left][:_MANY], pattern)).all():
-                break
-            seconds[left] = _parsed(dates[left], pattern)
-            left = left & np.isnan(seconds)
+            if left.any() and np.isfinite(_parsed(dates[left][:_SAMPLE], pattern)).any():
+                seconds[left] = _parsed(dates[left], pattern)
+                left = left & np.isnan(seconds)
     return seconds
 
 
@@ -74,17 +48,13 @@ def _parsed(dates: pd.Series, pattern: str) -> Floats:
 
 
 def _year_first(dates: pd.Series, day_first: bool | None) -> pd.Series:
-    """Rewrite 05/01/2024 in one order for the whole column, which a day past the 12th must prove."""
-    parts = dates.str.extract(_DAY_AND_MONTH).dropna()
-    first, second = (parts[name].astype("int64[pyarrow]").to_numpy(int) for name in ("first", "second"))
+    """Rewrite 05/01/24 in one order for the whole column, which a day past the 12th must prove."""
+    for century, years in (("19", r"69|[7-9]\d"), ("20", r"\d\d")):  # As POSIX reads two digits.
+        dates = dates.str.replace(rf"^(\d\d?[./ -]+\d\d?)[./]({years})\b", rf"\1/{century}\2", regex=True)
     if day_first is None:
+        first, second, _ = dates.str.extract(_DAY_AND_MONTH).dropna().astype("int64[pyarrow]").to_numpy(int).T
         day_first = bool((first > 12).any())
         if day_first == (second > 12).any() and (first != second).any():
-            example = dates[parts.index[(first != second).argmax()]]
+            example = dates[dates.str.match(_DAY_AND_MONTH)].iloc[(first != second).argmax()]
             raise UserError(f"{example!r} may start with the day or the month. Set data.day_first=true or false.")
-    day, month = (parts[name].str.pad(2, fillchar="0") for name in ("first", "second")[:: 1 if day_first else -1])
-    year = parts["year"].where(
-        parts["short"] == "", ("20" + parts["short"]).where(parts["short"] < "69", "19" + parts["short"])
-    )
-    rewritten = (year + "-" + month + "-" + day + parts["rest"]).where(month <= "12", "")
-    return rewritten.reindex(dates.index).fillna(dates)
+    return dates.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)

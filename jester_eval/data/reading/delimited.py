@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import limits
-from jester_eval.data.reading.tables import HEAD_ROWS, Table, arrow_file
+from jester_eval.data.reading.tables import HEAD_ROWS, Table, arrow_file, extent
 
 UNUSED_DELIMITER = "\x1f"
 # Where two fit equally well the earlier wins: a semicolon file is full of decimal commas.
@@ -25,20 +25,41 @@ _SAMPLE = 1 << 20
 def delimited_table(name: str, text: str, fewest_columns: int, delimiter: str | None) -> Table:
     """Each line of `text` ends in a line feed."""
     delimiter = delimiter or _delimiter(_first_lines(text), fewest_columns)
-    if delimiter == " ":
-        if "  " in text or "\t" in text:
-            text = re.sub(rf"({_QUOTED})|[ \t]+", lambda match: match[1] or " ", text)
-        text = text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
-    elif len(delimiter.encode()) > 1:
+    if len(delimiter.encode()) > 1:
         text, delimiter = text.replace(delimiter, UNUSED_DELIMITER), UNUSED_DELIMITER
+    text = _without_padding(text, delimiter)
     width, lines = mode(line.count(delimiter) + 1 for line in _first_lines(text)), text.count("\n")
-    limits.require_within(lines, limits.MAX_ROWS, "rows", name)
-    limits.require_room(len(text) + 4 * lines * width, name)
+    limits.require_size(lines, len(text) / lines + 4 * width, name)
     with suppress(pa.ArrowInvalid):
         if len(cells := _parse(text, delimiter, width)) == lines:
             return Table(name, cells.columns, delimiter=delimiter)
-    _require_closed_quotes(name, text, delimiter)
-    return _with_header_over_row_names(_uneven_table(name, text, delimiter, width), text)
+    table = _uneven_table(name, text, delimiter, width)
+    return _uneven_table(name, delimiter + text, delimiter, width) if _lacks_corner(table, text) else table
+
+
+def _first_lines(text: str) -> list[str]:
+    return [*filter(None, re.sub(_QUOTED, "q", text[:_SAMPLE]).split("\n"))][:HEAD_ROWS] or [""]
+
+
+def _delimiter(lines: list[str], fewest_columns: int) -> str:
+    """The one that gives the most lines enough cells. Spaces occur in any text, so they must win by far."""
+    for cells in range(fewest_columns, 1, -1):
+        fits = {delimiter: sum(line.count(delimiter) >= cells - 1 for line in lines) for delimiter in _DELIMITERS}
+        fits[" "] = sum(len(line.split()) >= cells for line in lines) // 2
+        if fits[best := max(fits, key=fits.__getitem__)]:
+            return best
+    return ","
+
+
+def _without_padding(text: str, delimiter: str) -> str:
+    """Arrow would take each space for a delimiter, and a quote after a space for part of the cell."""
+    if delimiter == " ":
+        if "  " in text or "\t" in text:
+            text = re.sub(rf"({_QUOTED})|[ \t]+", lambda match: match[1] or " ", text)
+        return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
+    if '"' in text and ' "' in text:
+        return re.sub(rf'({_QUOTED})|(?<![^{re.escape(delimiter)}\n]) +(?=")', r"\1", text)
+    return text
 
 
 def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> pa.Table:
@@ -57,6 +78,11 @@ def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> 
 
 def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
     """Arrow reads rows of one length at a time, so titles and short rows each take a further call."""
+    edge = re.escape(delimiter) + "\n"
+    for cell in re.finditer(rf'"(?<![^{edge}]")((?:[^"]++|"")*+)(" *[{edge}])?', text):
+        if not cell[2] and "\n" in cell[1]:  # It would swallow the rows up to the next quote.
+            line = text.count("\n", 0, cell.start()) + 1
+            raise UserError(f"A quote on line {line} of {name} is never closed. Close or remove it.")
     others: dict[int, dict[int, str]] = defaultdict(dict)
 
     def set_aside(row: Any) -> str:
@@ -65,7 +91,7 @@ def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
 
     groups = {width: _parse(text, delimiter, width, set_aside)}
     lengths = np.full(len(groups[width]) + sum(map(len, others.values())), width)
-    limits.require_room(4 * len(lengths) * max([width, *others]), name)
+    limits.require_size(len(lengths), 4 * max([width, *others]), name)
     for length, rows in others.items():
         groups[length], lengths[list(rows)] = _parse("".join(rows.values()), delimiter, length, set_aside), length
     cells = pa.concat_tables([groups[length] for length in sorted(groups)], promote_options="default")
@@ -74,38 +100,10 @@ def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
     return Table(name, cells.columns, delimiter=delimiter, lines=np.cumsum(spans) - spans + 1, lengths=lengths)
 
 
-def _require_closed_quotes(name: str, text: str, delimiter: str) -> None:
-    """A stray quote would swallow the rows up to the next one."""
-    edge = re.escape(delimiter) + "\n"
-    for cell in re.finditer(rf'"(?<![^{edge}]")((?:[^"]++|"")*+)(" *[{edge}])?', text):
-        if not cell[2] and "\n" in cell[1]:
-            line = text.count("\n", 0, cell.start()) + 1
-            raise UserError(f"A quote on line {line} of {name} is never closed. Close or remove it.")
-
-
-def _with_header_over_row_names(table: Table, text: str) -> Table:
-    """R's write.table gives the column of row names no header cell, so the header sits one cell too far left."""
-    header, *rows = table.head
-    if len(rows) < 2 or header.number or any(row.extent != header.extent + 1 for row in rows):
-        return table
-    names = [row.cells[0] for row in rows]
+def _lacks_corner(table: Table, text: str) -> bool:
+    """R's write.table gives its row names, which are quoted or count from 1, no header cell."""
+    header, *rows = table.head.values()
+    names = [row[0] for row in rows]
     quoted = text.startswith('"', text.find("\n") + 1) and len(set(names)) == len(names)
-    if not quoted and names != [str(number + 1) for number in range(len(names))]:
-        return table
-    shifted = zip(["", *header.cells], table.columns, strict=False)
-    columns = [pa.chunked_array([[cell], *column[1:].chunks]) for cell, column in shifted]
-    return Table(table.name, columns, None, table.delimiter, table.lines, table.lengths)
-
-
-def _first_lines(text: str) -> list[str]:
-    return [*filter(None, re.sub(_QUOTED, "q", text[:_SAMPLE]).split("\n"))][:HEAD_ROWS] or [""]
-
-
-def _delimiter(lines: list[str], fewest_columns: int) -> str:
-    """The one that gives the most lines enough cells. Spaces occur in any text, so they must win by far."""
-    for cells in range(fewest_columns, 1, -1):
-        fits = {delimiter: sum(line.count(delimiter) >= cells - 1 for line in lines) for delimiter in _DELIMITERS}
-        fits[" "] = sum(len(line.split()) >= cells for line in lines) // 2
-        if fits[best := max(fits, key=fits.__getitem__)]:
-            return best
-    return ","
+    counted = names == [str(number + 1) for number in range(len(names))]
+    return len(rows) > 1 and 0 in table.head and (quoted or counted) and {*map(extent, rows)} == {extent(header) + 1}

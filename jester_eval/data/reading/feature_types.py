@@ -5,12 +5,11 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from jester_eval.common.arrays import Floats
 from jester_eval.data.features import Features
-from jester_eval.data.reading.columns import NOT_RATED, numbers
-from jester_eval.data.reading.dates import either_order_seconds, is_date
+from jester_eval.data.reading.columns import NOT_RATED, text_numbers
+from jester_eval.data.reading.dates import either_order_seconds
 from jester_eval.data.reading.headers import plain
 from jester_eval.data.reading.texts import plain_text
 
@@ -45,7 +44,7 @@ def typed_feature(name: str, cells: list[str], decimal_comma: bool) -> Features 
     is_list = _LISTS.search(word) or (not is_text and any("|" in cell for cell in filled))
     if is_numeric and not (is_code or is_text or (is_list and distinct > 2)):
         return Features(numbers={name: np.where(np.isinf(values), np.nan, values)})
-    if not (is_numeric or is_text) and all(map(is_date, filled[:5])):
+    if not (is_numeric or is_text) and np.isfinite(either_order_seconds(filled[:5])).all():
         years = pd.to_datetime(either_order_seconds(cells), unit="s").year.to_numpy(float)
         if np.isfinite(years).sum() >= _NEARLY_ALL * len(filled):
             return Features(numbers={name: years})
@@ -78,4 +77,4 @@ def _amounts(cells: list[str], decimal_comma: bool) -> Floats:
     marks = {match[1] for cell in cells if (match := re.search(r"([.,])(\d\d?|\d{4,})$", cell))}
     decimal_comma = marks == {","} or (decimal_comma and not marks)
     thousands = re.compile(rf"(?<=\d)[ '{'.' if decimal_comma else ','}](?=\d{{3}}\b)")
-    return numbers(pa.chunked_array([[thousands.sub("", cell) for cell in cells]], pa.string()), [], decimal_comma)
+    return text_numbers([thousands.sub("", cell) for cell in cells], [], decimal_comma)

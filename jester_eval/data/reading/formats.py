@@ -6,24 +6,26 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import scipy
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from jester_eval.common.errors import UserError, describe, suggest
+from jester_eval.common.errors import UserError, describe
 from jester_eval.data.reading import limits
 from jester_eval.data.reading.archives import ZIP, locate, parts, unpack
+from jester_eval.data.reading.columns import arrow_column
 from jester_eval.data.reading.delimited import delimited_table
-from jester_eval.data.reading.tables import Table, arrow_column, arrow_file
+from jester_eval.data.reading.tables import Table, arrow_file, frame_table, one_table
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Undecodable bytes get a message of ours.
 
-_PARQUET = b"PAR1"
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _R = (b"RDX2\n", b"RDX3\n", b"RDA2\n", b"RDA3\n", b"X\n\0\0")
 _UNSUPPORTED = {
@@ -61,8 +63,8 @@ def read_table(
         file = locate(path)[0]
         files = parts(file) if file.is_dir() else []
         content = unpack(files[0] if files else path)
-        if content.startswith(_PARQUET):
-            return _parquet(name, files or [arrow_file(content)], file)
+        if content.startswith(b"PAR1"):
+            return _parquet(name, file if files else arrow_file(content), files)
         if content.startswith(_WORKBOOKS) and len(files) < 2:
             return _workbook(name, content, sheet, sheet_setting, fewest_columns)
         if content.startswith(_R) and len(files) < 2:
@@ -114,85 +116,62 @@ def _joined(texts: list[bytes]) -> bytes:
 
 def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The text, with each line ended by a line feed, and a note if its encoding is a guess."""
-    notes, damaged = [], False
-    if encoding or not content:
-        try:
-            text = content.decode(encoding or "utf-8")
-        except UnicodeError:
-            raise UserError(f"{name} is not all {encoding} text. Save it as UTF-8, or set data.encoding.") from None
-    else:
-        decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-        text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
-        damaged = decoded.contains_replacement_characters and bool(text)
-        if not used.startswith("utf"):
-            notes.append(f"{name} is not UTF-8, and was read as {used.title()}. data.encoding names another.")
-    if damaged or "\0" in text:
+    try:
+        content = content.decode(encoding).encode() if encoding else content
+    except UnicodeError:
+        raise UserError(f"{name} is not all {encoding} text. Save it as UTF-8, or set data.encoding.") from None
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if "\0" in text or (text and decoded.contains_replacement_characters):
         raise UserError(f"{name} is not delimited text or another supported format. If it is text, set data.encoding.")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     text = text.replace("\ufeff", "").removesuffix("\x1a")
-    start = 0
-    while len(text) - start > limits.MAX_LINE:
-        if not (start := text.rfind("\n", start, start + limits.MAX_LINE) + 1):
-            limits.require_within(len(text), limits.MAX_LINE, "characters in a line", name)
-    return text if text.endswith("\n") else text + "\n", notes
+    limits.require_short_lines(text, name)
+    note = f"{name} is not UTF-8, and was read as {used.title()}. data.encoding names another."
+    return text if text.endswith("\n") else text + "\n", [] if used.startswith("utf") or not text else [note]
 
 
-def _parquet(name: str, sources: list, folder: Path) -> Table:
-    """pandas stores a frame's index last, or as a bare range. Here it comes first, as in a CSV."""
-    sizes = [pq.read_metadata(source) for source in sources]
-    limits.require_within(sum(size.num_rows for size in sizes), limits.MAX_ROWS, "rows", name)
-    limits.require_room(sum(12 * size.num_rows * size.num_columns for size in sizes), name)
-    cells = pq.read_table(folder if folder.is_dir() else sources[0])
-    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
-    names, columns = [], []
-    for field in index + [field for field in cells.column_names if field not in index]:
-        is_range = isinstance(field, dict)
-        names.append(field["name"] if is_range else field)
-        columns.append(
-            arrow_column(field["start"] + field["step"] * np.arange(len(cells))) if is_range else cells[field]
-        )
-    return Table(name, columns, names)
+def _parquet(name: str, source: Any, parts: list) -> Table:
+    sizes = [pq.read_metadata(part) for part in parts or [source]]
+    limits.require_size(sum(size.num_rows for size in sizes), 12 * sizes[0].num_columns, name)
+    cells = pq.read_table(source)
+    has_index = bool((cells.schema.pandas_metadata or {}).get("index_columns"))
+    return frame_table(cells.to_pandas(types_mapper=pd.ArrowDtype), name, has_index)
 
 
 def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest_columns: int) -> Table:
     """The named sheet, or the only visible one that is large enough to be the table."""
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-        if sheet is not None and sheet not in book.sheet_names:
-            raise UserError(f"{name} has no sheet named '{sheet}'. {suggest(sheet, book.sheet_names)}")
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        titles = [sheet] if sheet else [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown]
-        sheets = [one for title in titles if (one := book.get_sheet_by_name(title, load_merged_cells=False)).height]
-        sheets = [one for one in sheets if one.width >= fewest_columns and one.height > 1] or sheets
-        if len(sheets) > 1:
-            listed = ", ".join(one.name for one in sheets)
-            raise UserError(f"{name} has several sheets ({listed}). Name one with {setting}=NAME.")
-        limits.require_room(sum(50 * (one.total_height + 1) * (one.total_width + 1) for one in sheets), name)
-        rows = sheets[0].to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True) if sheets else []
+        titles = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown and sheet is None]
+        load = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
+        filled = [title for title in titles if load(title).height]
+        large = [title for title in filled if load(title).width >= fewest_columns and load(title).height > 1]
+        cells = load(one_table(name, book.sheet_names, large or filled, sheet, setting))
+        limits.require_size(cells.total_height + 1, 50 * (cells.total_width + 1), name)
+        rows = cells.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
     columns = ([cell.value if type(cell) is CellError else cell for cell in cells] for cells in zip(*rows, strict=True))
     return Table(name, [arrow_column(column) for column in columns])
 
 
 def _json_lines(name: str, text: str) -> Table:
     """Arrow's parser is quicker, but refuses a field that is a number in one line and a text in another."""
-    limits.require_within(text.count("\n"), limits.MAX_ROWS, "rows", name)
-    limits.require_room(8 * len(text), name)
+    limits.require_size(text.count("\n"), 8 * len(text) / text.count("\n"), name)
     records = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             records.append(dict(json.loads(line.strip() or "{}")))
         except (ValueError, TypeError):
             raise UserError(f"Line {number} of {name} is no JSON object. Mend or delete it.") from None
-    names = list(dict.fromkeys(chain.from_iterable(records)))
-    limits.require_room(8 * len(records) * len(names), name)
-    return Table(name, [arrow_column([record.get(field) for record in records]) for field in names], names)
+    limits.require_size(len(records), 8 * len(set().union(*records)), name)
+    return frame_table(pd.DataFrame(records, dtype=object), name, with_index=False)
 
 
 def _matrix_market(name: str, text: str) -> Table:
     """The ids are the file's row and column numbers."""
-    limits.require_within(scipy.io.mminfo(io.BytesIO(text.encode()))[2], limits.MAX_ROWS, "rows", name)
-    matrix = scipy.io.mmread(io.BytesIO(text.encode()))
-    dense = isinstance(matrix, np.ndarray)
-    rows, columns = np.indices(matrix.shape).reshape(2, -1) if dense else (matrix.row, matrix.col)
-    return Table(
-        name, [arrow_column(cells) for cells in (rows + 1, columns + 1, matrix.ravel() if dense else matrix.data)]
-    )
+    limits.require_size(scipy.io.mminfo(io.StringIO(text))[2], 24, name)
+    matrix = scipy.io.mmread(io.StringIO(text))
+    if isinstance(matrix, np.ndarray):
+        users, items = (range(1, size + 1) for size in matrix.shape)
+        return frame_table(pd.DataFrame(matrix, users, items).rename_axis("user"), name)
+    return Table(name, [arrow_column(cells) for cells in (matrix.row + 1, matrix.col + 1, matrix.data)])

@@ -2,66 +2,55 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.data.reading.tables import Row, Table
+from jester_eval.data.reading.tables import Table
 
 
-def _spellings(own: str, others: str, codes: set[str]) -> list[set[str]]:
+def _spellings(own: str, others: str, codes: str) -> list[str]:
     """Ids come before names, which two things may share. Beside `movieId`, `movie` is a title."""
-    ids, bare, names = (
-        [{pattern.format(noun) for noun in nouns.split() for pattern in patterns} for nouns in (own, others)]
-        for patterns in (
-            ("{}id", "id{}"),
-            ("{}", "{}s", "{}no", "{}number", "{}idx", "{}key", "{}code"),
-            ("{}name", "{}title"),
-        )
-    )
-    return [ids[0], bare[0], ids[1], codes, bare[1], *names]
+    ids, bare, names = "({0})id|id({0})", "({0})(|s|no|number|idx|key|code)", "({0})(name|title)"
+    return [
+        ids.format(own),
+        bare.format(own),
+        ids.format(others),
+        codes,
+        bare.format(others),
+        *map(names.format, (own, others)),
+    ]
 
 
-# Each role's names, the more telling ones first.
+_USERS = "customer|cust|reviewer|rater|member|person|respondent|participant|subject|reader|visitor"
+_ITEMS = "movie|joke|product|book|film|song|track|article|game|anime|business|recipe"
+# Patterns for each role's names, the more telling ones first.
 NAMES = {
-    "user": [
-        *_spellings(
-            "user", "customer cust reviewer rater member person respondent participant subject reader visitor", {"uid"}
-        ),
-        {"sessionid", "session"},
-    ],
+    "user": [*_spellings("user", _USERS, "uid"), "session(id)?"],
     "item": [
-        *_spellings(
-            "item",
-            "movie joke product book film song track article game anime business recipe",
-            {"iid", "isbn", "asin", "sku"},
-        ),
-        {"title"},
-        {"parentasin", "artistid", "pageid", "videoid"},
-        {"artist", "page", "video"},
+        *_spellings("item", _ITEMS, "iid|isbn|asin|sku"),
+        "title",
+        "parentasin|(artist|page|video)id",
+        "artist|page|video",
     ],
-    "rating": [
-        {"rating", "ratings"},
-        {"userrating", "itemrating", "bookrating", "movierating", "jokerating", "starrating"},
-        {"score", "stars", "overall", "rate", "grade"},
-        {"vote"},
-        {"value"},
-    ],
+    "rating": ["ratings?", "(user|item|book|movie|joke|star)rating", "score|stars|overall|rate|grade", "vote", "value"],
     "count": [
-        {"count", "counts", "plays", "playcount", "listens", "listencount", "clicks", "views", "purchases", "visits"},
-        {"quantity", "qty", "weight", "frequency", "n", "value", "clicked", "click", "purchased", "played"},
+        "counts?|plays|playcount|listens|listencount|clicks|views|purchases|visits",
+        "quantity|qty|weight|frequency|n|value|clicked|click|purchased|played",
     ],
     "time": [
-        {"timestamp", "unixreviewtime", "unixtime", "unixtimestamp", "timestampms", "epoch", "tstamp", "ts"},
-        {"datetime", "ratedat", "ratedon", "daterated", "ratingdate", "ratingtime", "reviewdate", "reviewtime"},
-        {"date", "eventtime", "createdat", "created"},
-        {"time", "when", "day", "updatedat", "dateadded", "orderdate", "purchasedate", "invoicedate"},
+        "timestamp(ms)?|unixreviewtime|unixtime(stamp)?|epoch|tstamp|ts",
+        "datetime|rated(at|on)|daterated|(rating|review)(date|time)",
+        "date|eventtime|created(at)?",
+        "time|when|day|updatedat|dateadded|(order|purchase|invoice|event)date",
     ],
-    "fold": [{"fold", "foldid", "foldnumber"}],
-    "role": [{"role"}],
+    "clock": ["(rating|review|event|order|purchase|invoice)?time|timeofday|timerated|hour|clock"],
+    "fold": ["fold(id|number)?"],
+    "role": ["role"],
     "prediction": [
-        {"prediction", "predictions", "predicted", "predictedrating", "predictedscore", "pred", "predrating", "yhat"},
-        {"estimate", "estimated", "estimatedrating", "est", "ypred"},
-        {"score", "scores"},
-        {"rating", "value"},
+        "predictions?|predicted(rating|score)?|pred(rating)?|yhat",
+        "estimated?|estimatedrating|est|ypred",
+        "scores?",
+        "rating|value",
     ],
 }
 _TITLE_ROWS = 50
@@ -78,25 +67,20 @@ def is_unnamed(name: str) -> bool:
     return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1", name))
 
 
-def matching(cells: list[str], role: str) -> list[int]:
-    """The columns that bear the role's most telling name among these cells."""
-    names = [plain(cell) for cell in cells]
-    best = next((known for known in NAMES[role] if not known.isdisjoint(names)), set())
-    return [column for column, name in enumerate(names) if name in best]
-
-
-def named(cells: list[str], name: str) -> list[int]:
-    exact = [column for column, cell in enumerate(cells) if cell == name != ""]
-    return exact or [column for column, cell in enumerate(cells) if plain(cell) == plain(name) != ""]
-
-
 def find(cells: list[str], role: str, chosen: str | None = None) -> list[int]:
-    return matching(cells, role) if chosen is None else named(cells, chosen)
+    """The columns that bear the chosen name, or with none chosen the role's most telling name."""
+    if chosen and chosen in cells:
+        return [column for column, cell in enumerate(cells) if cell == chosen]
+    names = {column: name for column, cell in enumerate(cells) if cell and (name := plain(cell))}
+    for pattern in NAMES[role] if chosen is None else [re.escape(plain(chosen))]:
+        if matches := set(filter(re.compile(pattern).fullmatch, set(names.values()))):
+            return [column for column, name in names.items() if name in matches]
+    return []
 
 
-def candidates(table: Table) -> list[Row]:
-    """The rows that could be the header."""
-    return table.head[: 1 if table.has_names else _TITLE_ROWS]
+def candidates(table: Table) -> list[tuple[int, list[str]]]:
+    """The rows that could be the header, with their numbers."""
+    return list(islice(table.head.items(), 1 if table.names else _TITLE_ROWS))
 
 
 def column_of(table: Table, header: list[str], role: str, chosen: str | None) -> int | None:
@@ -109,10 +93,10 @@ def column_of(table: Table, header: list[str], role: str, chosen: str | None) ->
         )
     if found or chosen is None:
         return found[0] if found else None
-    if chosen.isdecimal() and 1 <= int(chosen) <= table.width:
+    if chosen.isdecimal() and 1 <= int(chosen) <= len(header):
         return int(chosen) - 1
     names = [shown([cell]) for cell in header[:30] if cell]
-    hint = suggest(chosen, names) if names else f"Give a position from 1 to {table.width}."
+    hint = suggest(chosen, names) if names else f"Give a position from 1 to {len(header)}."
     raise UserError(f"{setting}={chosen} is no column of {table.name}. {hint}")
 
 

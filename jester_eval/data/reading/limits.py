@@ -20,6 +20,18 @@ def require_room(n_bytes: float, name: str) -> None:
     require_memory(n_bytes, f"Reading {name}", "Use a part of it.")
 
 
+def require_size(rows: int, bytes_a_row: float, name: str) -> None:
+    require_within(rows, MAX_ROWS, "rows", name)
+    require_room(rows * bytes_a_row, name)
+
+
+def require_short_lines(text: str, name: str) -> None:
+    start = 0
+    while len(text) - start > MAX_LINE:
+        if not (start := text.rfind("\n", start, start + MAX_LINE) + 1):
+            require_within(len(text), MAX_LINE, "characters in a line", name)
+
+
 def require_sane_size(unpacked: int, packed: int, name: str) -> None:
     require_within(unpacked, MAX_BYTES, "bytes", name)
     if unpacked > max(HARMLESS_BYTES, MAX_EXPANSION * packed):

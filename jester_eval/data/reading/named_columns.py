@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from jester_eval.common.arrays import Bools, Floats, Ids, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
-from jester_eval.data.reading.columns import Labels
 from jester_eval.data.reading.formats import read_table
-from jester_eval.data.reading.tables import Row, Table
+from jester_eval.data.reading.tables import Table, extent
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class NamedColumns:
     table: Table
     rows: Ints
     """Where each row is in the table."""
-    cells: dict[str, Labels]
+    cells: dict[str, pd.Categorical]
     values: dict[str, Floats]
     """Of the numeric columns. Infinity marks a cell that is no number."""
 
@@ -38,7 +38,7 @@ class NamedColumns:
     def positions(self, role: str, known_names: Sequence[str] | Ids) -> Ints:
         """-1 for a name that is not known. Ids must match exactly, and roles in any letter case."""
         known = {name: position for position, name in enumerate(known_names)}
-        names = [name.lower() if role == "role" else name for name in self.cells[role].names]
+        names = [name.lower() if role == "role" else name for name in self.cells[role].categories]
         return np.array([known.get(name, -1) for name in names], dtype=np.int32)[self.cells[role].codes]
 
     def fold_numbers(self) -> Ints:
@@ -63,24 +63,24 @@ def read_named_columns(
 ) -> NamedColumns:
     """The lists hold roles of `headers.NAMES`. `numeric` says which of the others `numbers` will be asked for."""
     table = read_table(path, fewest_columns=len(required), sheet=sheet, sheet_setting=sheet_setting)
-    header, columns = _header(table, required, optional)
-    start = header.number + 1
-    table.require_even(start, max(columns[role] for role in required) + 1, header.extent)
+    row, columns = _header(table, required, optional)
+    start = row + 1
+    table.require_even(start, max(columns[role] for role in required) + 1, extent(table.head[row]))
     cells = {role: table.ids(column, start) for role, column in columns.items() if role not in numeric}
     values = {role: table.numbers([columns[role]], start, []) for role in {*numeric, "fold"} & {*columns}}
-    empty = [*(column.is_empty() for column in cells.values()), *map(np.isnan, values.values())]
+    empty = [*(column == "" for column in cells.values()), *map(np.isnan, values.values())]
     rows = np.flatnonzero(~np.logical_and.reduce(empty))
-    cells = {role: column.take(rows) for role, column in cells.items()}
+    cells = {role: column[rows] for role, column in cells.items()}
     return NamedColumns(table, start + rows, cells, {role: column[rows] for role, column in values.items()})
 
 
-def _header(table: Table, required: list[str], optional: list[str]) -> tuple[Row, dict[str, int]]:
-    """The header, and the position of each role's column."""
-    for row in headers.candidates(table):
-        found = {role: headers.matching(row.cells, role) for role in required + optional}
+def _header(table: Table, required: list[str], optional: list[str]) -> tuple[int, dict[str, int]]:
+    """The header's row, and the position of each role's column."""
+    for row, cells in headers.candidates(table):
+        found = {role: headers.find(cells, role) for role in required + optional}
         if all(found[role] for role in required) and all(len(columns) < 2 for columns in found.values()):
             return row, {role: columns[0] for role, columns in found.items() if columns}
     raise UserError(
-        f"{table.name} starts with: {headers.shown(table.head[0].cells)}. "
+        f"{table.name} starts with: {headers.shown(table.head[min(table.head)])}. "
         f"Give it a header that names each of {','.join(required)} once."
     )

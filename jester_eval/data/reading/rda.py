@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import rdata
 
-from jester_eval.common.errors import UserError, suggest
-from jester_eval.data.reading.columns import cell_text
-from jester_eval.data.reading.tables import Table, frame_table
+from jester_eval.common.errors import UserError
+from jester_eval.data.reading.columns import arrow_column, cell_text, labels
+from jester_eval.data.reading.tables import Table, frame_table, one_table
 
 
 def _integer64(doubles: Any, _: Any) -> Any:
@@ -38,20 +37,15 @@ def rda_objects(content: bytes) -> dict[str, Any]:
 def rda_table(name: str, content: bytes, chosen: str | None, setting: str) -> Table:
     objects = rda_objects(content)
     frames = [key for key, value in objects.items() if isinstance(value, pd.DataFrame)]
-    matrices = [key for key, value in objects.items() if "RatingMatrix" in str(getattr(value, "class", ""))]
-    matrices = [key for key in matrices if key not in frames]
+    matrices = [
+        key for key in objects if key not in frames and "RatingMatrix" in str(getattr(objects[key], "class", ""))
+    ]
     if not matrices + frames:
         raise UserError(f"{name} holds no rating matrix and no data frame. Save the ratings as one of those.")
-    if chosen is None:
-        chosen, *rest = (matrices or frames) if setting == "data.sheet" else (frames or matrices)
-        if rest:
-            raise UserError(
-                f"{name} holds several tables ({', '.join([chosen, *rest])}). Name one with {setting}=NAME."
-            )
+    likely = (matrices or frames) if setting == "data.sheet" else (frames or matrices)
+    chosen = one_table(name, matrices + frames, likely, chosen, setting)
     if chosen in frames:
         return frame_table(objects[chosen], name)
-    if chosen not in matrices:
-        raise UserError(f"{name} holds no table named '{chosen}'. {suggest(chosen, matrices + frames)}")
     if isinstance(getattr(objects[chosen], "normalize", None), dict):
         raise UserError(f"The matrix in {name} is normalized, so it holds no ratings. Call denormalize() and save it.")
     return _long_table(name, objects[chosen].data, objects)
@@ -68,9 +62,7 @@ def _long_table(name: str, matrix: Any, objects: dict[str, Any]) -> Table:
         for prefix, ids, size in zip("uj", names, sizes, strict=True)
     )
     values = np.ones(len(cells.i)) if binary else np.asarray(cells.x, dtype=float)
-    columns = [
-        pa.chunked_array([one]) for one in (pa.array(users).take(codes[0]), pa.array(items).take(codes[1]), values)
-    ]
+    columns = [arrow_column(cells) for cells in (labels(users, codes[0]), labels(items, codes[1]), values)]
     return Table(name, columns, ["user", "item", "rating"], texts=_texts(items, objects))
 
 

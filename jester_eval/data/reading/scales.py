@@ -1,95 +1,109 @@
 """The scale of the ratings, and the values that may be no ratings: marks for "not rated", typos and timestamps."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.reading.cells import Cells
-from jester_eval.data.reading.columns import cell_number
 from jester_eval.data.reading.layouts import JESTER_MISSING, TIMESTAMP
 
 _COMMON_MARKERS = (JESTER_MISSING, -99, 999, -999, 9999, -9999)
 _ENOUGH = 20
 """Fewer ratings than this say too little about their scale."""
+_DECLARE = "If it is a rating, declare data.scale=[LOW,HIGH]."
 
 
 def check_values(cells: Cells, options: TableOptions) -> None:
     """Ask about what may be no rating. A declared scale settles it."""
-    values, tally = cells.values, pc.value_counts(pa.array(cells.values))
-    levels, counts = (tally.field(name).to_numpy() for name in ("values", "counts"))
-    order = np.argsort(levels)[: np.count_nonzero(~np.isnan(levels))]
-    levels, counts = levels[order], counts[order]
-    if not len(levels):
-        return
+    tally = cells.frame["rating"].value_counts(sort=False)
+    if (_without_noise(tally.index.to_numpy()) != tally.index).any():
+        cells.frame = cells.frame.assign(rating=_without_noise(cells.values))
+        tally = cells.frame["rating"].value_counts(sort=False)
+    tally = tally.sort_index()
+    levels, counts, values = tally.index.to_numpy(), tally.to_numpy(), cells.values
     apart = [m for m in _COMMON_MARKERS if m in levels and np.count_nonzero(np.abs(levels / m - 1) < 0.4) == 1]
-    if options.scale:
+    if options.implicit:
+        remedy = "Set data.missing to that value to skip it" + (
+            "." if cells.wide else ", or data.rating_column=0 to count rows."
+        )
+        cells.refuse(values < 0, "a negative count", remedy)
+        cells.drop(values == 0, "Left out {} counts of 0.")
+    elif options.scale:
         _apply_scale(cells, options.scale, options, apart)
-        return
-    if np.abs(levels).max() >= TIMESTAMP:
-        remedy = "Name the ratings with data.rating_column, declare data.scale if they are that large, or set "
-        remedy += "data.feedback=implicit if the rows are clicks, purchases or plays."
-        cells.refuse(np.abs(values) >= TIMESTAMP, "a value as large as a timestamp or an id", remedy)
-    rest = ~np.isin(levels, apart)
-    if markers := [f"{marker:g}" for marker in apart + _other_markers(cells, levels[rest], counts[rest])]:
-        listed = ",".join([repr(old) if cell_number(old) is None else old for old in options.markers] + markers)
-        remedy = f"Set data.missing={f'[{listed}]' if ',' in listed else listed} if so. "
-        remedy += "If it is a rating, declare data.scale=[LOW,HIGH]."
-        cells.refuse(
-            np.isin(values, [*map(float, markers)]), f"{' or '.join(markers)}, which may mean not rated", remedy
-        )
-    if JESTER_MISSING in levels:
-        count = counts[levels == JESTER_MISSING][0]
-        cells.notes.append(
-            f"Read {count:,} values of 99 as ratings, since others are near. data.missing=99 skips them."
-        )
-    _refuse_strays(cells, levels, counts)
+    elif len(levels):
+        if np.abs(levels).max() >= TIMESTAMP:
+            remedy = f"Name the ratings with data.rating_column, or for clicks set data.feedback=implicit. {_DECLARE}"
+            cells.refuse(np.abs(values) >= TIMESTAMP, "a value as large as a timestamp or an id", remedy)
+        rest = ~np.isin(levels, apart)
+        if markers := apart + _other_markers(cells, levels[rest], counts[rest]):
+            written = [f"{marker:g}" for marker in markers]
+            listed = ",".join([*map(repr, options.markers), *written])
+            remedy = f"Set data.missing={f'[{listed}]' if ',' in listed else listed} if so. {_DECLARE}"
+            cells.refuse(np.isin(values, markers), f"{' or '.join(written)}, which may mean not rated", remedy)
+        if count := tally.get(JESTER_MISSING):
+            cells.notes.append(
+                f"Read {count:,} values of 99 as ratings, as others are near. data.missing=99 skips them."
+            )
+        _refuse_strays(cells, levels, counts)
 
 
-def inferred_scale(values: Floats, name: str) -> tuple[float, float]:
-    """The ratings' range, widened to whole numbers if that adds under 5%: -9.95 to 9.9 is -10 to 10."""
-    low, high = float(values.min()), float(values.max())
+def scale_of(cells: Cells, options: TableOptions) -> tuple[float, float]:
+    """As declared, or the ratings' range, widened to whole numbers if that adds under 5%: -9.95 to 9.9 is -10 to 10."""
+    low, high = float(cells.values.min()), float(cells.values.max())
+    if options.implicit:
+        return 0, high
+    if low == high == 1 and len(cells.frame) > 1:
+        raise UserError(
+            f"Every rating in {cells.name} is 1. For clicks, purchases or plays, set data.feedback=implicit."
+        )
+    if options.scale:
+        return options.scale
     if low == high:
-        raise UserError(f"Every rating in {name} is {low:g}. Check the columns, or declare data.scale.")
+        raise UserError(f"Every rating in {cells.name} is {low:g}. Check the columns, or declare data.scale.")
     if np.ceil(high) - np.floor(low) < 1.05 * (high - low):
         low, high = float(np.floor(low)), float(np.ceil(high))
-    return low + 0.0, high + 0.0  # -0.0 would change the fingerprint.
+    low, high = low + 0.0, high + 0.0  # -0.0 would change the fingerprint.
+    cells.notes.append(f"The scale {low:g} to {high:g} was inferred from the ratings. data.scale declares another.")
+    return low, high
+
+
+def _without_noise(values: Floats) -> Floats:
+    """Such as Excel's 3.6999999999999997, and recommenderlab's smallest double, which stands for 0."""
+    rounded = values.clip(-TIMESTAMP, TIMESTAMP).round(6)
+    return np.where(np.abs(values - rounded) < 1e-13, rounded, values)
 
 
 def _apply_scale(cells: Cells, scale: tuple[float, float], options: TableOptions, markers: list[int]) -> None:
     values, (low, high) = cells.values, scale
     outside, span = (values < low) | (values > high), f"the scale {low:g} to {high:g}"
-    for marker in markers if options.out_of_scale != "drop" else ():
-        remedy = f"If it means not rated, set data.missing={marker}, or else data.out_of_scale=drop."
-        cells.refuse(outside & (values == marker), f"{marker}, far outside {span}", remedy)
-    if options.out_of_scale == "error":
-        cells.refuse(outside, f"a value outside {span}", "Set data.out_of_scale=drop or clip, or data.scale.")
+    if options.out_of_scale == "drop":
+        cells.drop(outside, f"Dropped {{}} ratings outside {span}.")
     elif outside.any():
-        dropping = options.out_of_scale == "drop"
-        values[outside] = np.nan if dropping else values[outside].clip(low, high)
-        cells.notes.append(f"{'Dropped' if dropping else 'Clipped'} {outside.sum():,} ratings outside {span}.")
+        for marker in markers:
+            remedy = f"If it means not rated, set data.missing={marker}, or else data.out_of_scale=drop."
+            cells.refuse(outside & (values == marker), f"{marker}, far outside {span}", remedy)
+        if options.out_of_scale == "error":
+            cells.refuse(outside, f"a value outside {span}", "Set data.out_of_scale=drop or clip, or data.scale.")
+        cells.frame = cells.frame.assign(rating=values.clip(low, high))
+        cells.notes.append(f"Clipped {outside.sum():,} ratings outside {span}.")
 
 
 def _other_markers(cells: Cells, levels: Floats, counts: Ints) -> list[float]:
     """Whole numbers at either end that do not continue the scale: -1 below 1 to 10, 9 above 1 to 5, a heap of 0."""
     found, total = [], counts.sum()
-    if (
-        len(levels) > 3
-        and levels[0] < 0 <= levels[1]
-        and levels[0] != -levels[-1]
-        and (total >= _ENOUGH or levels[0] == -1)
-    ):
+    is_lone_negative = len(levels) > 3 and levels[0] < 0 <= levels[1] and levels[0] != -levels[-1]
+    if is_lone_negative and (total >= _ENOUGH or levels[0] == -1):
         found.append(levels[0])
         levels, counts = levels[1:], counts[1:]
     if len(levels) > 3 and total >= _ENOUGH and counts[-1] > 2 and levels[-1] > 1.7 * levels[-2] > 5:
         found.append(levels[-1])
     if len(levels) > 1 and levels[0] == 0:
-        fills_the_table = cells.wide and counts[0] > len(cells.users.names) * len(cells.items.names) / 2
+        grid = len(cells.frame["user"].cat.categories) * len(cells.frame["item"].cat.categories)
         # 0 to 4 is a usual scale, and 1 to 4 is not, so there the zeros must outnumber all the rest.
         share, lead = (0.5, 3) if levels[-1] <= 4 else (0.1, 2)
-        if fills_the_table or (len(levels) > 3 and counts[0] > max(share * total, lead * counts[1] + _ENOUGH / 2)):
+        is_heap = len(levels) > 3 and counts[0] > max(share * total, lead * counts[1] + _ENOUGH / 2)
+        if is_heap or (cells.wide and counts[0] > grid / 2):
             found.append(0.0)
     return [marker for marker in found if marker.is_integer()]
 
@@ -102,7 +116,6 @@ def _refuse_strays(cells: Cells, levels: Floats, counts: Ints) -> None:
     if counts.sum() >= _ENOUGH and len(jumps) and len(set(sizes[: jumps[0] + 1])) > 2:
         top, kept = sizes[jumps[0]], levels[order][: jumps[0] + 1]
         remedy = (
-            f"Correct the file, or skip them with data.scale=[{kept.min():g},{kept.max():g}] data.out_of_scale=drop. "
+            f"Correct the file, or skip them with data.scale=[{kept.min():g},{kept.max():g}] data.out_of_scale=drop."
         )
-        remedy += "If they are ratings, declare data.scale=[LOW,HIGH]."
-        cells.refuse(np.abs(cells.values) > top, f"a value far beyond the others' {top:g}", remedy)
+        cells.refuse(np.abs(cells.values) > top, f"a value far beyond the others' {top:g}", f"{remedy} {_DECLARE}")

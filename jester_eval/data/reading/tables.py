@@ -7,31 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from jester_eval.common.arrays import Floats, Ints
-from jester_eval.common.errors import UserError
+from jester_eval.common.errors import UserError, suggest
 from jester_eval.common.files import escape_formula
 from jester_eval.data.reading import limits
-from jester_eval.data.reading.columns import Labels, cell_text, encoded, is_plain_number, labels, numbers
+from jester_eval.data.reading.columns import arrow_column, cell_text, encoded, labels, numbers
 
 HEAD_ROWS = 200
 
 
-@dataclass(frozen=True)
-class Row:
-    number: int
-    """From 0. Empty rows count."""
-    cells: list[str]
-
-    @property
-    def extent(self) -> int:
-        """The number of cells up to the last that is filled."""
-        return max((column + 1 for column, cell in enumerate(self.cells) if cell), default=0)
-
-
 @dataclass
 class Table:
+    """Rows and columns count from 0. Methods that take a `start` read from that row on."""
+
     name: str
     columns: list[pa.ChunkedArray]
     names: list[Any] | None = None
@@ -45,24 +34,16 @@ class Table:
     texts: dict[str, str] | None = None
     """By item, where the file holds them beside the ratings."""
 
-    @property
-    def has_names(self) -> bool:
-        return self.names is not None
-
-    @property
-    def width(self) -> int:
-        return len(self.columns)
-
     @cached_property
-    def head(self) -> list[Row]:
-        """The first rows that are not empty, as text. They show the layout."""
-        length = len(self.columns[0]) if self.columns else 0
+    def head(self) -> dict[int, list[str]]:
+        """The first rows that are not empty, as text, by their number. They show the layout."""
+        length = max(map(len, self.columns), default=0)
         limits.require_within(length, limits.MAX_ROWS, "rows", self.name)
-        rows = [Row(0, self._typed(self.names))] if self.names else []
+        rows = {0: [*map(cell_text, self.names)]} if self.names else {}
         for start in range(0, length, HEAD_ROWS):
             block = zip(*(column[start : start + HEAD_ROWS].to_pylist() for column in self.columns), strict=True)
-            found = (Row(number, self._typed(cells)) for number, cells in enumerate(block, start + self.has_names))
-            rows += [row for row in found if any(row.cells)]
+            texts = (["" if cell is None else cell_text(cell) for cell in cells] for cells in block)
+            rows |= {row: cells for row, cells in enumerate(texts, start + bool(self.names)) if any(cells)}
             if len(rows) >= HEAD_ROWS:
                 break
         if not rows:
@@ -70,34 +51,21 @@ class Table:
         return rows
 
     def place(self, row: int) -> str:
-        number = row + (not self.has_names) if self.lines is None else self.lines[row]
+        number = row + (not self.names) if self.lines is None else self.lines[row]
         return f"{'line' if self.delimiter else 'row'} {number}"
 
     def cells(self, column: int, start: int) -> pa.ChunkedArray:
-        """From row `start` on."""
-        return self.columns[column][start - self.has_names :]
+        return self.columns[column][start - bool(self.names) :]
 
-    def first_filled(self, column: int, start: int) -> int | None:
-        if (cells := self.cells(column, start)).null_count == len(cells):
-            return None
-        filled = ~self.ids(column, start).is_empty()
-        return start + int(filled.argmax()) if filled.any() else None
+    def text(self, column: int, row: int) -> str:
+        return cell_text(self.cells(column, row)[0].as_py())
 
-    def ids(self, column: int, start: int) -> Labels:
-        codes, distinct = encoded(_plain(self.cells(column, start)))
-        return labels(self.unguarded(self._typed(distinct.to_pylist())), codes)
-
-    def strings(self, column: int, start: int) -> pa.ChunkedArray:
-        cells = _plain(self.cells(column, start))
-        return (cells.cast(pa.int64(), safe=False) if pa.types.is_floating(cells.type) else cells).cast(pa.string())
+    def ids(self, column: int, start: int) -> pd.Categorical:
+        codes, distinct = encoded(self.cells(column, start))
+        return labels(self.unguarded([*map(cell_text, distinct.to_pylist())]), codes)
 
     def numbers(self, columns: list[int], start: int, markers: list[str]) -> Floats:
-        """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
-        cells = [self.cells(column, start) for column in columns]
-        cells = [column.cast(pa.int8()) if pa.types.is_boolean(column.type) else _plain(column) for column in cells]
-        kind = pa.float64() if all(is_plain_number(column.type) for column in cells) else pa.string()
-        chunks = [chunk for column in cells for chunk in column.cast(kind, safe=False).chunks]
-        return numbers(pa.chunked_array(chunks, kind), markers, decimal_comma=self.delimiter == ";")
+        return numbers([self.cells(column, start) for column in columns], markers, self.delimiter == ";")
 
     def unguarded(self, texts: list[str]) -> list[str]:
         """Without the apostrophes that guard against formulas, if every id that needs one has one."""
@@ -107,61 +75,43 @@ class Table:
 
     def require_even(self, start: int, fewest: int, most: int) -> None:
         """Refuse a line with too few cells or too many, since its cells may have slipped into other columns."""
-        if not self.delimiter:
-            return
-        uneven = [self.first_filled(column, start) for column in range(most, self.width)]
-        if self.lengths is not None and len(short := start + np.flatnonzero(self.lengths[start:] < fewest)):
-            for column in self.columns[:fewest]:
-                filled = pc.match_substring_regex(column.take(short), r"\S").fill_null(False)
-                uneven += short[filled.to_numpy()][:1].tolist()
-        if rows := [row for row in uneven if row is not None]:
-            found = self.width if self.lengths is None else self.lengths[min(rows)]
+        slipped = np.zeros(len(self.cells(0, start)), dtype=bool)
+        for column in range(most, len(self.columns)) if self.delimiter else ():
+            slipped |= self.ids(column, start) != ""
+        if self.lengths is not None and (short := self.lengths[start:] < fewest).any():
+            slipped |= short & np.any([self.ids(column, start) != "" for column in range(fewest)], axis=0)
+        if slipped.any():
             raise UserError(
-                f"In {self.name}, the number of cells on {self.place(min(rows))} is {found}, where the table has "
-                f"{most}. Mend or delete it; a cell that holds the delimiter, such as a decimal comma, needs quotes."
+                f"In {self.name}, {self.place(start + int(slipped.argmax()))} does not have the table's {most} cells. "
+                "Mend or delete it; a cell that holds the delimiter, such as a decimal comma, needs quotes."
             )
 
-    def _typed(self, cells: Any) -> list[str]:
-        """Trimmed text. A parser leaves the quotes on a cell that has padding before them."""
-        texts = [cell_text(cell) for cell in cells]
-        for position, text in enumerate(texts if self.delimiter else ()):
-            if len(text) > 1 and text[0] == text[-1] == '"' and cells[position][0] == " ":
-                texts[position] = cell_text(text[1:-1].replace('""', '"'))
-        return texts
+
+def extent(cells: list[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((len(cells) - empty for empty, cell in enumerate(reversed(cells)) if cell), 0)
 
 
-def frame_table(frame: pd.DataFrame, name: str) -> Table:
+def frame_table(frame: pd.DataFrame, name: str, with_index: bool = True) -> Table:
     """The index levels come first, as in a CSV."""
     if not isinstance(frame, pd.DataFrame):
         raise UserError(f"{name[0].upper()}{name[1:]} must be a pandas DataFrame, not a {type(frame).__name__}.")
     if frame.columns.nlevels > 1 and frame.columns.droplevel(-1).nunique() > 1:
         raise UserError(f"The columns of {name} have several levels. Select the ratings, as in frame['rating'].")
-    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)] if with_index else []
     columns = [arrow_column(cells) for cells in (*levels, *(series for _, series in frame.items()))]
-    return Table(name, columns, [*frame.index.names, *frame.columns.get_level_values(-1)])
+    return Table(name, columns, [*(level.name for level in levels), *frame.columns.get_level_values(-1)])
 
 
-def arrow_column(cells: Any) -> pa.ChunkedArray:
-    """Python objects of several types become text: Arrow would read True as 1 beside a number."""
-    cells = np.asarray(cells) if isinstance(getattr(cells, "dtype", None), pd.SparseDtype) else cells
-    try:
-        column = None if pd.api.types.infer_dtype(cells).startswith("mixed") else pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        column = None
-    column = pa.array(map(cell_text, cells), pa.string()) if column is None else column
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+def one_table(name: str, titles: list[str], likely: list[str], chosen: str | None, setting: str) -> str:
+    """Of a file's sheets or objects, the chosen one, or else the only likely one."""
+    if chosen is not None and chosen not in titles:
+        raise UserError(f"{name} holds no table named '{chosen}'. {suggest(chosen, titles)}")
+    if chosen is None and len(likely) > 1:
+        raise UserError(f"{name} holds several tables ({', '.join(likely)}). Name one with {setting}=NAME.")
+    return (likely or titles)[0] if chosen is None else chosen
 
 
 def arrow_file(content: str | bytes) -> pa.BufferReader:
     """A copy that Arrow owns. A thread that frees a Python object while Python exits would crash it."""
     return pa.BufferReader(pa.scalar(content, pa.large_binary()).as_buffer())
-
-
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers or strings."""
-    column = column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-    try:
-        is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        return column if is_number else column.cast(pa.string())
-    except pa.ArrowException:
-        return pa.chunked_array([[cell_text(cell) for cell in column.to_pylist()]], pa.string())

@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from bs4 import BeautifulSoup
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading import headers, limits
 from jester_eval.data.reading.archives import locate, without_litter
-from jester_eval.data.reading.columns import cell_number
+from jester_eval.data.reading.columns import text_numbers
 from jester_eval.data.reading.delimited import UNUSED_DELIMITER
 from jester_eval.data.reading.formats import read_table, readable
 from jester_eval.data.reading.keyed import Keyed, find_key
-from jester_eval.data.reading.tables import Table
+from jester_eval.data.reading.tables import Table, extent
 
 _TEXT = re.compile(r"text|title|name|descr|genre|tag|keyword|summary|overview|plot|content|categor|joke")
 _NOT_TEXT = re.compile(r"(.*(url|link|timestamp)|date|id|index)")
@@ -51,12 +52,12 @@ def read_texts(
     items = set(ratings.item_ids)
     table = read_table(path, fewest_columns=2, sheet=sheet, sheet_setting="data.texts_sheet", encoding=encoding)
     keyed = find_key(table, "item", items, column)
-    keys = [*filter(None, table.ids(keyed.key, table.head[0].number + table.has_names).names)]
+    keys = [*filter(None, table.ids(keyed.key, min(table.head) + bool(table.names)).categories)]
     has_ids = keyed.key_is_named or items.intersection(keys) or all(re.fullmatch(r"\w*\d\w*", key) for key in keys[1:])
     if table.delimiter and not has_ids:  # Sentences, which their commas or spaces cut into cells.
         table = read_table(path, delimiter=UNUSED_DELIMITER, encoding=encoding)
-    used = [column for column in range(table.width) if any(row.cells[column] for row in table.head)]
-    texts = _texts_in_order(table, used[0]) if len(used) == 1 else _texts_by_id(table, keyed)
+    used = [column for column, cells in enumerate(zip(*table.head.values(), strict=True)) if any(cells)]
+    texts = _texts_in_order(table, used[0]) if len(used) == 1 else _texts_by_id(keyed, items)
     return with_texts(replace(ratings, notes=(*ratings.notes, *table.notes)), texts, str(path))
 
 
@@ -75,44 +76,26 @@ def _joke_pages(path: str | Path) -> dict[str, str]:
     return texts
 
 
-def _texts_by_id(table: Table, keyed: Keyed) -> dict[str, str]:
+def _texts_by_id(keyed: Keyed, items: set[str]) -> dict[str, str]:
     """An item's text joins the columns that are named like texts, or else all that hold words."""
-    names = [headers.plain(name) * keyed.key_is_named for name in keyed.names]
-    # Unquoted commas cut the last column's text into cells past the header's end.
-    last = max((column for column, name in enumerate(names) if name), default=len(names) - 1)
-    names[last:] = [names[last]] * (len(names) - last)
-    body = [row.cells for row in table.head if row.number >= keyed.start]
-    wanted = [
-        column
-        for column, name in enumerate(names)
-        if column != keyed.key
-        and not _NOT_TEXT.fullmatch(name)
-        and not (
-            body
-            and all(
-                cell_number(row[column]) is not None or re.match("https?:", row[column])
-                for row in body[len(body) > 1 :]
-            )
-        )
-    ]
-    wanted = [column for column in wanted if _TEXT.search(names[column])] or wanted
-    ids, *parts = (table.ids(column, keyed.start) for column in (keyed.key, *wanted))
-    texts: dict[str, str] = {}
-    for row in range(len(ids.codes)):
-        text = " ".join(filter(None, (part[row] for part in parts))).replace("|", " ")  # MovieLens lists genres as A|B.
-        if ids[row] and text and texts.setdefault(ids[row], text) != text:
-            raise UserError(
-                f"In {table.name}, item {ids[row]!r} has a second, different text on {table.place(keyed.start + row)}. "
-                "Keep one row for each item."
-            )
-    return texts
+    names = [headers.plain(name) if keyed.key_is_named else "" for name in keyed.names]
+    if last := extent(names):  # Unquoted commas cut the last column's text into cells past the header's end.
+        names[last:] = [names[last - 1]] * (len(names) - last)
+    body = [cells for row, cells in keyed.table.head.items() if row >= keyed.start]
+    wanted = []
+    for column, cells in enumerate(zip(*body[len(body) > 1 :], strict=True)):  # The first row may be a header.
+        numbers = text_numbers([cell for cell in cells if not re.match("https?:", cell)])
+        if column != keyed.key and not _NOT_TEXT.fullmatch(names[column]) and not np.isfinite(numbers).all():
+            wanted.append(column)
+    rows = keyed.rows([column for column in wanted if _TEXT.search(names[column])] or wanted, items)
+    return {item: " ".join(parts).replace("|", " ") for item, *parts in rows.itertuples()}  # Genres are listed as A|B.
 
 
 def _texts_in_order(table: Table, column: int) -> dict[str, str]:
     """Jester's way: row N is the text of jN."""
-    first = table.head[0]
-    header = table.has_names or headers.plain(first.cells[column]) in ("text", "texts", "joke", "jokes", "joketext")
-    if headers.matching(first.cells, "item") and not headers.plain(first.cells[column]).startswith("joke"):
-        raise UserError(f"{table.name} has one column, {first.cells[column]!r}. Add a column with each item's text.")
-    texts = table.ids(column, first.number + header)
-    return {f"j{row + 1}": texts[row] for row in range(len(texts.codes))}
+    top = min(table.head)
+    name = headers.plain(table.head[top][column])
+    if headers.find([name], "item") and not name.startswith("joke"):
+        raise UserError(f"{table.name} has one column, {name!r}. Add a column with each item's text.")
+    header = bool(table.names) or name in ("text", "texts", "joke", "jokes", "joketext")
+    return {f"j{row}": text for row, text in enumerate(table.ids(column, top + header), 1)}

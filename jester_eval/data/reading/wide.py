@@ -1,96 +1,70 @@
 """The wide layouts: a user a row, an item a row, and Jester's, where a count takes the place of the id."""
 
 import numpy as np
+import pandas as pd
 
 from jester_eval.common.arrays import Floats
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers, limits
-from jester_eval.data.reading.cells import Cells, described
-from jester_eval.data.reading.columns import Labels, cell_text, labels
+from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.columns import labels
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
-from jester_eval.data.reading.layouts import COUNT_NAMES, JESTER_MISSING, NAME_THE_COLUMNS, Head
-from jester_eval.data.reading.summaries import summaries
-from jester_eval.data.reading.times import read_times
+from jester_eval.data.reading.layouts import JESTER_MISSING, NAME_THE_COLUMNS, Head
+from jester_eval.data.reading.summaries import COUNT, summaries
+from jester_eval.data.reading.times import read_times, time_columns
 
 _TIME_NAMES = ("timestamp", "date", "datetime")
+_PREFIXES = {"user": "u", "item": "j"}
 
 
 def wide_cells(head: Head, layout: str) -> Cells:
     table, options = head.table, head.options
     down, across = ("item", "user") if layout == "wide_items" else ("user", "item")
-    header = head.has_jester_header() if layout == "jester" else head.has_header(True)
-    names, start = head.first if header else [""] * table.width, head.top + header
+    corner = head.first[head.used[0]]
+    is_named = head.is_word[0, head.used[0]] or not corner or head.has_generated_names(head.used)
+    header = head.has_header(layout != "jester" or is_named)
+    names, start = head.first if header else [""] * len(head.first), head.top + header
     key, count = _key_and_count(head, names, layout, down)
-    time = headers.column_of(table, names, "time", options.time_column) if options.time_column else None
-    dated = [column for column, name in enumerate(names) if column == time or plain(name) in _TIME_NAMES]
+    stamps = [column for column, name in enumerate(names) if plain(name) in _TIME_NAMES]
+    dated = time_columns(head, names, stamps) if stamps or options.time_column else []
     # Before the ids or the counts, a column with no name holds row numbers.
     left = min((column for column in (key, count) if column is not None), default=head.used[0])
-    columns = [
-        c for c in range(table.width) if c not in (key, count, *dated) and (c >= left or not is_unnamed(names[c]))
-    ]
+    others = {key, count, *stamps, *dated}
+    columns = [c for c, name in enumerate(names) if c not in others and (c >= left or not is_unnamed(name))]
     if not columns:
         raise UserError(f"{table.name} has no column of ratings. Check the file, or set data.delimiter.")
-    table.require_even(start, 0, max(row.extent for row in head.rows) if key is not None else table.width)
-    limits.require_room(20 * len(columns) * len(table.columns[0]), table.name)
-    markers = options.markers + [str(JESTER_MISSING)] * (count is not None)
+    table.require_even(start, 0, len(names) if key is None else np.flatnonzero((head.cells != "").any(axis=0))[-1] + 1)
+    limits.require_size(len(table.columns[0]), 20 * len(columns), table.name)
+    markers = options.markers + ([] if count is None else [str(JESTER_MISSING)])
     matrix = table.numbers(columns, start, markers).reshape(len(columns), -1).T
 
-    notes = [] if count is None else _count_notes(head, count, start, matrix)
     if key is None:
-        present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else ~table.ids(count, start).is_empty()
-        row_ids = [_numbered(down, n) if there else "" for n, there in zip(present.cumsum(), present, strict=True)]
+        present = ~np.isnan(matrix).all(axis=1) if count is None else table.ids(count, start) != ""
+        row_ids = np.where(present, [f"{_PREFIXES[down]}{n}" for n in present.cumsum()], "").astype(object)
     else:
-        keys = table.ids(key, start)
-        _require_one_row_each(head, keys, start)
-        row_ids = [keys.names[code] for code in keys.codes.tolist()]
-    column_ids = table.unguarded(["" if is_unnamed(names[column]) else names[column] for column in columns])
+        row_ids = _row_ids(head, key, start)
+    column_ids = np.array(table.unguarded(["" if is_unnamed(names[c]) else names[c] for c in columns]), dtype=object)
     if not header or (count is not None and head.has_generated_names([count, *columns])):
-        column_ids = [_numbered(across, number + 1) for number in range(len(columns))]
-
+        column_ids[:] = [f"{_PREFIXES[across]}{n + 1}" for n in range(len(columns))]
+    notes = [] if count is None else _count_notes(head, count, start, matrix)
     notes += _leave_out_remarks_and_summaries(head, matrix, row_ids, column_ids)
 
-    rows, positions = np.nonzero(~np.isnan(matrix))
-    found = {down: labels(row_ids, rows), across: labels(column_ids, positions)}
-    cells = Cells(
-        table.name, found["user"], found["item"], matrix[rows, positions], lambda cell: table.place(start + rows[cell])
-    )
-    if (bad := np.isinf(cells.values)).any():
-        cells.first_non_number = cell_text(
-            table.cells(columns[positions[bad.argmax()]], start)[rows[bad.argmax()]].as_py()
-        )
-    if dated:
-        time = dated[0] if time is None else time
-        times, cells.why_undated = read_times(head, time, start, np.isfinite(matrix).sum(axis=1) > 0)
-        cells.times = None if times is None else times[rows]
-        notes.append(f"Taken for times, and not for {across}s: {shown([names[c] or str(c + 1) for c in dated])}.")
+    rows, positions = np.nonzero(np.ascontiguousarray(~np.isnan(matrix)))
+    ids = {down: labels(row_ids, rows), across: labels(column_ids, positions)}
+    frame = pd.DataFrame(ids | {"rating": matrix[rows, positions], "row": start + rows}, copy=False)
+    cells = Cells([table], frame, lambda cell: table.text(columns[positions[cell]], start + rows[cell]), wide=True)
     if options.layout != "jester":
         swap = "" if layout == "jester" else f" data.layout={'wide_items' if down == 'user' else 'wide'} swaps them."
-        rows_are, columns_are = (f"{kind}s {described(found[kind])}" for kind in (down, across))
-        notes.insert(0, f"The rows were read as {rows_are} and the columns as {columns_are}.{swap}")
-    cells.wide, cells.notes = True, notes
+        notes.insert(
+            0, f"The rows were read as {cells.described(down)} and the columns as {cells.described(across)}.{swap}"
+        )
+    cells.notes += notes
+    if dated:
+        read_times(cells, head, dated, start)
+        cells.notes.append(
+            f"Not taken for {across}s: {shown([names[c] or str(c + 1) for c in sorted({*stamps, *dated})])}."
+        )
     return cells
-
-
-def _leave_out_remarks_and_summaries(
-    head: Head, matrix: Floats, row_ids: list[str], column_ids: list[str]
-) -> list[str]:
-    """Empty those lines and their ids, and return a note on each."""
-    notes = []
-    rated = np.isfinite(matrix).any(axis=0)
-    remarks = np.flatnonzero(~rated & (np.isinf(matrix).sum(axis=0) > 2))
-    if 0 < 2 * len(remarks) <= rated.sum():
-        notes.append(f"Left out the columns that hold only text: {shown([column_ids[c] for c in remarks])}.")
-        matrix[:, remarks] = np.nan
-        column_ids[:] = ["" if column in remarks else name for column, name in enumerate(column_ids)]
-    for kind, lines, ids in (("column", matrix.T, column_ids), ("row", matrix, row_ids)):
-        for line in summaries(lines, ids, kind, head.table.name, head.options):
-            notes.append(f"Left out the {kind} {ids[line]!r}, which sums up the others. data.summaries=keep reads it.")
-            lines[line], ids[line] = np.nan, ""
-    return notes
-
-
-def _numbered(kind: str, number: int) -> str:
-    return f"{'u' if kind == 'user' else 'j'}{number}"
 
 
 def _key_and_count(head: Head, names: list[str], layout: str, kind: str) -> tuple[int | None, int | None]:
@@ -98,18 +72,25 @@ def _key_and_count(head: Head, names: list[str], layout: str, kind: str) -> tupl
     if layout == "jester":
         return None, head.used[any(names) and is_unnamed(names[head.used[0]])]
     key, chosen = None, head.chosen[kind] or head.options.user_column
-    if chosen != "0":
-        key = headers.column_of(head.table, names, kind, chosen)
-        key = head.used[0] if key is None else key
+    if chosen != "0" and (key := headers.column_of(head.table, names, kind, chosen)) is None:
+        key = head.used[int(head.has_row_numbers() and head.is_word[1:, head.used[1]].all())]
     rest = [column for column in head.used if column != key and not (any(names) and is_unnamed(names[column]))]
     for column in rest[:1] + rest[-1:] if head.options.summaries != "keep" else ():
-        others = [other for other in rest if other != column]
-        enough = len(head.rows) > 5 or head.has_generated_names(rest)
-        if plain(names[column]) in COUNT_NAMES or (enough and head.counts_ratings(column, others, any(names))):
-            ids = [] if key is None or not is_unnamed(head.first[key]) else head.cells(key)
-            are_row_numbers = any(ids == [str(n + start) for n in range(len(ids) or 1)] for start in (0, 1))
-            return None if are_row_numbers else key, column
+        is_likely = len(head.cells) > 5 or COUNT.fullmatch(plain(names[column])) or head.has_generated_names(rest)
+        if is_likely and head.counts_ratings(column, [other for other in rest if other != column]):
+            return key, column
     return key, None
+
+
+def _row_ids(head: Head, key: int, start: int) -> np.ndarray:
+    ids = pd.Series(head.table.ids(key, start), dtype=object)
+    if head.options.layout == "auto" and len(again := ids[ids.duplicated() & (ids != "")]):
+        raise UserError(
+            f"{head.table.name} seems to hold a user a row, but {again.nunique():,} users have several; the first is "
+            f"{again.iloc[0]!r}, again on {head.table.place(start + again.index[0])}. For a rating a row, "
+            f"{NAME_THE_COLUMNS}. If the columns are items, merge such rows with data.layout=wide data.duplicates=mean."
+        )
+    return ids.to_numpy(copy=True)
 
 
 def _count_notes(head: Head, column: int, start: int, matrix: Floats) -> list[str]:
@@ -124,13 +105,17 @@ def _count_notes(head: Head, column: int, start: int, matrix: Floats) -> list[st
     return notes
 
 
-def _require_one_row_each(head: Head, users: Labels, start: int) -> None:
-    repeats = np.bincount(users.codes[~users.is_empty()], minlength=len(users.names)) > 1
-    if head.options.layout == "auto" and repeats.any():
-        row = np.flatnonzero(users.codes == repeats.argmax())[1]
-        merge = " If they are different people, rename one. To merge them, set data.layout=wide data.duplicates=mean."
-        raise UserError(
-            f"{head.table.name} seems to hold a user a row, but {repeats.sum():,} users have several; the first is "
-            f"{users[row]!r}, again on {head.table.place(start + row)}. For a rating a row, {NAME_THE_COLUMNS}."
-            + (merge if repeats.sum() < max(2, len(repeats) / 10) else "")
-        )
+def _leave_out_remarks_and_summaries(
+    head: Head, matrix: Floats, row_ids: np.ndarray, column_ids: np.ndarray
+) -> list[str]:
+    """Empty those lines and their ids, and return a note on each."""
+    notes, rated = [], np.isfinite(matrix).any(axis=0)
+    remarks = [column for column in np.flatnonzero(~rated) if np.isinf(matrix[:, column]).sum() > 2]
+    if 0 < 2 * len(remarks) <= rated.sum():
+        notes.append(f"Left out the columns that hold only text: {shown([*column_ids[remarks]])}.")
+        matrix[:, remarks], column_ids[remarks] = np.nan, ""
+    for kind, lines, ids in (("column", matrix.T, column_ids), ("row", matrix, row_ids)):
+        for line in summaries(lines, ids, kind, head.table.name, head.options):
+            notes.append(f"Left out the {kind} {ids[line]!r}, which sums up the others. data.summaries=keep reads it.")
+            lines[line], ids[line] = np.nan, ""
+    return notes
