@@ -81,13 +81,14 @@ def test_layouts_are_found_without_settings(load, cells, text):
         ("a,b,c\n" + ROWS, "data.user_column", {"user_column": "a", "item_column": "B", "rating_column": 3}),
         ("a,b,c\n" + ROWS, "Cannot tell the layout", {"layout": "long"}),
         ("user,item,funniness\n" + ROWS, "no rating column", {"rating_column": "funniness"}),
-        ("user,thing,points\n" + ROWS, "have several", {"item_column": "thing", "rating_column": "points"}),
+        ("user,thing,points\n" + ROWS, "a second row on line 3", {"item_column": "thing", "rating_column": "points"}),
         ("0,1,2\n" + ROWS, "could be a header", {"header": True, "layout": "long"}),
         (ROWS.replace("j1,", "j1,881250949,").replace("j2,", "j2,881250949,").replace("j3,", "j3,881250949,"),
          "data.rating_column", {"rating_column": 4}),
         ("j1,j2,j3\n1.5,0,\n,-3,4.25\n2,,\n", "data.user_column=0", {"user_column": 0}),
         (WIDE.split("\n", 1)[1], "data.layout=wide", {"layout": "wide", "header": False}),
         ("1.5,0,\n,-3,4.25\n2,,\n", "data.layout=wide", {"user_column": 0, "header": False}),
+        (WIDE + "u3,,,\n", "'u3' has a second row on line 5", {"layout": "wide"}),
         (LONG + "u3,j3,99\n", "data.missing=99", {"missing": 99}),
         ("user,j1,j2,j3\nu1,1.5,0,99\nu2,99,-3,4.25\nu3,2,99,99\n", "data.missing=99", {"missing": 99}),
         (LONG.replace(",", "~"), "data.delimiter", {"delimiter": "~"}),
@@ -126,6 +127,13 @@ def test_what_cannot_be_read_gets_its_cause(refusal, text, cause):
 
 def test_a_wide_table_may_have_three_columns_and_numeric_items(load, cells):
     assert cells(load("user,10,20\n1,4,5\n2,3,\n")) == {("1", "10"): 4, ("1", "20"): 5, ("2", "10"): 3}
+
+
+def test_users_under_an_unusual_name_after_row_numbers_are_no_item(load, refusal):
+    text = numbered("Student,a,b,c,d,e,f\n" + "".join(f"{user},1,2,3,4,5,{user % 4 + 1}\n" for user in range(5, 17)))
+    assert "data.user_column=2" in refusal(text)
+    ratings = load(text, layout="wide", user_column=2)
+    assert (ratings.user_ids[0], ratings.item_ids.tolist(), len(ratings)) == ("5", list("abcdef"), 72)
 
 
 def test_ids_stay_as_typed(load):

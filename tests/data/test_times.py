@@ -33,13 +33,32 @@ def dated(first, second, name="date"):
         ("January 5, 2024", "13 Feb 2024"),
         ("2024/01/05", "2024/2/13"),
         (20240105, 20240213),
-        (45296, 45335),
     ],
 )
 def test_times_as_people_write_them(load, written):
     ratings = load(dated(*written))
     assert ratings.times.tolist() == DAYS
     assert ratings.fingerprint == load("user,item,rating\na,x,1\na,y,5\n").fingerprint
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,item,rating,date,time\na,x,1,2024-01-05,10:30\na,y,5,2024-02-13,00:00:07\n",
+        "Rating Time,user,item,rating,Rating Date\n10:30 AM,a,x,1,05/01/2024\n12:00:07 AM,a,y,5,13/02/2024\n",
+        "a x 1 2024-01-05 10:30\na y 5 2024-02-13 0:00:07\nb x NA NA NA\n",
+        "Date,Time,user,x,y\n20240105,10:30,a,1,\n20240213,00:00:07,b,,5\n",
+    ],
+)
+def test_a_date_and_a_time_in_two_columns_give_one_time(load, text):
+    assert load(text).times.tolist() == [DAYS[0] + 10.5 * 3600, DAYS[1] + 7]
+
+
+def test_only_a_time_of_day_is_added_to_a_date(load):
+    text = "user,item,rating,date,time\na,x,1,2024-01-05,1:30\na,y,5,2024-02-13,2:10\n"
+    assert load(text.replace("time", "runtime")).times.tolist() == DAYS
+    assert load(text.replace("05,", "05 00:01,")).times.tolist() == [DAYS[0] + 60, DAYS[1]]
+    assert "'2024-02-13 late' on line 3" in load(text.replace("2:10", "late")).why_undated
 
 
 def test_the_dates_of_other_formats(load):
@@ -70,6 +89,7 @@ def test_a_fourth_column_without_a_header_is_the_time_if_it_holds_times(load):
         (dated("05/01/2024", "05/01/2024"), "data.day_first", {"day_first": True}),
         (dated("24-01-05", "24-02-13"), "data.time_format", {"time_format": "%y-%m-%d"}),
         (dated(19727, 19766, "time"), "data.time_format", {"time_format": "days"}),
+        (dated(45296, 45335), "data.time_format=excel", {"time_format": "excel"}),
         (dated(*DAYS, "moment"), "data.time_column", {"time_column": "moment"}),
         (dated(DAYS[0], ""), "1 of 2 times are missing or unreadable; the first is '' on line 4", None),
         (dated(DAYS[0], 0), "the first is '0' on line 4", None),

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from jester_eval.common.arrays import Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
@@ -65,13 +66,16 @@ def _rated_ids(cells: Cells, kind: str) -> pd.Categorical:
     return ids if rated.all() else ids.set_categories(names)
 
 
-def _pairs(frame: pd.DataFrame) -> pd.Series:
+def _pairs(frame: pd.DataFrame) -> Ints:
     """A number for each (user, item)."""
-    return frame["user"].cat.codes.astype(np.int64) * len(frame["item"].cat.categories) + frame["item"].cat.codes
+    users, items = frame["user"].array, frame["item"].array
+    return users.codes * np.int64(len(items.categories)) + items.codes
 
 
 def _merge_repeats(cells: Cells, options: TableOptions) -> None:
-    if np.diff(np.sort(_pairs(cells.frame))).all():  # Far quicker than pandas' search for repeats.
+    pairs = _pairs(cells.frame)
+    pairs.sort()
+    if (pairs[1:] != pairs[:-1]).all():  # Far quicker than pandas' search for repeats.
         return
     how, frame = "sum" if options.implicit else options.duplicates, cells.frame
     if how == "latest":
@@ -79,7 +83,7 @@ def _merge_repeats(cells: Cells, options: TableOptions) -> None:
             remedy = cells.why_undated or "Name them with data.time_column."
             raise UserError(f"data.duplicates=latest needs times. {remedy}")
         frame = cells.frame = frame.sort_values(["time", "rating"])  # So that the order of the rows does not matter.
-    keys = 2 * _pairs(frame) + frame.get("in_test_file", 0)
+    keys = pd.Series(2 * _pairs(frame) + frame.get("in_test_file", 0), frame.index)
     if how == "error":
         remedy = "Set data.duplicates=last or mean, or first; last and first go by the order of the rows."
         remedy += " data.duplicates=latest goes by the times." if "time" in frame else ""
@@ -94,7 +98,7 @@ def _merge_repeats(cells: Cells, options: TableOptions) -> None:
     repeats = keys.duplicated("first" if how == "first" else "last")
     cells.drop(repeats, f"Merged {{}} repeated ratings, keeping the {how} of each.")
     if "in_test_file" in frame:
-        in_both, in_test = _pairs(cells.frame).duplicated(keep=False), cells.frame["in_test_file"]
+        in_both, in_test = cells.frame.duplicated(["user", "item"], keep=False), cells.frame["in_test_file"]
         if options.overlap == "error":
             remedy = "Set data.overlap=keep_train to test only the others, or data.overlap=keep_test."
             cells.refuse(in_both & in_test, "a (user, item) that is in both files", remedy)

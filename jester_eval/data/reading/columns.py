@@ -37,7 +37,8 @@ def arrow_column(cells: Any) -> pa.ChunkedArray:
         if not pd.api.types.infer_dtype(cells).startswith("mixed"):
             column = pa.chunked_array(pa.array(cells, from_pandas=True))
             kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-            return column.cast(kind if pa.types.is_primitive(kind) and kind != pa.null() else pa.string())
+            stays = kind == pa.large_string() or (pa.types.is_primitive(kind) and kind != pa.null())
+            return column.cast(kind if stays else pa.string())
     return pa.chunked_array([map(cell_text, cells)], pa.string())
 
 
@@ -56,21 +57,24 @@ def labels(texts: Sequence[str] | np.ndarray, codes: Ints) -> pd.Categorical:
 
 def numbers(columns: list[pa.ChunkedArray], markers: Sequence[str] = (), decimal_comma: bool = False) -> Floats:
     """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
+    # A float32's 3.7 would become 3.7000000477, so it is read through its text.
+    columns = [column.cast(pa.string()) if column.type == pa.float32() else column for column in columns]
+    values: Floats = np.empty((len(columns), len(columns[0])))
     try:
-        # A float32's 3.7 would become 3.7000000477, so it is read through its text.
-        columns = [column.cast(pa.string()) if column.type == pa.float32() else column for column in columns]
-        values = np.require(_joined(columns, pa.float64()).to_numpy(), requirements="W")
+        for position, column in enumerate(columns):
+            values[position] = column.cast(pa.float64(), safe=False).to_numpy()
     except pa.ArrowException:
-        codes, distinct = encoded(_joined(columns, pa.string()))
-        values = text_numbers(distinct, markers, decimal_comma)[codes]
+        texts = pa.chunked_array([chunk for column in columns for chunk in column.cast(pa.string()).chunks])
+        values = text_numbers(texts, markers, decimal_comma)
     for marker in filter(np.isfinite, text_numbers(markers) if markers else ()):
         values[values == marker] = np.nan
-    return values
+    return values.ravel()
 
 
 def text_numbers(cells: Any, markers: Sequence[str] = (), decimal_comma: bool = True) -> Floats:
     """The same for texts as people type them."""
-    texts = pd.Series(cells, dtype=pd.ArrowDtype(pa.string())).fillna("").str.strip().str.lower()
+    codes, distinct = encoded(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells], pa.string()))
+    texts = pd.Series(distinct, dtype=pd.ArrowDtype(pa.string())).fillna("").str.strip().str.lower()
     values = np.where(texts.isin([*NOT_RATED, *map(str.lower, markers)]), np.nan, np.inf)
     texts = texts.str.replace("\N{MINUS SIGN}", "-")
     valid, comma, grouped = texts.str.fullmatch(_NUMBER), texts.str.contains(","), texts.str.fullmatch(_THOUSANDS)
@@ -78,8 +82,4 @@ def text_numbers(cells: Any, markers: Sequence[str] = (), decimal_comma: bool = 
     decimal_comma = (valid & comma & (decimal_comma | ~grouped)).any()
     valid &= ~grouped | (comma == decimal_comma)
     values[valid] = texts[valid].str.replace(",", ".").astype("double[pyarrow]")
-    return values
-
-
-def _joined(columns: list[pa.ChunkedArray], kind: pa.DataType) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for column in columns for chunk in column.cast(kind, safe=False).chunks], kind)
+    return values[codes]

@@ -37,6 +37,7 @@ NAMES = {
         "counts?|plays|playcount|listens|listencount|clicks|views|purchases|visits",
         "quantity|qty|weight|frequency|n|value|clicked|click|purchased|played",
     ],
+    "number rated": ["(rating)?count|(n|num|numberof|jokes)rat(ings|ed)"],
     "time": [
         "timestamp(ms)?|unixreviewtime|unixtime(stamp)?|epoch|tstamp|ts",
         "datetime|rated(at|on)|daterated|(rating|review)(date|time)",
@@ -56,7 +57,7 @@ NAMES = {
 _TITLE_ROWS = 50
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1 << 14)
 def plain(name: str) -> str:
     """`User ID`, `user_id`, `userId` and RecBole's `user_id:token` are one name."""
     return re.sub(r":(token|float)$|\(.*\)$|[\W_]", "", name.casefold())
@@ -71,10 +72,10 @@ def find(cells: list[str], role: str, chosen: str | None = None) -> list[int]:
     """The columns that bear the chosen name, or with none chosen the role's most telling name."""
     if chosen and chosen in cells:
         return [column for column, cell in enumerate(cells) if cell == chosen]
-    names = {column: name for column, cell in enumerate(cells) if cell and (name := plain(cell))}
+    names = {plain(cell) for cell in set(cells)} - {""}
     for pattern in NAMES[role] if chosen is None else [re.escape(plain(chosen))]:
-        if matches := set(filter(re.compile(pattern).fullmatch, set(names.values()))):
-            return [column for column, name in names.items() if name in matches]
+        if matches := set(filter(re.compile(pattern).fullmatch, names)):
+            return [column for column, cell in enumerate(cells) if plain(cell) in matches]
     return []
 
 

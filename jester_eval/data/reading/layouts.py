@@ -1,8 +1,10 @@
 """Telling a table's layout from its first rows. Where two readings are plausible, the user is asked."""
 
+from functools import cached_property
 from string import digits
 
 import numpy as np
+import pandas as pd
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
@@ -15,6 +17,7 @@ JESTER_MISSING = 99
 TIMESTAMP = 1e7
 """A number this large is not taken for a rating."""
 NAME_THE_COLUMNS = "set data.user_column, data.item_column and data.rating_column to names or positions"
+_MANY_ROWS = 50_000
 _NARROW = 6
 """A table with more columns than this, and without the usual names, is not taken for a long one."""
 
@@ -41,31 +44,50 @@ class Head:
             raise self.too_narrow()
         if options.layout != "auto":
             return options.layout
-        if (
-            options.item_column
-            or options.rating_column
-            or known >= self.needed
-            or (options.implicit and len(used) == 2)
-        ):
+        if options.item_column or options.rating_column or known >= self.needed:
             return "long"
         if options.user_column == "0":
             return "wide"
-        if not options.user_column and "user" not in known and self._starts_with_counts():
+        if len(used) == len(self.needed) == 2:
+            return "long"
+        count, *others = used[self.has_row_numbers() :]
+        may_count = not (options.user_column or "user" in known or is_unnamed(self.first[count]))
+        if may_count and self.counts_ratings(count, others):
             return "jester"
         # A wide table may well have an item called "Score", but then it is not narrow and its users do not repeat.
-        if known - {"user"} and (len(used) <= _NARROW or known == {"item", "rating"} or self.users_repeat()):
+        starts_with_item = headers.find([self.first[used[0]]], "item")
+        if known - {"user"} and (len(used) <= _NARROW or starts_with_item or len(known - {"user"}) > 1 or self.repeats):
             return "long"
-        if "user" in known or self._has_header_of_items():
-            return "wide"
-        further = (np.nan_to_num(self.values[:, used[3:]]) < TIMESTAMP).mean(axis=0) > 0.5  # These could be ratings.
-        starts_with_words = self.is_word[0, used[2]] and not options.implicit
-        if further.sum() < 2 and self._could_be_ids(used[:2]) and not self.has_header(starts_with_words):
-            return "long"
+        return self._layout_by_shape()
+
+    def _layout_by_shape(self) -> str:
+        """A wide table has a header of items and each user once. A long one without names has users that repeat."""
+        cause = f"It starts with: {shown(self.first)}"
+        if "user" in self.known or self._has_header_of_items():
+            if not self.repeats:
+                return "wide"
+            cause += f", and {self.repeats}"
+        elif self._could_be_long():
+            if self.repeats or self.options.user_column or len(self.cells) == 1:
+                return "long"
+            cause += ", and its first column never repeats or never changes, so it may hold row numbers"
         raise UserError(
-            f"Cannot tell the layout of {self.table.name}, which starts with: {shown(self.first)}. "
-            f"For a rating a row, {NAME_THE_COLUMNS}. For a user a row, set data.layout=wide, with data.header=false "
-            "if no row names the items and data.user_column=0 if no column names the users."
+            f"Cannot tell the layout of {self.table.name}. {cause}. For a rating a row, {NAME_THE_COLUMNS}. For a user "
+            "a row, set data.layout=wide, with data.header=false if no row names the items, data.user_column=0 if "
+            "no column names the users, and data.user_column=2 if the second does."
         )
+
+    @cached_property
+    def repeats(self) -> str:
+        """Where the column of users first names one again, in words. Empty if it never does, or never changes."""
+        columns = headers.find(self.first, "user", self.options.user_column) or self.used
+        start = self.top + self.has_header(bool(self.known))
+        for length in (_MANY_ROWS, None):  # The start of a large table usually settles it.
+            ids = pd.Series(self.table.ids(columns[0], start, length))
+            ids = ids[ids != ""]
+            if ids.nunique() > (not self.known) and len(again := ids[ids.duplicated()]):
+                return f"{again.iloc[0]!r} has a second row on {self.table.place(start + again.index[0])}"
+        return ""
 
     def too_narrow(self) -> UserError:
         remedy = "Check the file, or set data.delimiter."
@@ -74,7 +96,7 @@ class Head:
         found = f"{len(self.used)} of the 3 columns user, item and rating"
         return UserError(f"{self.table.name} has {found}: {shown(self.first)}. {remedy}")
 
-    def has_header(self, guess: bool) -> bool:
+    def has_header(self, guess: bool | np.bool_) -> bool:
         return bool(self.table.names or (guess if self.options.header is None else self.options.header))
 
     def has_generated_names(self, columns: list[int]) -> bool:
@@ -87,14 +109,14 @@ class Head:
         steps = self.values[1:, self.used[0]] - np.arange(len(self.values) - 1)
         return is_unnamed(self.first[self.used[0]]) and set(steps) in ({0}, {1})
 
-    def users_repeat(self) -> bool:
-        columns = headers.find(self.first, "user", self.options.user_column) or self.used
-        ids = [*filter(None, self.cells[1:, columns[0]])]
-        return len(set(ids)) < 0.9 * len(ids)
-
-    def counts_ratings(self, column: int, others: list[int]) -> bool:
+    def counts_ratings(self, column: int, others: list[int], fewest_rows: int = 1) -> bool:
         """Whether the column says how many of the others a row has rated. Full rows may agree by chance."""
-        values = self.values[int(self.is_word[0, column] or self.has_generated_names([column, *others])) :]
+        if self.has_header(True) and headers.find([self.first[column]], "number rated"):
+            return True
+        is_generated = self.has_generated_names([column, *others])
+        values = self.values[1:] if is_generated or self.is_word[0, column] else self.values
+        if len(self.values) < fewest_rows and not is_generated:
+            return False
         rated = (np.isfinite(values[:, others]) & (values[:, others] != JESTER_MISSING)).sum(axis=1)
         agrees = values[:, column] == rated
         telling = agrees[(rated < len(others)) | (len(others) >= _NARROW)]
@@ -112,49 +134,46 @@ class Head:
                 return row
         margin = min(len(cells) - extent(cells[::-1]) for cells in rows.values())
         widths = [extent(cells) for cells in list(rows.values())[-5:]]
+        # Spaces or commas may cut a title into cells, though not into as many as the table has.
+        narrowest = max(min(margin + 3, max(widths)), min(widths) - 1)
         bare = self.options.layout.startswith("wide") and self.options.header is False
         for row, cells in rows.items():
             is_number = np.isfinite(text_numbers([*filter(None, cells)]))
-            # Spaces or commas may cut a title into cells, though not into as many as the table has.
-            is_short = extent(cells) < min(margin + 3, max(widths))
-            is_prose = extent(cells) < min(widths) - 1 and cells[0] and not is_number[2:3].any()
-            holds_ratings = is_number.any() if bare else len(is_number) > 1 and is_number.all()
-            is_title = is_short or (is_prose and not headers.find(cells[:2], "user"))
-            if cells[0].split(" ")[0] != "#" and (holds_ratings or not is_title):
+            has_ratings = is_number.any() if bare else is_number[2:3].any() or is_number.sum() == len(is_number) > 1
+            is_header = extent(cells) > margin + 2 and (not cells[0] or headers.find(cells[:2], "user"))
+            if cells[0].split(" ")[0] != "#" and (extent(cells) >= narrowest or has_ratings or is_header):
                 return row
         return min(rows)
 
-    def _starts_with_counts(self) -> bool:
-        count, *others = self.used[self.has_row_numbers() :]
-        return not is_unnamed(self.first[count]) and self.counts_ratings(count, others)
-
     def _has_header_of_items(self) -> bool:
         key, *others = self.used
-        corner, ids = self.first[key], self.cells[1:, key]
-        if not self.has_header(True):
+        corner, names, values = self.first[key], self.values[0, others], self.values[1:, others]
+        if not self.has_header(True) or not self._could_be_ids([key]):
             return False
-        if headers.find([corner], "item"):
-            raise UserError(
-                f"Each row of {self.table.name} seems to be an item ({corner}). Set data.layout=wide_items."
-            )
         if is_unnamed(corner) or plain(corner) in ("id", "index", "name"):
-            return self._could_be_ids([key]) and not self._could_be_long_after_row_numbers()
+            return not self._could_follow_row_numbers()
         # A corner like j1, beside j2, is an item: there is no column of users.
-        is_item = corner.rstrip(digits) == self.first[others[0]].rstrip(digits)
-        if is_item or len(set(ids)) < len(ids) or not self._could_be_ids([key]):
+        if corner.rstrip(digits) == self.first[others[0]].rstrip(digits) or np.isinf(values).sum() > values.size / 10:
             return False
         # Numbers are item ids only if they are distinct and go beyond the ratings.
-        names, values = self.values[0, others], self.values[1:, others]
-        numbered = self.is_word[0, key] and len(set(names)) == len(names) >= _NARROW
-        numbered = numbered and (values[np.isfinite(values)] < names.max()).all()
-        return np.isinf(values).sum() <= 0.1 * values.size and self.has_header(np.isinf(names).all() or numbered)
+        are_ids = len(set(names)) == len(names) >= _NARROW and (values[np.isfinite(values)] < names.max()).all()
+        return self.has_header(np.isinf(names).all() or (are_ids and self.is_word[0, key]))
 
-    def _could_be_long_after_row_numbers(self) -> bool:
-        if not len(self.needed) < len(self.used) <= _NARROW or self.is_word[1:, self.used[0]].any():
+    def _could_follow_row_numbers(self) -> bool:
+        """Whether the second column could hold the users, alone or with their items in the third."""
+        is_narrow = len(self.needed) < len(self.used) <= _NARROW
+        columns = self.used[1:3] if is_narrow else self.used[1:2]
+        rows = self.cells[1:, columns]
+        if self.is_word[1:, self.used[0]].any() or np.isnan(self.values[1:, columns]).any():
             return False
-        pairs = self.cells[1:, self.used[1:3]]
-        distinct = self.options.implicit or len({*map(tuple, pairs)}) > 0.9 * len(pairs)
-        return distinct and self._could_be_ids(self.used[1:3]) and not np.isnan(self.values[1:, self.used[1:3]]).any()
+        distinct = len({*map(tuple, rows)}) > 0.9 * len(rows) or (is_narrow and self.options.implicit)
+        return distinct and self._could_be_ids(columns) and (is_narrow or (self.has_row_numbers() and len(rows) > 10))
+
+    def _could_be_long(self) -> bool:
+        """No header, two columns of ids, and after the third at most one more that could hold ratings."""
+        further = (np.nan_to_num(self.values[:, self.used[3:]]) < TIMESTAMP).mean(axis=0) > 0.5
+        has_header = self.has_header(self.is_word[0, self.used[2]] and not self.options.implicit)
+        return not has_header and self._could_be_ids(self.used[:2]) and further.sum() < 2
 
     def _could_be_ids(self, columns: list[int]) -> bool:
         """Mostly filled, and with no fractions."""

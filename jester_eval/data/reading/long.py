@@ -34,8 +34,9 @@ def long_cells(head: Head) -> Cells:
     frame = pd.DataFrame({"user": users, "item": items, "rating": values, "row": rows}, copy=False)
     cells = Cells([table], frame, lambda cell: table.text(columns["rating"], start + cell))
 
+    if not header and options.header is None:
+        _require_no_header(head, users, items)
     if {"user", "item"} & by_position:
-        _require_plausible_ids(head, frame[users != ""], header)
         cells.notes.append(
             f"Column {user + 1} was read as {cells.described('user')} and column {item + 1} as "
             f"{cells.described('item')}. data.user_column={item + 1} data.item_column={user + 1} swaps them."
@@ -48,7 +49,7 @@ def long_cells(head: Head) -> Cells:
     elif "rating" in by_position:
         cells.notes.append(f"Column {columns['rating'] + 1} was read as the ratings.")
     if dated := time_columns(head, names, [column for column in head.used if column not in columns.values()]):
-        read_times(cells, head, dated, start)
+        read_times(cells, head, dated, start, np.isfinite(values))
     cells.drop(np.isnan(values) & (users != ""), "Skipped {} rows that hold no rating.")
     return cells
 
@@ -61,23 +62,15 @@ def _has_header(head: Head) -> bool:
     return head.has_header(len(head.known) > 1 or head.is_word[0, rating])
 
 
-def _require_plausible_ids(head: Head, frame: pd.DataFrame, header: bool) -> None:
-    """Ask where the ids that position gave could be something else."""
-    options, name = head.options, head.table.name
-    if not header and options.header is None and len(frame) > 2:
-        # With no ratings to tell by, a word and another id that never come again may be unusual names of columns.
-        ids = [frame[kind].array for kind in ("user", "item")] if options.implicit else []
-        lone_words = any(not any(map(str.isdigit, one[0])) for one in ids) and all(one[0] not in one[1:] for one in ids)
-        if lone_words or head.has_generated_names(head.used):
-            raise UserError(
-                f"The first row of {name} ({shown(head.first)}) could be a header or a rating. "
-                "Set data.header=false, or data.header=true data.layout=long."
-            )
-    guessed = options.layout == "auto" and len(head.used) > 2 and not any(head.chosen.values())
-    if guessed and len(frame) > 1 and frame["user"].nunique() in (1, len(frame)):
+def _require_no_header(head: Head, users: pd.Categorical, items: pd.Categorical) -> None:
+    """With no ratings to tell by, a word and another id that never come again may be unusual names of columns."""
+    is_unusual = (
+        head.options.implicit and len(users) > 2 and not all(re.search(r"\d", ids[0]) for ids in (users, items))
+    )
+    if head.has_generated_names(head.used) or (is_unusual and users[0] not in users[1:] and items[0] not in items[1:]):
         raise UserError(
-            f"{name} has no header, and its first column never repeats or never changes, so it may hold a "
-            f"user a row or start with row numbers. Set data.layout=wide, or {NAME_THE_COLUMNS}."
+            f"The first row of {head.table.name} ({shown(head.first)}) could be a header or a rating. "
+            "Set data.header=false, or data.header=true data.layout=long."
         )
 
 
@@ -96,7 +89,7 @@ def _columns(head: Head, names: list[str]) -> tuple[dict[str, int], set[str]]:
         remedy = f"Set data.{unknown[0]}_column to a name or position"
         if unknown == ["rating"]:
             remedy += ", or data.feedback=implicit if the rows are clicks, purchases or plays"
-        elif not head.users_repeat():
+        elif not head.repeats:
             layout, kind = ("wide_items", "item") if "item" in head.known else ("wide", "user")
             remedy += f", or data.layout={layout} if there is one row for each {kind}"
         raise UserError(

@@ -60,8 +60,8 @@ class Table:
     def text(self, column: int, row: int) -> str:
         return cell_text(self.cells(column, row)[0].as_py())
 
-    def ids(self, column: int, start: int) -> pd.Categorical:
-        codes, distinct = encoded(self.cells(column, start))
+    def ids(self, column: int, start: int, length: int | None = None) -> pd.Categorical:
+        codes, distinct = encoded(self.cells(column, start)[:length])
         return labels(self.unguarded([*map(cell_text, distinct.to_pylist())]), codes)
 
     def numbers(self, columns: list[int], start: int, markers: list[str]) -> Floats:

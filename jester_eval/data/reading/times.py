@@ -4,12 +4,14 @@ import re
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.columns import text_numbers
 from jester_eval.data.reading.dates import date_seconds, either_order_seconds
 from jester_eval.data.reading.layouts import Head
 
@@ -42,65 +44,59 @@ def time_columns(head: Head, names: list[str], spare: list[int]) -> list[int]:
     return found + [column for column in beside if found and column not in found][:1]
 
 
-def read_times(cells: Cells, head: Head, columns: list[int], start: int) -> None:
-    """Give each cell its row's time, or else note why not. Only the rated cells need one."""
-    table, rated, rows = head.table, np.isfinite(cells.values), cells.frame["row"].to_numpy() - start
-    names = [head.first[column] if start > head.top else str(column + 1) for column in columns]
-    where = f"In column {' and '.join(names)} of {table.name},"
+def read_times(cells: Cells, head: Head, columns: list[int], start: int, rated: Bools) -> None:
+    """Give each cell its row's time, or else note why not. Only the rows that are `rated` need one."""
+    table = head.table
+    names = " and ".join(head.first[column] if start > head.top else str(column + 1) for column in columns)
     try:
-        seconds = _seconds(head, columns[0], start, rows[rated])
+        seconds = _seconds(head, columns[0], start, rated)
+        if len(columns) > 1 and not (seconds % _DAY > 0).any():
+            clock = table.ids(columns[1], start)
+            moments = [f"1970-01-01 {text}" if _CLOCK.fullmatch(text) else "" for text in clock.categories]
+            seconds = seconds + date_seconds(moments, None)[clock.codes]
+        if (unread := rated & ~np.isfinite(seconds)).any():
+            row = start + int(unread.argmax())
+            raise UserError(
+                f"{unread.sum():,} of {rated.sum():,} times are missing or unreadable; the first is "
+                f"{' '.join(table.text(column, row) for column in columns)[:40]!r} on {table.place(row)}. Mend those "
+                "rows, or set data.time_format to a pattern such as '%d.%m.%y', or data.time_column to another column."
+            )
     except ValueError as error:  # Also pandas' complaint about a pattern.
-        cells.why_undated = f"{where} {error}" + ("" if isinstance(error, UserError) else ". Correct data.time_format.")
-        return
-    if len(columns) > 1 and not (seconds % _DAY > 0).any():
-        clock = table.ids(columns[1], start)
-        moments = [f"1970-01-01 {text}" if _CLOCK.fullmatch(text) else "" for text in clock.categories]
-        seconds = seconds + date_seconds(moments, None)[clock.codes[rows[rated]]]
-    if (unread := ~np.isfinite(seconds)).any():
-        row = start + rows[rated][unread.argmax()]
-        text = " ".join(table.text(column, row) for column in columns)
-        cells.why_undated = (
-            f"{where} {unread.sum():,} of {len(unread):,} times are missing or unreadable; the first is {text[:40]!r} "
-            f"on {table.place(row)}. Mend or delete those rows, or set data.time_format to their pattern, such as "
-            "'%d.%m.%y %H:%M', or data.time_column to another column."
-        )
-        return
-    times = np.full(len(rated), np.nan)
-    times[rated] = seconds
-    cells.frame["time"] = times
-    if not head.options.time_column or len(columns) > 1:
-        cells.notes.append(f"The times were read from column {' and '.join(names)}.")
+        remedy = "" if isinstance(error, UserError) else ". Correct data.time_format."
+        cells.why_undated = f"In column {names} of {table.name}, {error}{remedy}"
+    else:
+        cells.frame["time"] = pd.Series(seconds[cells.frame["row"] - start] if cells.wide else seconds, copy=False)
+        cells.notes.append(f"The times were read from column {names}.")
 
 
-def _seconds(head: Head, column: int, start: int, rows: Ints) -> Floats:
-    table, options, pattern = head.table, head.options, head.options.time_format
-    cells, written = table.cells(column, start), head.cells[start - head.top :, column]
-    is_dated = pa.types.is_temporal(cells.type)
-    is_numeric = np.isfinite(head.values[start - head.top :, column]).any() or not any(written)
-    if pattern in _UNITS and not is_dated:
+def _seconds(head: Head, column: int, start: int, rated: Bools) -> Floats:
+    table, pattern, cells = head.table, head.options.time_format, head.table.cells(column, start)
+    written = next(filter(None, head.cells[start - head.top :, column]), "0")
+    is_number = np.isfinite(text_numbers([written])[0])
+    if pa.types.is_temporal(cells.type) or not (pattern or is_number):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowException):  # The quick way, for a format's own dates and for ISO 8601.
+                return cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy() / 1e6
+    elif pattern in _UNITS:
         unit, origin = _UNITS[pattern]
-        return table.numbers([column], start, [])[rows] * unit + origin
-    if is_numeric and not pattern and not _COMPACT_DATE.fullmatch(max(written, key=len, default="")):
-        return _counted_seconds(head, table.numbers([column], start, [])[rows], headers.plain(head.first[column]))
-    for zone in (None, "UTC") if is_dated or not (pattern or is_numeric) else ():
-        with suppress(pa.ArrowException):  # The quick way, for a format's own dates and for ISO 8601.
-            return cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()[rows] / 1e6
-    texts = table.ids(column, start)[rows].remove_unused_categories()
-    return date_seconds(texts.categories, options.day_first, pattern)[texts.codes]
-
-
-def _counted_seconds(head: Head, numbers: Floats, name: str) -> Floats:
-    numbers[np.isinf(numbers)] = np.nan
-    low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=0)
-    if high >= _EARLIEST:
-        numbers[numbers <= 0] = np.nan  # Among epoch times, 0 means unknown.
-        while (finer := numbers >= _LATEST).any():
-            numbers[finer] /= 1000
-    elif "date" in name and _EXCEL_1970 <= low <= high < 3 * _EXCEL_1970:  # A date that lost its cell format.
-        return (numbers - _EXCEL_1970) * _DAY
-    elif not head.options.time_column and name != "timestamp" and low <= high:
+        return table.numbers([column], start, []) * unit + origin
+    elif not pattern and not _COMPACT_DATE.fullmatch(written):
+        numbers = table.numbers([column], start, [])
+        numbers[~rated | np.isinf(numbers)] = np.nan
+        if (numbers >= _EARLIEST).any():
+            return _epoch_seconds(numbers)
+        if head.options.time_column or headers.plain(head.first[column]) == "timestamp" or np.isnan(numbers).all():
+            return numbers
         raise UserError(
-            f"the numbers, such as {high:g}, are too small for epoch times. "
-            "Set data.time_format=seconds to order the ratings by them, or data.time_format=excel for Excel's days."
+            f"the numbers, such as {written}, are too small for epoch times. Set data.time_format=excel for Excel's "
+            "days, or data.time_format=seconds to order the ratings by them."
         )
+    texts = table.ids(column, start)
+    return date_seconds(texts.categories, head.options.day_first, pattern)[texts.codes]
+
+
+def _epoch_seconds(numbers: Floats) -> Floats:
+    numbers[numbers <= 0] = np.nan  # Among epoch times, 0 means unknown.
+    while (finer := numbers >= _LATEST).any():
+        numbers[finer] /= 1000
     return numbers

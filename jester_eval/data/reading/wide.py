@@ -9,8 +9,8 @@ from jester_eval.data.reading import headers, limits
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import labels
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
-from jester_eval.data.reading.layouts import JESTER_MISSING, NAME_THE_COLUMNS, Head
-from jester_eval.data.reading.summaries import COUNT, summaries
+from jester_eval.data.reading.layouts import JESTER_MISSING, Head
+from jester_eval.data.reading.summaries import summaries
 from jester_eval.data.reading.times import read_times, time_columns
 
 _TIME_NAMES = ("timestamp", "date", "datetime")
@@ -42,7 +42,7 @@ def wide_cells(head: Head, layout: str) -> Cells:
         present = ~np.isnan(matrix).all(axis=1) if count is None else table.ids(count, start) != ""
         row_ids = np.where(present, [f"{_PREFIXES[down]}{n}" for n in present.cumsum()], "").astype(object)
     else:
-        row_ids = _row_ids(head, key, start)
+        row_ids = np.array(table.ids(key, start), dtype=object)
     column_ids = np.array(table.unguarded(["" if is_unnamed(names[c]) else names[c] for c in columns]), dtype=object)
     if not header or (count is not None and head.has_generated_names([count, *columns])):
         column_ids[:] = [f"{_PREFIXES[across]}{n + 1}" for n in range(len(columns))]
@@ -60,7 +60,7 @@ def wide_cells(head: Head, layout: str) -> Cells:
         )
     cells.notes += notes
     if dated:
-        read_times(cells, head, dated, start)
+        read_times(cells, head, dated, start, np.isfinite(matrix).sum(axis=1) > 0)
         cells.notes.append(
             f"Not taken for {across}s: {shown([names[c] or str(c + 1) for c in sorted({*stamps, *dated})])}."
         )
@@ -73,24 +73,13 @@ def _key_and_count(head: Head, names: list[str], layout: str, kind: str) -> tupl
         return None, head.used[any(names) and is_unnamed(names[head.used[0]])]
     key, chosen = None, head.chosen[kind] or head.options.user_column
     if chosen != "0" and (key := headers.column_of(head.table, names, kind, chosen)) is None:
-        key = head.used[int(head.has_row_numbers() and head.is_word[1:, head.used[1]].all())]
+        key = head.used[0]
     rest = [column for column in head.used if column != key and not (any(names) and is_unnamed(names[column]))]
     for column in rest[:1] + rest[-1:] if head.options.summaries != "keep" else ():
-        is_likely = len(head.cells) > 5 or COUNT.fullmatch(plain(names[column])) or head.has_generated_names(rest)
-        if is_likely and head.counts_ratings(column, [other for other in rest if other != column]):
+        others = [other for other in rest if other != column]
+        if head.counts_ratings(column, others, fewest_rows=6):
             return key, column
     return key, None
-
-
-def _row_ids(head: Head, key: int, start: int) -> np.ndarray:
-    ids = pd.Series(head.table.ids(key, start), dtype=object)
-    if head.options.layout == "auto" and len(again := ids[ids.duplicated() & (ids != "")]):
-        raise UserError(
-            f"{head.table.name} seems to hold a user a row, but {again.nunique():,} users have several; the first is "
-            f"{again.iloc[0]!r}, again on {head.table.place(start + again.index[0])}. For a rating a row, "
-            f"{NAME_THE_COLUMNS}. If the columns are items, merge such rows with data.layout=wide data.duplicates=mean."
-        )
-    return ids.to_numpy(copy=True)
 
 
 def _count_notes(head: Head, column: int, start: int, matrix: Floats) -> list[str]:
