@@ -6,6 +6,7 @@ import shlex
 import textwrap
 from typing import TYPE_CHECKING
 
+from jester_eval.common.text import harmless
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import redact
 
@@ -54,11 +55,6 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
     print(tabulate(columns, "keys", disable_numparse=True))
     if "fallback" in best and best["fallback"].any():
         print(f"* {model} had no answer, so this is the bias baseline's.")
-
-
-def harmless(text: str) -> str:
-    """A control character in a text could drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def follow_up(command: str, tracking: Tracking, *settings: str) -> str:

@@ -3,9 +3,13 @@
 import re
 
 
+def harmless(text: str) -> str:
+    """A control character in a text could drive the terminal, or break a file."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def one_line(text: str) -> str:
-    """Control characters become spaces, since they could drive a terminal or break a file."""
-    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    return " ".join(harmless(text).split())
 
 
 def markdown_text(text: str) -> str:

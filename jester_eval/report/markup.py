@@ -2,6 +2,7 @@
 
 import html
 import re
+import textwrap
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from tabulate import tabulate
 from jester_eval.common.text import markdown_text, one_line
 
 _TEXT_COLUMNS = ("model", "verdict", "chosen in each fold")
+_HEADER_CHARACTERS, _RESULT_CHARACTERS, _LABEL_CHARACTERS = 8, 18, 28
+"""The widths at which text is broken: a narrow column's header, any header, and a cell."""
 _LATEX_SIGNS = (
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[`"}  # Bare, they would start an option of \\, or join in a ligature.
@@ -42,22 +45,28 @@ class Table:
         return cls(caption, headers, [[row.get(header, "") for header in headers] for row in rows], notes or [])
 
     def as_text(self) -> str:
-        body = self._tabulated("simple", one_line, "{} best")
+        headers = ["\n".join(_lines(each, _RESULT_CHARACTERS)) if self.marked else each for each in self.headers]
+        body = self._tabulated("simple", headers, self._cells(one_line, "{} best"))
         return "\n\n".join(filter(None, [self.caption, body, "\n".join(self.notes)]))
 
     def as_markdown(self) -> str:
-        body = self._tabulated("pipe", markdown_text, "**{}**")
+        body = self._tabulated("pipe", [*map(markdown_text, self.headers)], self._cells(markdown_text, "**{}**"))
         parts = [markdown_text(self.caption), body, markdown_text(" ".join(self.notes))]
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def as_latex(self) -> str:
-        """It needs no package. One that is wider than the text stays centred."""
+        """It needs no package. Long names are broken, and a table that is still wider than the text stays centred."""
+        widths = [max(len(cell) for cell in column) for column in zip(*self.rows, strict=True)]
+        headers = [
+            _latex_cell(header, min(max(width, _HEADER_CHARACTERS), _RESULT_CHARACTERS))
+            for header, width in zip(self.headers, widths, strict=True)
+        ]
         return (
             "\\begin{table}[htbp]\n"
             f"\\caption{{{_latex_text(' '.join([f'{self.caption}.', *self.notes]))}}}\n"
-            "\\smallskip\\footnotesize\\setlength{\\tabcolsep}{4pt}\n"
+            "\\medskip\\footnotesize\\setlength{\\tabcolsep}{4pt}\\renewcommand{\\arraystretch}{1.15}\n"
             "\\makebox[\\linewidth]{%\n"
-            + self._tabulated("latex_raw", _latex_text, "\\textbf{{{}}}")
+            + self._tabulated("latex_raw", headers, self._cells(_latex_cell, "\\textbf{{{}}}"))
             + "}\n\\end{table}\n"
         )
 
@@ -86,9 +95,17 @@ class Table:
             for row, cells in enumerate(self.rows)
         ]
 
-    def _tabulated(self, style: str, escape: Callable[[str], str], bold: str) -> str:
-        headers = [*map(escape, self.headers)]
-        return tabulate(self._cells(escape, bold), headers, style, colalign=self._alignment(), disable_numparse=True)
+    def _tabulated(self, style: str, headers: list[str], cells: list[list[str]]) -> str:
+        return tabulate(cells, headers, style, colalign=self._alignment(), disable_numparse=True)
+
+
+def _lines(text: str, width: int) -> list[str]:
+    return textwrap.wrap(one_line(text), width, break_long_words=False, break_on_hyphens=False)
+
+
+def _latex_cell(text: str, width: int = _LABEL_CHARACTERS) -> str:
+    lines = [*map(_latex_text, _lines(text, width))]
+    return "".join(lines) if len(lines) < 2 else r"\shortstack[l]{\strut " + r"\\".join(lines) + "}"
 
 
 def _unbroken(cell: str, side: str) -> str:

@@ -95,7 +95,7 @@ def _by_count(board: Ranking, table: str, title: str, order: list[str]) -> Plot:
         ].sum()
         values = (sums[metric.sum_column] / sums[metric.count_column]) ** (0.5 if metric.root else 1)
         lines[entry.label] = (values.index.tolist(), values.tolist())
-    caption = f"The {table} that count in {metric.title}, grouped by their number of ratings. In brackets, how many each group has."
+    caption = f"The {table} that count in {metric.title}, grouped by their number of ratings. In brackets, how many."
     caption += " Seeds are pooled." * (len(shown[0].runs) > 1) + _best_only(len(shown), len(board.entries))
     axis_labels = (f"ratings of the {table.removesuffix('s')} in the whole data", metric.title)
     plot, axes = line_plot(f"{metric.title} by {title}", caption, lines, axis_labels, order)

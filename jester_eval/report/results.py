@@ -98,13 +98,12 @@ class ResultsTable:
                 if len(cells) > 1 and value == board.leader.metrics[board.metric.name]:
                     best.add((row, column))
         headers = ["model", *(self.headings[n] for n in columns)]
-        is_last = columns.stop == len(self.boards)
-        if is_last and len(self.mean_ranks) > 1:
+        if columns.stop == len(self.boards) and len(self.mean_ranks) > 1:
             headers.append("mean rank")
             for name, line in zip(names, rows, strict=True):
                 line.append(f"{self.mean_ranks[name]:.2f}" if name in self.mean_ranks else "")
         caption = self._caption() + (" (continued)" if columns.start else "")
-        return Table(caption, headers, rows, self._notes() if is_last else [], frozenset(best), marked=True)
+        return Table(caption, headers, rows, self._notes(), frozenset(best), marked=True)
 
     def _ranked_labels(self) -> list[str]:
         places = pd.concat([pd.Series(range(len(labels)), labels) / len(labels) for labels in self.labels], axis=1)

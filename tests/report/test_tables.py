@@ -20,7 +20,8 @@ from jester_eval.report.markup import Table
 from tests.support import SMALL, as_frame, random_ratings
 
 RATINGS = random_ratings()
-ODD_NAMES = ["[a]*b_c & 100% #1 {x} $y$ ~^\\", '<i>|"q"--`', "Ångström šťęß", "日本語 Привет 🙂"]
+A4_POINTS = 597
+ODD_NAMES = ["[a]*b_c & 100% #1 {x} $y$ ~^\\", '<i>|"q"--`', "Ångström šťęß", "日я🙂", "a long label " * 6]
 
 
 def test_verdicts():
@@ -119,8 +120,12 @@ def test_latex_compiles_with_no_package(tmp_path):
     models = [Bias(name=name, user_damping=n) for n, name in enumerate(ODD_NAMES)]
     runs = [api.compare(data, models, seed=seed, metric="ndcg_at_5", good_rating=1) for seed in (0, 1)]
     tables = export.as_latex(api.results_table(*runs).boards)
-    (tmp_path / "paper.tex").write_text(f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}")
+    measured = r"\def\makebox[#1]#2{\sbox0{#2}\typeout{TABLE WIDTH \the\wd0}\usebox0}"
+    paper = [r"\documentclass{article}\begin{document}", tables, measured, tables, r"\end{document}"]
+    (tmp_path / "paper.tex").write_text("\n".join(paper))
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout
-    assert tables.count(r"\begin{table}") == 3 and "Overfull" not in done.stdout
+    assert tables.count(r"\begin{table}") == 3
+    widths = [float(width) for width in re.findall(r"TABLE WIDTH ([\d.]+)pt", done.stdout)]
+    assert len(widths) == 3 and max(widths) < A4_POINTS

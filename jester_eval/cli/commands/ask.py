@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from jester_eval.cli.output import harmless, print_list
+from jester_eval.cli.output import print_list
 from jester_eval.cli.refitting import FittingCommand
+from jester_eval.common.text import harmless
 from jester_eval.data import Ratings
 from jester_eval.splits import Ask as AskScheme
 
