@@ -72,7 +72,7 @@ def report_command(metric: str | None, baseline: str | None) -> str:
 
 
 def input_files(results: list[Result]) -> list[str]:
-    paths = set()
+    paths: set[str] = set()
     for record in (run.record for run in results):
         for config in (record.data_config, record.split_config, record.model_config):
             paths.update(_paths(config).values())

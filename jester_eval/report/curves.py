@@ -14,7 +14,7 @@ from jester_eval.evaluation.metrics import Metric
 from jester_eval.report.drawing import Lines, Plot, line_plot, log_x, wrapped
 from jester_eval.report.ranking import Ranking
 from jester_eval.report.results import shared_labels
-from jester_eval.report.tables import some
+from jester_eval.report.tables import UNRANKED_BASELINE, baseline_values, some
 from jester_eval.runs.labels import short
 from jester_eval.runs.result import Result
 
@@ -51,6 +51,9 @@ def parameter_plots(board: Ranking) -> Iterator[Plot]:
                     dots.append(label := f"{name}, with other settings changed too")
                 curves[label].append((_value(result, key), result.metrics[board.metric.name]))
         if curves:
+            steps = {step for points in curves.values() for step, _ in points}
+            if baseline := baseline_values(board):
+                curves = {UNRANKED_BASELINE: [(step, float(np.mean(baseline))) for step in steps]} | curves
             caption = f"Along a line, only {key} changes."
             caption += f" Not shown, since {key} was tuned or not swept: {some(left_out)}." if left_out else ""
             yield _against(key, key, board.metric, curves, caption, dots)
@@ -78,6 +81,9 @@ def _given_plot(boards: list[Ranking]) -> Plot | None:
         for entry, label in zip(board.entries, labels, strict=True):
             given = entry.result.record.split_config["given"]
             values[_without(label, "given")][given] += [run.metrics[metric.name] for run in entry.runs]
+    if any(len(by_given) > 1 for by_given in values.values()):
+        for board in (board for board in boards if not record.rival_settings and baseline_values(board)):
+            values[UNRANKED_BASELINE][board.leader.record.split_config["given"]] += baseline_values(board)
     curves = {
         label: [(given, float(np.mean(repeats))) for given, repeats in by_given.items()]
         for label, by_given in values.items()

@@ -23,7 +23,7 @@ from jester_eval.report.drawing import (
 )
 from jester_eval.report.entries import Entry
 from jester_eval.report.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
-from jester_eval.report.tables import LIST_BASELINE, list_runs, some
+from jester_eval.report.tables import LIST_BASELINE, UNRANKED_BASELINE, list_runs, some
 from jester_eval.runs.record import BASELINE_PREFIX
 from jester_eval.runs.result import Result
 
@@ -123,7 +123,7 @@ def _list_curve(
     lines: Lines = {label: curve(runs) for label, runs in by_label.items()}
     key = f"{BASELINE_PREFIX}{kinds[0]}"
     holders = [runs for runs in by_label.values() if any(name.startswith(key) for name in runs[0].metrics)]
-    baseline = LIST_BASELINE if LIST_BASELINE in lines else f"{LIST_BASELINE} (baseline)"
+    baseline = LIST_BASELINE if LIST_BASELINE in lines else UNRANKED_BASELINE
     if holders and baseline not in lines:
         lines[baseline] = curve(max(holders, key=lambda runs: len(runs[0].record.plan.top_n)), BASELINE_PREFIX)
     if baseline in list(lines)[MOST_LINES:]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from jester_eval.evaluation.statistics import LEVEL
 from jester_eval.report.entries import contestant, entries
 from jester_eval.report.markup import Table
 from jester_eval.report.ranking import BETTER, BY_FALLBACK, UNTESTED, WORSE, Ranking
+from jester_eval.report.tables import UNRANKED_BASELINE, baseline_values
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.parameters import as_text, choices_of, settings_of
 from jester_eval.runs.result import Result
@@ -97,6 +99,9 @@ class ResultsTable:
                 value = cells.get(name, {}).get(board.metric.name)
                 if len(cells) > 1 and value == board.leader.metrics[board.metric.name]:
                     best.add((row, column))
+        if any(baselines := [baseline_values(self.boards[n]) for n in columns]):
+            names.append(UNRANKED_BASELINE)
+            rows.append([UNRANKED_BASELINE, *(f"{fmean(values):.4f}" if values else "" for values in baselines)])
         headers = ["model", *(self.headings[n] for n in columns)]
         if columns.stop == len(self.boards) and len(self.mean_ranks) > 1:
             headers.append("mean rank")
@@ -129,8 +134,10 @@ class ResultsTable:
             notes.append(f"* Differs from {reference} at p < {1 - LEVEL:.2f}, by a paired, Holm-corrected test{seeds}.")
         notes += ["† Ahead only by the ratings that it left to the bias fallback."] * ("†" in marks)
         notes += ["‡ Could not be tested."] * ("‡" in marks)
+        if any(map(baseline_values, self.boards)):
+            notes.append(f"{UNRANKED_BASELINE} is a mean for reference, with no test and no rank.")
         if self._has_seeds and any(board.frame["seeds"].min() == 1 for board in self.boards):
-            notes.append("A value with no ± is of one seed.")
+            notes.append("A model's value with no ± is of one seed.")
         if 1 < len(self.mean_ranks) < len(set().union(*self.labels)):
             notes.append("Ranks are among the models that have a value in every column.")
         return notes

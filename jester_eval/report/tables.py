@@ -9,7 +9,7 @@ import numpy as np
 from jester_eval.evaluation.intervals import LEVELS
 from jester_eval.evaluation.metrics import MAE, NDCG, RMSE, list_metric
 from jester_eval.evaluation.statistics import resampled_table
-from jester_eval.report.entries import Entry, repeat
+from jester_eval.report.entries import Entry, folds_of, repeat
 from jester_eval.report.markup import Table
 from jester_eval.report.ranking import BASELINE, BY_FALLBACK, LEADER, Ranking
 from jester_eval.runs.labels import short
@@ -18,6 +18,7 @@ from jester_eval.runs.result import Result
 from jester_eval.splits.split import without_history
 
 LIST_BASELINE = "most_popular"
+UNRANKED_BASELINE = f"{LIST_BASELINE} (baseline)"
 _LIST_KINDS = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "catalogue_coverage", "popularity", "novelty")
 _INTERVAL_COLUMNS = {f"interval_{level}_{key}": f"{level}% {key}" for level in LEVELS for key in ("coverage", "width")}
 
@@ -99,11 +100,20 @@ def list_tables(board: Ranking) -> list[Table]:
         if LIST_BASELINE not in by_label:
             of_baseline = {BASELINE_PREFIX + key: header for key, header in columns.items()}
             cells = next(filter(None, (_means(runs, of_baseline) for runs in by_label.values())), {})
-            rows += [{"model": f"{LIST_BASELINE} (baseline)"} | cells] if cells else []
+            rows += [{"model": UNRANKED_BASELINE} | cells] if cells else []
         lacks_baseline = not any(row["model"].startswith(LIST_BASELINE) for row in rows)
         advice = [f"Release 0.1.0 kept no baseline for lists. Run {LIST_BASELINE} beside these."] * lacks_baseline
         tables.append(Table.of(f"Lists of {size}. {rules}", rows, advice))
     return tables
+
+
+def baseline_values(board: Ranking) -> list[float]:
+    """For each seed, the board's list metric for the most popular items. Empty if they are ranked themselves."""
+    if any(result.label.split()[0] == LIST_BASELINE for result in board.results):
+        return []
+    key = BASELINE_PREFIX + board.metric.name
+    holders = (entry.runs for entry in board.entries if all(key in run.metrics for run in entry.runs))
+    return [*{folds_of(run): run.metrics[key] for run in next(holders, [])}.values()]
 
 
 def extras_table(board: Ranking) -> Table | None:

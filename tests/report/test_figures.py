@@ -83,6 +83,18 @@ def test_list_curves_show_the_most_popular_items():
     ]
 
 
+def test_a_list_metric_has_its_baseline_in_the_results_and_against_each_setting():
+    plan = {"metric": "ndcg_at_5", "good_rating": 1}
+    popular = {n: api.evaluate(RATINGS, "most_popular", {"given": n}, **plan).metrics["ndcg_at_5"] for n in (5, 15)}
+    models = [{"name": "svd", "rank": rank} for rank in (1, 3)]
+    boards = [api.compare(RATINGS, models, {"given": given}, **plan) for given in popular]
+    baseline = "most_popular (baseline)"
+    assert api.results_table(*boards).tables()[0].rows[-1] == [baseline, *(f"{v:.4f}" for v in popular.values()), ""]
+    plots = {plot.title: plot for plot in api.figures(*boards).values()}
+    assert lines(plots["nDCG@5 against given"])[baseline] == [[*point] for point in popular.items()]
+    assert lines(plots["nDCG@5 against rank"])[baseline] == [[1, popular[15]], [3, popular[15]]]
+
+
 def test_files_are_vector_and_overwrite_no_input(cli):
     cli(f"{SMALL} model=item_cf pictures=true")
     cli("report figures=out figure_format=svg")
