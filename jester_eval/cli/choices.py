@@ -23,7 +23,7 @@ def remembered(database: Path, request: object, choose: Callable[[], Choice]) ->
     with suppress(OSError, ValueError, KeyError):
         kept = json.loads(memo.read_text())
         if kept["state"] == state:
-            result = StoredResult(Path(kept["folder"]).joinpath)
+            result: Result = StoredResult(Path(kept["folder"]).joinpath)
             result.run_id, result.label = kept["run_id"], kept["label"]
             return result, kept["notes"]
     result, notes = choose()

@@ -51,7 +51,7 @@ class Invocation:
             main_folder = CONF_DIR
         more_folders = [folder for folder in (self.config_dir, CONF_DIR) if folder not in (None, main_folder)]
         known_keys = [*self._command.defaults(), *(_STUDY_GROUPS if self._name == EVALUATE else [])]
-        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys)  # type: ignore[arg-type]
+        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys)
         GlobalHydra.instance().initialize(self.hydra)
         return self
 

@@ -106,7 +106,9 @@ class Ratings:
 
     @cached_property
     def item_counts(self) -> Ints:
-        return np.bincount(self.items, minlength=self.n_items)
+        # In parts, since bincount first copies its whole input to 64 bits.
+        parts = np.array_split(self.items, 1 + len(self) // max(1 << 20, self.n_items))
+        return np.sum([np.bincount(part, minlength=self.n_items) for part in parts], axis=0)
 
     @cached_property
     def users(self) -> Ints:

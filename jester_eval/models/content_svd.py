@@ -1,7 +1,6 @@
 """The SVD write-up's content model: topics from the items' texts."""
 
 from functools import lru_cache
-from importlib import import_module
 from typing import ClassVar, Self
 
 import numpy as np
@@ -32,7 +31,6 @@ class ContentSVD(Truncated):
     def prepare(self, ratings: Ratings) -> None:
         _texts(ratings)
         super().prepare(ratings)
-        import_module("sklearn.feature_extraction.text")
 
     def fit(self, train: Ratings) -> Self:
         spectrum, self.topics = _topics(_texts(train), self.rank, self.share)

@@ -23,6 +23,7 @@ from jester_eval.runs.record import Config, Record
 from jester_eval.splits.split import Unit
 
 RECORD_FILE = "run.json"
+_ROWS_IN_A_GROUP = 1 << 26  # Each group of a Parquet file repeats all the ids.
 _DRAFT_FILE = f"{RECORD_FILE}.part"
 _TABLE_FILES = tuple(f"{name}.parquet" for name in ("predictions", "lists", "users", "items", "folds"))
 _SUMMARY_FILES = ("metrics.json", "config.yaml")
@@ -138,7 +139,14 @@ class FreshResult(Result):
     def _save_table(self, name: str, path: Path) -> None:
         # Without Arrow's own schema the ids read back as plain strings, not as categories.
         repetitive = ["fold", "user", "item", "rating", "rank", "text"] if name in ("predictions", "lists") else False
-        pq.write_table(self._tables[name], path, store_schema=False, use_dictionary=repetitive, write_statistics=False)
+        pq.write_table(
+            self._tables[name],
+            path,
+            store_schema=False,
+            use_dictionary=repetitive,
+            write_statistics=False,
+            row_group_size=_ROWS_IN_A_GROUP,
+        )
 
 
 class StoredResult(Result):

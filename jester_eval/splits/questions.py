@@ -25,7 +25,7 @@ def most_telling(ratings: Ratings, askable: Bools, count: int) -> Ints:
     items = most_rated(ratings, ratings.item_counts > 0)[:_MOST_ITEMS]
     answered = ratings.item_counts[items] / np.count_nonzero(ratings.user_counts)
     covariance, open_questions, chosen = _covariance(ratings, items), askable[items], []
-    for _ in range(min(count, np.count_nonzero(open_questions))):
+    for _ in range(min(count, int(open_questions.sum()))):
         variances = covariance.diagonal()
         gains = answered * (answered @ covariance**2 - answered * variances**2) / variances
         best = int(np.argmax(np.where(open_questions, gains, -np.inf)))

@@ -85,7 +85,8 @@ def test_a_signal_marks_the_run_killed(waiting, number, status, launcher):
 
 
 def test_a_signal_does_not_wait_for_a_kernel_s_threads(project, waiting):
-    threaded = "        from jester_eval.models.kernels.blocks import in_threads\n        list(in_threads(self.wait, [train] * 2))\n"
+    threaded = "        from jester_eval.models.kernels.blocks import in_threads\n"
+    threaded += "        list(in_threads(self.wait, [train] * 2))\n"
     write_own_model(
         project, "waiting", WAITING_FIT.replace("def fit", "def wait") + f"    def fit(self, train):\n{threaded}"
     )

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from jester_eval.common.errors import UserError
 from jester_eval.models import (
@@ -23,6 +24,7 @@ from jester_eval.models import (
     UserCF,
     UserMean,
 )
+from jester_eval.models.encoding.stop_words import STOP_WORDS
 from jester_eval.models.encoding.terms import tf_idf
 from jester_eval.models.kernels import neighbours, spectrum
 from jester_eval.splits import Given, ItemFolds, RatingFolds
@@ -155,3 +157,7 @@ def test_als_folds_in_a_new_user_of_a_low_rank_matrix():
         np.std(predict_fold(model, fold) - fold.test.values) for model in (ALS(rank=3, regularization=0.03), Bias())
     )
     assert als < 1.4 < 2 < bias  # The noise alone is 1.
+
+
+def test_the_stop_words_are_scikit_learn_s():
+    assert {word for word in ENGLISH_STOP_WORDS if len(word) >= 3} == STOP_WORDS

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from importlib import import_module
 
 import numpy as np
 import scipy
@@ -23,11 +22,9 @@ _CATEGORY_WEIGHT = 0.5
 
 
 def prepare(features: Features, embedding: str | None = None) -> None:
-    """Do the slow imports, and fetch the embedding or say why that fails."""
-    if features.joined_texts and any(features.joined_texts):
-        import_module("sklearn.feature_extraction.text")
-        if embedding:
-            embedded(features.joined_texts, embedding)
+    """Fetch the embedding, or say why that fails."""
+    if embedding and features.joined_texts and any(features.joined_texts):
+        embedded(features.joined_texts, embedding)
 
 
 def item_information(ratings: Ratings) -> list[str]:
