@@ -55,6 +55,7 @@ FILES = {
     "narrow parquet": FRAME.astype({"rating": "float32", "item": "category", "user": float}).to_parquet(),
     "indexed parquet": FRAME.set_index(["user", "item"]).to_parquet(),
     "wide parquet": PIVOT.to_parquet(),
+    "wide parquet with categories": PIVOT.set_axis(pd.CategoricalIndex(["x", "y"]), axis=1).to_parquet(),
     "wide parquet with a range": PIVOT.set_axis(pd.RangeIndex(7, 9)).to_parquet(),
 }
 

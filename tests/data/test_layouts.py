@@ -136,6 +136,11 @@ def test_users_under_an_unusual_name_after_row_numbers_are_no_item(load, refusal
     assert (ratings.user_ids[0], ratings.item_ids.tolist(), len(ratings)) == ("5", list("abcdef"), 72)
 
 
+def test_a_padded_cell_in_quotes_may_hold_the_delimiter(load, cells):
+    text = 'user, item, rating\na, "Heat, The", 1\nb,"say, ""hi""",2\n'
+    assert cells(load(text)) == {("a", "Heat, The"): 1, ("b", 'say, "hi"'): 2}
+
+
 def test_ids_stay_as_typed(load):
     ratings = load("user,item,rating\n007,1.0,1\n7,1,2\nNA,null,3\n")
     assert (set(ratings.user_ids), set(ratings.item_ids)) == ({"007", "7", "NA"}, {"1.0", "1", "null"})

@@ -33,6 +33,7 @@ def dated(first, second, name="date"):
         ("January 5, 2024", "13 Feb 2024"),
         ("2024/01/05", "2024/2/13"),
         (20240105, 20240213),
+        (45296, 45335),
     ],
 )
 def test_times_as_people_write_them(load, written):
@@ -89,7 +90,7 @@ def test_a_fourth_column_without_a_header_is_the_time_if_it_holds_times(load):
         (dated("05/01/2024", "05/01/2024"), "data.day_first", {"day_first": True}),
         (dated("24-01-05", "24-02-13"), "data.time_format", {"time_format": "%y-%m-%d"}),
         (dated(19727, 19766, "time"), "data.time_format", {"time_format": "days"}),
-        (dated(45296, 45335), "data.time_format=excel", {"time_format": "excel"}),
+        (dated(45296, 45335, "time"), "data.time_format=excel", {"time_format": "excel"}),
         (dated(*DAYS, "moment"), "data.time_column", {"time_column": "moment"}),
         (dated(DAYS[0], ""), "1 of 2 times are missing or unreadable; the first is '' on line 4", None),
         (dated(DAYS[0], 0), "the first is '0' on line 4", None),

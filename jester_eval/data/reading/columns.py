@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -57,18 +58,18 @@ def labels(texts: Sequence[str] | np.ndarray, codes: Ints) -> pd.Categorical:
 
 def numbers(columns: list[pa.ChunkedArray], markers: Sequence[str] = (), decimal_comma: bool = False) -> Floats:
     """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
+    chunks = [chunk for column in columns for chunk in column.chunks]
     # A float32's 3.7 would become 3.7000000477, so it is read through its text.
-    columns = [column.cast(pa.string()) if column.type == pa.float32() else column for column in columns]
-    values: Floats = np.empty((len(columns), len(columns[0])))
+    chunks = [chunk.cast(pa.string()) if chunk.type == pa.float32() else chunk for chunk in chunks]
+    values: Floats = np.empty(sum(map(len, chunks)))
     try:
-        for position, column in enumerate(columns):
-            values[position] = column.cast(pa.float64(), safe=False).to_numpy()
+        for chunk, end in zip(chunks, accumulate(map(len, chunks)), strict=True):
+            values[end - len(chunk) : end] = chunk.cast(pa.float64(), safe=False)
     except pa.ArrowException:
-        texts = pa.chunked_array([chunk for column in columns for chunk in column.cast(pa.string()).chunks])
-        values = text_numbers(texts, markers, decimal_comma)
+        values = text_numbers(pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks]), markers, decimal_comma)
     for marker in filter(np.isfinite, text_numbers(markers) if markers else ()):
         values[values == marker] = np.nan
-    return values.ravel()
+    return values
 
 
 def text_numbers(cells: Any, markers: Sequence[str] = (), decimal_comma: bool = True) -> Floats:

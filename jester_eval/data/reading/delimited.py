@@ -57,7 +57,7 @@ def _without_padding(text: str, delimiter: str) -> str:
         if "  " in text or "\t" in text:
             text = re.sub(rf"({_QUOTED})|[ \t]+", lambda match: match[1] or " ", text)
         return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
-    if '"' in text and ' "' in text:
+    if '"' in text and " " in text and ' "' in text:  # Looking for one character is far quicker.
         return re.sub(rf'({_QUOTED})|(?<![^{re.escape(delimiter)}\n]) +(?=")', r"\1", text)
     return text
 

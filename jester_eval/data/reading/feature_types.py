@@ -27,21 +27,18 @@ _NEARLY_ALL = 0.95
 def typed_feature(name: str, cells: list[str], decimal_comma: bool) -> Features | str:
     """The column as a feature, or else why it is none."""
     cells = ["" if cell.lower() in _UNKNOWN else cell for cell in cells]
-    filled, word = [*filter(None, cells)], plain(name)
-
-    def mostly(pattern: str) -> bool:
-        return sum(bool(re.search(pattern, cell)) for cell in filled[:1000]) > len(filled[:1000]) / 2
-
-    if not filled or mostly(r"^(https?://|www\.)"):
-        return "addresses" if filled else "empty"
-    values, distinct = _amounts(cells, decimal_comma), len(set(filled))
+    filled, word = pd.Series([*filter(None, cells)], dtype=object), plain(name)
+    if filled.empty:
+        return "empty"
+    if filled.str.match(r"https?://|www\.").mean() > 0.5:
+        return "addresses"
+    values, distinct, has_bars = _amounts(cells, decimal_comma), filled.nunique(), filled.str.contains(r"\|").any()
     is_numeric = np.isfinite(values).sum() >= _NEARLY_ALL * len(filled)
     if is_numeric and _RATINGS.search(word):
         return "made from ratings, so it would leak them"
-    zero_padded = is_numeric and any(re.match(r"0\d\d", cell) for cell in filled)
-    is_code = zero_padded or _CODES.search(name) or _POSTCODES.search(word)
+    is_code = _CODES.search(name) or _POSTCODES.search(word) or (is_numeric and filled.str.match(r"0\d\d").any())
     is_text = _TEXT.search(word) and not is_code and (not is_numeric or word == "title")
-    is_list = _LISTS.search(word) or (not is_text and any("|" in cell for cell in filled))
+    is_list = _LISTS.search(word) or (has_bars and not is_text)
     if is_numeric and not (is_code or is_text or (is_list and distinct > 2)):
         return Features(numbers={name: np.where(np.isinf(values), np.nan, values)})
     if not (is_numeric or is_text) and np.isfinite(either_order_seconds(filled[:5])).all():
@@ -49,11 +46,11 @@ def typed_feature(name: str, cells: list[str], decimal_comma: bool) -> Features 
         if np.isfinite(years).sum() >= _NEARLY_ALL * len(filled):
             return Features(numbers={name: years})
     if is_list:
-        separator = r"\|" if any("|" in cell for cell in filled) else "[,;]"
-        lists = ((part.strip(" []'\"") for part in re.split(separator, cell)) for cell in cells)
+        lists = ((part.strip(" []'\"") for part in re.split(r"\|" if has_bars else "[,;]", cell)) for cell in cells)
         return Features(categories={name: tuple(tuple(dict.fromkeys(filter(None, parts))) for parts in lists)})
     repeats = distinct <= len(filled) * (0.5 if is_code else 0.8)
-    if is_text or (not is_code and mostly(r"(\S+\s+){5}" if repeats else r"\S\s+\S")):
+    is_prose = filled.str.count(r"\s+").median() >= (5 if repeats else 1)
+    if is_text or (is_prose and not is_code):
         return Features(texts={name: tuple(map(plain_text, cells))})
     if repeats or (not is_code and distinct <= _FEW_CATEGORIES):
         return Features(categories={name: tuple((cell,) if cell else () for cell in cells)})

@@ -135,8 +135,12 @@ def _parquet(name: str, source: Any, parts: list) -> Table:
     sizes = [pq.read_metadata(part) for part in parts or [source]]
     limits.require_size(sum(size.num_rows for size in sizes), 12 * sizes[0].num_columns, name)
     cells = pq.read_table(source)
-    has_index = bool((cells.schema.pandas_metadata or {}).get("index_columns"))
-    return frame_table(cells.to_pandas(types_mapper=pd.ArrowDtype), name, has_index)
+    frame = cells.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)  # pandas fails on some of its own.
+    levels = [  # pandas stores an index as columns, or as a bare range.
+        pd.Index(level["start"] + level["step"] * frame.index, name=level["name"]) if isinstance(level, dict) else level
+        for level in (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    ]
+    return frame_table(frame.set_index(levels) if levels else frame, name, with_index=bool(levels))
 
 
 def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest_columns: int) -> Table:

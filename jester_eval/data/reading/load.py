@@ -6,8 +6,9 @@ from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.checks import check_table, checked_ratings
+from jester_eval.data.reading.head import Head
 from jester_eval.data.reading.headers import shown
-from jester_eval.data.reading.layouts import Head
+from jester_eval.data.reading.layouts import layout_of
 from jester_eval.data.reading.long import long_cells
 from jester_eval.data.reading.tables import Table
 from jester_eval.data.reading.texts import with_texts
@@ -25,7 +26,7 @@ def table_ratings(options: TableOptions, table: Table, test: Table | None = None
 
 def _cells(table: Table, options: TableOptions) -> Cells:
     head = Head(table, options)
-    layout = head.layout()
+    layout = layout_of(head)
     cells = long_cells(head) if layout == "long" else wide_cells(head, layout)
     cells.notes[:0] = table.notes
     if titles := [[*filter(None, texts)] for row, texts in table.head.items() if row < head.top]:

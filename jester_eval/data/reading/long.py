@@ -9,16 +9,16 @@ import pandas as pd
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.head import Head
 from jester_eval.data.reading.headers import is_unnamed, shown
-from jester_eval.data.reading.layouts import NAME_THE_COLUMNS, Head
+from jester_eval.data.reading.layouts import NAME_THE_COLUMNS, too_narrow
 from jester_eval.data.reading.tables import extent
 from jester_eval.data.reading.times import looks_like_times, read_times, time_columns
 
 
 def long_cells(head: Head) -> Cells:
     table, options = head.table, head.options
-    header = _has_header(head)
-    names, start = head.first if header else [""] * len(head.first), head.top + header
+    names, start = head.names_and_start(_starts_with_names(head))
     columns, by_position = _columns(head, names)
     user, item, rating = columns["user"], columns["item"], columns.get("rating")
     table.require_even(start, max(columns.values()) + 1, extent(names) or head.used[-1] + 1)
@@ -27,15 +27,12 @@ def long_cells(head: Head) -> Cells:
         values = None if rating is None else table.numbers([rating], start, options.markers)
         users, items = ids
     values = np.where((users == "") & (items == ""), np.nan, 1.0) if values is None else values
+    if not any(names) and options.header is None:
+        _require_no_header(head, users, items)
     rows = np.arange(start, start + len(values), dtype=np.int32)
-    if options.implicit and rating is not None:
-        are_counts = options.rating_column or headers.find([names[rating]], "count") or not header
-        values = values if are_counts else np.where(np.isfinite(values) & (values > 0), 1, values)
     frame = pd.DataFrame({"user": users, "item": items, "rating": values, "row": rows}, copy=False)
     cells = Cells([table], frame, lambda cell: table.text(columns["rating"], start + cell))
 
-    if not header and options.header is None:
-        _require_no_header(head, users, items)
     if {"user", "item"} & by_position:
         cells.notes.append(
             f"Column {user + 1} was read as {cells.described('user')} and column {item + 1} as "
@@ -44,7 +41,10 @@ def long_cells(head: Head) -> Cells:
     elif sum(not is_unnamed(name) for name in names) > 3 and not all(head.chosen.values()):
         cells.notes.append(f"The ids and values were read from {shown([names[c] for c in columns.values()])}.")
     if options.implicit and rating is not None:
-        use = "was summed as counts" if are_counts else "holds ratings, and each above 0 counts once"
+        use = "was summed as counts"
+        if names[rating] and not options.rating_column and not headers.find([names[rating]], "count"):
+            use = "holds ratings, and each above 0 counts once"
+            frame.loc[np.isfinite(values) & (values > 0), "rating"] = 1
         cells.notes.append(f"Column {names[rating] or rating + 1} {use}. data.rating_column=0 counts every row once.")
     elif "rating" in by_position:
         cells.notes.append(f"Column {columns['rating'] + 1} was read as the ratings.")
@@ -54,20 +54,19 @@ def long_cells(head: Head) -> Cells:
     return cells
 
 
-def _has_header(head: Head) -> bool:
+def _starts_with_names(head: Head) -> bool:
     if head.options.implicit:
-        return head.has_header(bool(head.known))
+        return bool(head.known)
     chosen = head.chosen["rating"] or ""
     rating = int(chosen) - 1 if chosen.isdecimal() and 0 < int(chosen) <= len(head.first) else head.used[2]
-    return head.has_header(len(head.known) > 1 or head.is_word[0, rating])
+    return len(head.known) > 1 or head.is_word[0, rating]
 
 
 def _require_no_header(head: Head, users: pd.Categorical, items: pd.Categorical) -> None:
     """With no ratings to tell by, a word and another id that never come again may be unusual names of columns."""
-    is_unusual = (
-        head.options.implicit and len(users) > 2 and not all(re.search(r"\d", ids[0]) for ids in (users, items))
-    )
-    if head.has_generated_names(head.used) or (is_unusual and users[0] not in users[1:] and items[0] not in items[1:]):
+    has_word = not re.search(r"\d", users[0]) or not re.search(r"\d", items[0])
+    is_lone = head.options.implicit and len(users) > 2 and users[0] not in users[1:] and items[0] not in items[1:]
+    if (has_word and is_lone) or head.has_generated_names(head.used):
         raise UserError(
             f"The first row of {head.table.name} ({shown(head.first)}) could be a header or a rating. "
             "Set data.header=false, or data.header=true data.layout=long."
@@ -89,14 +88,14 @@ def _columns(head: Head, names: list[str]) -> tuple[dict[str, int], set[str]]:
         remedy = f"Set data.{unknown[0]}_column to a name or position"
         if unknown == ["rating"]:
             remedy += ", or data.feedback=implicit if the rows are clicks, purchases or plays"
-        elif not head.repeats:
+        elif not head.second_row:
             layout, kind = ("wide_items", "item") if "item" in head.known else ("wide", "user")
             remedy += f", or data.layout={layout} if there is one row for each {kind}"
         raise UserError(
             f"{table.name} has no {unknown[0]} column under a usual name; its header is: {shown(names)}. {remedy}."
         )
     if len(spare) < len(unknown):
-        raise head.too_narrow()
+        raise too_narrow(head)
     columns = {role: spare.pop(0) if column is None else column for role, column in found.items()}
     if len(set(columns.values())) < len(columns):
         raise UserError(f"User, item and rating must be three columns of {table.name}: {NAME_THE_COLUMNS}.")

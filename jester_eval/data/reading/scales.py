@@ -6,7 +6,8 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
 from jester_eval.data.reading.cells import Cells
-from jester_eval.data.reading.layouts import JESTER_MISSING, TIMESTAMP
+from jester_eval.data.reading.head import JESTER_MISSING
+from jester_eval.data.reading.layouts import TIMESTAMP
 
 _COMMON_MARKERS = (JESTER_MISSING, -99, 999, -999, 9999, -9999)
 _ENOUGH = 20

@@ -13,7 +13,8 @@ from jester_eval.data.reading.headers import shown
 _AFFIX = r"[\W_]*(?:grand|user|item|row|column|overall|rating|score)?s?[\W_]*"
 _NAMED = re.compile(rf"{_AFFIX}(?:(?P<telling>total|sum|mean|average|avg|median|stdd?ev)|min|max|sd|std){_AFFIX}", re.I)
 _PLAIN, _ALL = ["mean", "sum"], ["mean", "sum", "median", "min", "max", "std"]
-_LAST, _SAMPLE, _FEWEST_AGREEING = 5, 200, 5
+_LAST, _FEWEST_AGREEING = 5, 5
+_SAMPLE, _MOST_CELLS = 200, 200_000
 
 
 def summaries(lines: Floats, names: Ids, kind: str, table: str, options: TableOptions) -> list[int]:
@@ -38,7 +39,9 @@ def summaries(lines: Floats, names: Ids, kind: str, table: str, options: TableOp
 
 def _is_statistic(lines: Floats, line: int, others: list[int], statistics: list[str]) -> bool:
     """Whether it is one to the last digit shown, in cells where the others differ far more than that digit."""
-    cells = np.flatnonzero(np.isfinite(lines[line]))[: _SAMPLE if len(others) < 5000 else _SAMPLE // 10]
+    cells = np.flatnonzero(np.isfinite(lines[line]))[
+        : np.clip(_MOST_CELLS // len(lines), 2 * _FEWEST_AGREEING, _SAMPLE)
+    ]
     stated, ratings = lines[line, cells], lines[:, cells][others]
     ratings = pd.DataFrame(np.where(np.isinf(ratings), np.nan, ratings))
     decimals = next((digits for digits in range(1, 9) if np.allclose(stated, stated.round(digits), 0, 1e-12)), 9)

@@ -69,8 +69,10 @@ class Table:
 
     def unguarded(self, texts: list[str]) -> list[str]:
         """Without the apostrophes that guard against formulas, if every id that needs one has one."""
-        risky = {text for text in texts if escape_formula(text) != text} if self.delimiter else set()
-        guarded = risky and all(text.startswith("'") for text in risky)
+        if not self.delimiter or not any(text.startswith("'") for text in texts):
+            return texts
+        risky = {text for text in texts if escape_formula(text) != text}
+        guarded = all(text.startswith("'") for text in risky)
         return [text[1:] if text in risky else text for text in texts] if guarded else texts
 
     def require_even(self, start: int, fewest: int, most: int) -> None:

@@ -13,7 +13,7 @@ from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import text_numbers
 from jester_eval.data.reading.dates import date_seconds, either_order_seconds
-from jester_eval.data.reading.layouts import Head
+from jester_eval.data.reading.head import Head
 
 _EARLIEST, _LATEST = 1e8, 1e11
 """Epoch seconds lie between these, from 1973 on. A larger number is in a finer unit."""
@@ -85,7 +85,10 @@ def _seconds(head: Head, column: int, start: int, rated: Bools) -> Floats:
         numbers[~rated | np.isinf(numbers)] = np.nan
         if (numbers >= _EARLIEST).any():
             return _epoch_seconds(numbers)
-        if head.options.time_column or headers.plain(head.first[column]) == "timestamp" or np.isnan(numbers).all():
+        name = headers.plain(head.first[column])
+        if "date" in name and not ((numbers < _EXCEL_1970) | (numbers > 3 * _EXCEL_1970)).any():
+            return (numbers - _EXCEL_1970) * _DAY  # A date that lost its cell format.
+        if head.options.time_column or name == "timestamp" or np.isnan(numbers).all():
             return numbers
         raise UserError(
             f"the numbers, such as {written}, are too small for epoch times. Set data.time_format=excel for Excel's "

@@ -3,83 +3,83 @@
 import numpy as np
 import pandas as pd
 
-from jester_eval.common.arrays import Floats
+from jester_eval.common.arrays import Bools, Floats, Ids
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers, limits
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import labels
+from jester_eval.data.reading.head import JESTER_MISSING, Head
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
-from jester_eval.data.reading.layouts import JESTER_MISSING, Head
 from jester_eval.data.reading.summaries import summaries
+from jester_eval.data.reading.tables import extent
 from jester_eval.data.reading.times import read_times, time_columns
 
 _TIME_NAMES = ("timestamp", "date", "datetime")
-_PREFIXES = {"user": "u", "item": "j"}
+_SWAPS = {"wide": "wide_items", "wide_items": "wide"}
 
 
 def wide_cells(head: Head, layout: str) -> Cells:
-    table, options = head.table, head.options
+    table, options, corner = head.table, head.options, head.used[0]
     down, across = ("item", "user") if layout == "wide_items" else ("user", "item")
-    corner = head.first[head.used[0]]
-    is_named = head.is_word[0, head.used[0]] or not corner or head.has_generated_names(head.used)
-    header = head.has_header(layout != "jester" or is_named)
-    names, start = head.first if header else [""] * len(head.first), head.top + header
+    is_named = head.is_word[0, corner] or not head.first[corner] or head.has_generated_names(head.used)
+    names, start = head.names_and_start(layout != "jester" or is_named)
     key, count = _key_and_count(head, names, layout, down)
     stamps = [column for column, name in enumerate(names) if plain(name) in _TIME_NAMES]
     dated = time_columns(head, names, stamps) if stamps or options.time_column else []
     # Before the ids or the counts, a column with no name holds row numbers.
-    left = min((column for column in (key, count) if column is not None), default=head.used[0])
+    left = min((column for column in (key, count) if column is not None), default=corner)
     others = {key, count, *stamps, *dated}
     columns = [c for c, name in enumerate(names) if c not in others and (c >= left or not is_unnamed(name))]
     if not columns:
         raise UserError(f"{table.name} has no column of ratings. Check the file, or set data.delimiter.")
-    table.require_even(start, 0, len(names) if key is None else np.flatnonzero((head.cells != "").any(axis=0))[-1] + 1)
+    table.require_even(start, 0, len(names) if key is None else max(map(extent, head.cells)))
     limits.require_size(len(table.columns[0]), 20 * len(columns), table.name)
     markers = options.markers + ([] if count is None else [str(JESTER_MISSING)])
     matrix = table.numbers(columns, start, markers).reshape(len(columns), -1).T
 
     if key is None:
-        present = ~np.isnan(matrix).all(axis=1) if count is None else table.ids(count, start) != ""
-        row_ids = np.where(present, [f"{_PREFIXES[down]}{n}" for n in present.cumsum()], "").astype(object)
+        row_ids = _numbered(down, ~np.isnan(matrix).all(axis=1) if count is None else table.ids(count, start) != "")
     else:
         row_ids = np.array(table.ids(key, start), dtype=object)
     column_ids = np.array(table.unguarded(["" if is_unnamed(names[c]) else names[c] for c in columns]), dtype=object)
-    if not header or (count is not None and head.has_generated_names([count, *columns])):
-        column_ids[:] = [f"{_PREFIXES[across]}{n + 1}" for n in range(len(columns))]
+    if start == head.top or (count is not None and head.has_generated_names([count, *columns])):
+        column_ids = _numbered(across, np.ones(len(columns), dtype=bool))
     notes = [] if count is None else _count_notes(head, count, start, matrix)
     notes += _leave_out_remarks_and_summaries(head, matrix, row_ids, column_ids)
+    notes += [f"Column {names[c] or c + 1} holds times, not ratings." for c in sorted({*stamps, *dated})]
 
     rows, positions = np.nonzero(np.ascontiguousarray(~np.isnan(matrix)))
     ids = {down: labels(row_ids, rows), across: labels(column_ids, positions)}
     frame = pd.DataFrame(ids | {"rating": matrix[rows, positions], "row": start + rows}, copy=False)
     cells = Cells([table], frame, lambda cell: table.text(columns[positions[cell]], start + rows[cell]), wide=True)
     if options.layout != "jester":
-        swap = "" if layout == "jester" else f" data.layout={'wide_items' if down == 'user' else 'wide'} swaps them."
-        notes.insert(
-            0, f"The rows were read as {cells.described(down)} and the columns as {cells.described(across)}.{swap}"
-        )
+        taken = f"The rows were read as {cells.described(down)} and the columns as {cells.described(across)}."
+        cells.notes.append(taken + (f" data.layout={_SWAPS[layout]} swaps them." if layout in _SWAPS else ""))
     cells.notes += notes
     if dated:
         read_times(cells, head, dated, start, np.isfinite(matrix).sum(axis=1) > 0)
-        cells.notes.append(
-            f"Not taken for {across}s: {shown([names[c] or str(c + 1) for c in sorted({*stamps, *dated})])}."
-        )
     return cells
 
 
 def _key_and_count(head: Head, names: list[str], layout: str, kind: str) -> tuple[int | None, int | None]:
     """The column of the rows' ids, and the one that counts their ratings as in Jester. Either may be absent."""
+    named = [column for column in head.used if not (any(names) and is_unnamed(names[column]))]
     if layout == "jester":
-        return None, head.used[any(names) and is_unnamed(names[head.used[0]])]
+        return None, (named or head.used)[0]
     key, chosen = None, head.chosen[kind] or head.options.user_column
     if chosen != "0" and (key := headers.column_of(head.table, names, kind, chosen)) is None:
         key = head.used[0]
-    rest = [column for column in head.used if column != key and not (any(names) and is_unnamed(names[column]))]
+    rest = [column for column in named if column != key]
     for column in rest[:1] + rest[-1:] if head.options.summaries != "keep" else ():
-        others = [other for other in rest if other != column]
-        if head.counts_ratings(column, others, fewest_rows=6):
+        if head.counts_ratings(column, [other for other in rest if other != column], fewest_rows=5):
             return key, column
     return key, None
+
+
+def _numbered(kind: str, present: Bools) -> Ids:
+    """u1, u2, ... or j1, j2, ..., which pass over empty lines."""
+    prefix = "u" if kind == "user" else "j"
+    return np.where(present, [f"{prefix}{number}" for number in present.cumsum()], "").astype(object)
 
 
 def _count_notes(head: Head, column: int, start: int, matrix: Floats) -> list[str]:
@@ -94,9 +94,7 @@ def _count_notes(head: Head, column: int, start: int, matrix: Floats) -> list[st
     return notes
 
 
-def _leave_out_remarks_and_summaries(
-    head: Head, matrix: Floats, row_ids: np.ndarray, column_ids: np.ndarray
-) -> list[str]:
+def _leave_out_remarks_and_summaries(head: Head, matrix: Floats, row_ids: Ids, column_ids: Ids) -> list[str]:
     """Empty those lines and their ids, and return a note on each."""
     notes, rated = [], np.isfinite(matrix).any(axis=0)
     remarks = [column for column in np.flatnonzero(~rated) if np.isinf(matrix[:, column]).sum() > 2]
