@@ -38,7 +38,8 @@ def wide_cells(head: Head, layout: str) -> Cells:
     matrix = table.numbers(columns, start, markers).reshape(len(columns), -1).T
 
     if key is None:
-        row_ids = _numbered(down, ~np.isnan(matrix).all(axis=1) if count is None else table.ids(count, start) != "")
+        present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else table.ids(count, start) != ""
+        row_ids = _numbered(down, present)
     else:
         row_ids = np.array(table.ids(key, start), dtype=object)
     column_ids = np.array(table.unguarded(["" if is_unnamed(names[c]) else names[c] for c in columns]), dtype=object)
