@@ -12,7 +12,7 @@ from jester_eval.data.reading.archives import locate
 from jester_eval.data.source import Source
 
 
-class File(TableOptions):
+class File(TableOptions, Source):
     path: str | Path | None = None
     """A file, or one inside a zip, as in `archive.zip/ratings.csv`, or a folder of parts."""
     test: str | Path | None = None

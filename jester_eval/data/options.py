@@ -1,14 +1,18 @@
 """The settings that say how a table holds ratings."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from jester_eval.common.errors import UserError
-from jester_eval.data.source import Source
+from jester_eval.common.settings import Settings
 
+Feedback = Literal["explicit", "implicit"]
 OutOfScale = Literal["error", "drop", "clip"]
 
 
-class TableOptions(Source):
+class TableOptions(Settings):
+    group: ClassVar[str] = "data"
+
+    feedback: Feedback = "explicit"
     scale: tuple[float, float] | None = None
     """The lowest and the highest possible rating. Inferred if not given."""
     layout: Literal["auto", "long", "wide", "wide_items", "jester"] = "auto"
@@ -41,6 +45,10 @@ class TableOptions(Source):
             raise UserError("data.scale must list the lowest rating and then a higher one, such as [1,5].")
         if self.out_of_scale != "error" and not self.scale:
             raise UserError(f"data.out_of_scale={self.out_of_scale} needs a scale, such as data.scale=[1,5].")
+
+    @property
+    def implicit(self) -> bool:
+        return self.feedback == "implicit"
 
     @property
     def markers(self) -> list[str]:

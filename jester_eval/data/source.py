@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeInt
@@ -10,6 +10,7 @@ from pydantic import NonNegativeInt
 from jester_eval.common.settings import Settings
 from jester_eval.data.cores import core
 from jester_eval.data.features import Features
+from jester_eval.data.options import Feedback
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.archives import locate
 
@@ -22,7 +23,7 @@ class Source(Settings):
     name: str = ""
     good_rating: float | None = None
     """The lowest rating that counts as liked, for the top-N metrics."""
-    feedback: Literal["explicit", "implicit"] = "explicit"
+    feedback: Feedback = "explicit"
     """Implicit feedback is clicks, purchases or plays."""
     min_user_ratings: NonNegativeInt = 1
     min_item_ratings: NonNegativeInt = 1
@@ -39,10 +40,6 @@ class Source(Settings):
     def label(self) -> str:
         return self.name
 
-    @property
-    def implicit(self) -> bool:
-        return self.feedback == "implicit"
-
     def load(self) -> Ratings:
         return self.finish(self.read())
 
@@ -56,7 +53,7 @@ class Source(Settings):
     def finish(self, ratings: Ratings, users: Any = None, items: Any = None) -> Ratings:
         """Apply the settings that every source has. `users` and `items` are DataFrames in place of the files."""
         good_rating = self.good_rating
-        if self.implicit and not ratings.implicit:
+        if self.feedback == "implicit" and not ratings.implicit:
             notes = (*ratings.notes, "Each rating counts as one interaction.")
             ratings = replace(ratings, values=np.ones(len(ratings)), scale=(0.0, 1.0), implicit=True, notes=notes)
             good_rating = None
