@@ -11,6 +11,9 @@ from types import FrameType
 
 from jester_eval.cli.purposes import EVALUATE, PURPOSES
 from jester_eval.common.errors import UserError, describe, suggest
+from jester_eval.tracking import background
+
+_NO_TRACKING = {"tracking=off", "--help", "-h", "--cfg", "-c", "--info", "-sc"}
 
 
 def main() -> None:
@@ -56,6 +59,8 @@ def run(arguments: list[str]) -> int:
         name, *arguments = arguments
         if name not in PURPOSES:
             raise UserError(f"There is no command '{name}'; settings look like key=value. {suggest(name, PURPOSES)}")
+    if name == EVALUATE and _NO_TRACKING.isdisjoint(arguments):
+        background.start()
     from jester_eval.cli.invocation import Invocation
 
     command = getattr(import_module(f"jester_eval.cli.commands.{name}"), name.capitalize())

@@ -1,7 +1,6 @@
 """Sorting any runs into leaderboards."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,19 +9,12 @@ from jester_eval.common.errors import printable
 from jester_eval.evaluation.metrics import Metric
 from jester_eval.report.entries import contestant, folds_of
 from jester_eval.report.ranking import Ranking, has_metric
-from jester_eval.report.tables import fold_count, further_tables, ranking_table
+from jester_eval.report.tables import further_tables, ranking_table
 from jester_eval.runs.result import Result
 
 
 class Leaderboard(Ranking):
     """A ranking that shows itself as a table."""
-
-    @property
-    def title(self) -> str:
-        """A confirmation may be one fit whatever the split's settings, and repeats may test a rating again."""
-        if fold_count(self.leader) == 1:
-            return re.sub(r"\b(folds|repeats)=\d+, ", "", super().title)
-        return super().title + ", counted once in each repeat" * ("repeats" in self.leader.record.split_config)
 
     def __str__(self) -> str:
         return "\n\n".join(table.as_text() for table in (ranking_table(self), *further_tables(self)))

@@ -76,7 +76,7 @@ class Ranking:
     @property
     def title(self) -> str:
         record, metrics, split = self.leader.record, self.leader.metrics, self.leader.record.split_config
-        keys = ("given", "max_given", "held_out", "test_share", "folds", "repeats")
+        keys = ("given", "max_given", "held_out", "test_share", *["folds", "repeats"] * (len(record.chosen) > 1))
         shown = {key: split.get(key) for key in keys if key not in record.rival_settings}
         shown |= {"reserve": split["reserve"] or None}
         if len(self.seeds) > 1 or "path" not in split:
@@ -91,6 +91,7 @@ class Ranking:
             f"{self.data_name}, split {split['name'] or 'from Python'} ({', '.join(filter(None, settings))}): "
             f"{metrics['test_ratings']:,.0f} held-out {held_out} of {metrics['test_users']:,.0f} {users}"
             + (" in the mean seed" if len(set(map(folds_of, self.entries[0].runs))) > 1 else "")
+            + ", counted once in each repeat" * ("repeats" in keys and "repeats" in split)
         )
 
     def repeats(self, entry: Entry) -> list[Result]:

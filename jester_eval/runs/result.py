@@ -24,6 +24,7 @@ from jester_eval.splits.split import Unit
 
 RECORD_FILE = "run.json"
 _ROWS_IN_A_GROUP = 1 << 26  # Each group of a Parquet file repeats all the ids.
+_HEAD_ROWS = 200
 _DRAFT_FILE = f"{RECORD_FILE}.part"
 _TABLE_FILES = tuple(f"{name}.parquet" for name in ("predictions", "lists", "users", "items", "folds"))
 _SUMMARY_FILES = ("metrics.json", "config.yaml")
@@ -108,6 +109,13 @@ class Result:
         (folder / "metrics.json").write_text(json.dumps(metrics, indent=1))
         (folder / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         (folder / _DRAFT_FILE).replace(folder / RECORD_FILE)
+
+    def head(self) -> "FreshResult":
+        """A small copy, with the first rows of the predictions and the lists."""
+        tables = {
+            name: self.table(name)[:_HEAD_ROWS] for name in self.record.tables if name in ("predictions", "lists")
+        }
+        return FreshResult(self.record, self.metrics, {name: pa.table(t.to_pydict()) for name, t in tables.items()}, {})
 
     def files(self) -> list[str]:
         tables = [f"{name}.parquet" for name in self.record.tables]

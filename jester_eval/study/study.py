@@ -21,6 +21,7 @@ from jester_eval.runs.spec import Spec
 from jester_eval.runs.sweep import SweepRecord, sweep_id
 from jester_eval.study.inputs import Inputs
 from jester_eval.study.job import Job
+from jester_eval.study.tracked import run_logged
 from jester_eval.tracking import Tracking
 
 if TYPE_CHECKING:
@@ -78,10 +79,7 @@ class Study:
         if folder:
             require_own_folder(folder)
         if self.tracking.enabled:
-            store = self.store()  # It sets MLflow up, so it comes before the import.
-            from jester_eval.study.tracked import run_logged
-
-            return run_logged(job, store, self.sweep.id, folder, rerun)
+            return run_logged(job, self.store(), self.sweep.id, folder, rerun)
         result = job.compute()
         if folder:
             result.save(folder)
@@ -118,7 +116,7 @@ class Study:
 
 @lru_cache(maxsize=1)
 def _open(sweep_id: str, uri: str, experiment: str) -> Store:
-    return Tracking(uri=uri, experiment=experiment).open(create=True)
+    return Tracking(uri=uri, experiment=experiment).open_for_logging()
 
 
 def _refusal(job: Job) -> UserError | None:

@@ -1,16 +1,21 @@
 """Taking a job through the store: reuse a finished run or compute one, save it, log it."""
 
+from __future__ import annotations
+
 import shutil
 import tempfile
 import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
 from jester_eval.study.job import Job
-from jester_eval.tracking.connection import StoreError
-from jester_eval.tracking.store import Store
+from jester_eval.tracking.base import StoreError
+
+if TYPE_CHECKING:
+    from jester_eval.tracking.store import Store
 
 UNLOGGED = Path("outputs/unlogged")
 """Results wait here, by identity, when they could not be logged."""
@@ -19,17 +24,10 @@ UNLOGGED = Path("outputs/unlogged")
 def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: bool) -> tuple[Result, bool]:
     """The result, and whether an earlier finished run gave it."""
     try:
-        earlier = store.with_identity(job.record.identity)
-        finished = [run for run in earlier if run.info.status == "FINISHED"]
-        for reused in store.results([] if rerun else finished[:1]):
+        if not rerun and (reused := store.reuse(job.record.identity, sweep)):
             if folder:
                 reused.save(folder)
-            store.join(str(reused.run_id), sweep)
             return reused, True
-        for run in earlier:
-            # Most likely its process is dead. If not, that process sets the status again when it ends.
-            if run.info.status == "RUNNING":
-                store.abandon(run.info.run_id, "KILLED", "It had not ended when the same job started again.")
         run_id = store.start(job.record, sweep)
     except StoreError as error:
         raise _keep_unlogged(job, _compute_once(job, rerun), error, rerun) from None
@@ -38,7 +36,7 @@ def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: b
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 result.save(folder or Path(scratch))
-                store.finish(run_id, result, folder or Path(scratch))
+                store.finish(run_id, result.head(), folder or Path(scratch))
         except (StoreError, OSError) as error:
             raise _keep_unlogged(job, result, error, rerun) from None
     except BaseException as error:

@@ -15,6 +15,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.tracking import sqlite, uris
+from jester_eval.tracking.base import StoreError
 from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.ui import EXPERIMENT_TAGS
 
@@ -23,10 +24,6 @@ _PAGE_SIZE = 1000
 _MAX_CAUSE = 300
 _LOGIN_VARIABLES = ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")
 _HOST_REFUSED = "Invalid Host header"
-
-
-class StoreError(UserError):
-    """The store failed, as opposed to the work that was to be logged."""
 
 
 class Connection:

@@ -13,7 +13,6 @@ from jester_eval.runs.record import Record
 from jester_eval.runs.result import Result
 
 _DEFAULT_DATA = "jester5k"
-_SAMPLE_ROWS = 200
 _SPACE_CHARACTERS = 120
 
 
@@ -38,10 +37,10 @@ def description(result: Result) -> str:
 
 
 def samples(result: Result) -> dict[str, str]:
-    """The first rows of its predictions and lists, by file name. The UI shows CSV, but not Parquet."""
+    """The predictions and lists of a result's `head`, by file name. The UI shows CSV, but not Parquet."""
     files = {}
     for name in (name for name in ("predictions", "lists") if name in result.record.tables):
-        table, text = result.table(name).slice(0, _SAMPLE_ROWS), io.StringIO()
+        table, text = result.table(name), io.StringIO()
         rows = (map(_cell, row.values()) for row in table.to_pylist())
         csv.writer(text, lineterminator="\n").writerows([table.column_names, *rows])
         files[f"{name}_sample.csv"] = text.getvalue()

@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import Settings
-from jester_eval.tracking import uris
+from jester_eval.tracking import background, uris
+from jester_eval.tracking.base import set_mlflow_defaults
 
 if TYPE_CHECKING:
     from jester_eval.tracking.store import Store
-
-_MLFLOW_DEFAULTS = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # It logs tracebacks for errors that we report in one line.
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-}
 
 
 class Tracking(Settings):
@@ -49,6 +41,12 @@ class Tracking(Settings):
         experiment = self.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or study or "jester-eval"
         return self.replace(uri=uri, experiment=experiment)
 
+    def open_for_logging(self) -> Store:
+        """A local store is kept by the background process, if there is one."""
+        if background.is_started() and uris.sqlite_path(str(self.resolved().uri)):
+            return cast("Store", background.BackgroundStore(partial(self.resolved().open, create=True)))
+        return self.open(create=True)
+
     def open(self, create: bool = False) -> Store:
         if not self.enabled:
             raise UserError("This command reads runs from MLflow. Leave out tracking=off.")
@@ -58,8 +56,7 @@ class Tracking(Settings):
         if path and not create and not path.exists():
             raise UserError(f"There are no runs at {path}. Run 'jester-eval experiment=compare', or set tracking.uri.")
         uris.require_reachable(uri)
-        for name, value in _MLFLOW_DEFAULTS.items():
-            os.environ.setdefault(name, value)
+        set_mlflow_defaults()
         from jester_eval.tracking.connection import Connection
         from jester_eval.tracking.store import Store
 

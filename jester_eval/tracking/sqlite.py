@@ -6,14 +6,17 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import mlflow
 from filelock import FileLock
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
 
+from jester_eval.common.errors import UserError
 from jester_eval.common.files import replacing
+from jester_eval.data.cache import cache_folder
 from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.uris import sqlite_uri
 
@@ -68,10 +71,27 @@ def _is_missing(database: Path) -> bool:
 
 
 def _create(database: Path) -> None:
+    """MLflow takes over a second to build an empty store, so the cache folder keeps one to copy."""
+    kept = cache_folder() / f"empty-store-{mlflow.__version__}.db"
     with tempfile.TemporaryDirectory() as folder, replacing(database) as scratch:
-        built = Path(folder) / "new.db"
-        SqlAlchemyStore(sqlite_uri(built), (database.parent / ARTIFACTS / "default").as_uri()).engine.dispose()
-        shutil.copyfile(built, scratch)
+        empty = kept if _is_sound(kept) else Path(folder) / "new.db"
+        if empty != kept:
+            SqlAlchemyStore(sqlite_uri(empty), Path(folder).as_uri()).engine.dispose()
+            with suppress(UserError), replacing(kept) as copy:
+                shutil.copyfile(empty, copy)
+        shutil.copyfile(empty, scratch)
+        with _transaction(scratch) as sql:
+            sql.execute(
+                "UPDATE experiments SET artifact_location = ?", [(database.parent / ARTIFACTS / "default/0").as_uri()]
+            )
+
+
+def _is_sound(database: Path) -> bool:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as sql:
+        return sql.execute("PRAGMA quick_check").fetchall() == [("ok",)] and bool(
+            sql.execute("SELECT * FROM experiments").fetchall()
+        )
+    return False
 
 
 def _follow_move(database: Path) -> None:

@@ -22,7 +22,8 @@ from jester_eval.runs.record import Record
 from jester_eval.runs.result import Result, StoredResult
 from jester_eval.runs.sweep import SweepRecord
 from jester_eval.tracking import display, views
-from jester_eval.tracking.connection import Connection, StoreError
+from jester_eval.tracking.base import StoreError
+from jester_eval.tracking.connection import Connection
 from jester_eval.tracking.marks import (
     CAUSE,
     DESCRIPTION,
@@ -73,6 +74,9 @@ class Store:
                 self.client.delete_experiment_tag(experiment_id, tag)
 
     def start(self, record: Record, sweep: str) -> str:
+        for run in self._with_identity(record.identity, "RUNNING"):
+            # Most likely its process is dead. If not, that process sets the status again when it ends.
+            self.abandon(run.info.run_id, "KILLED", "It had not ended when the same job started again.")
         tags = {
             IDENTITY: record.identity,
             FOLDER: printable(record.folder or "")[:_MAX_TAG],
@@ -122,13 +126,18 @@ class Store:
             for run in self.connection.search_runs([self._experiment_id], running):
                 self.abandon(run.info.run_id, "KILLED", cause)
 
-    def join(self, run_id: str, sweep: str) -> None:
-        tags = _sweep_tags(sweep) | {REUSED_AT: str(int(time.time() * 1000))}
-        with self.guard():
-            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()])
+    def reuse(self, identity: str, sweep: str) -> Result | None:
+        """The result of the latest finished run of that identity, which now belongs to this sweep too."""
+        for result in self.results(self._with_identity(identity, "FINISHED")[:1]):
+            tags = _sweep_tags(sweep) | {REUSED_AT: str(int(time.time() * 1000))}
+            with self.guard():
+                self.client.log_batch(result.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+            return result
+        return None
 
-    def with_identity(self, identity: str) -> list[Run]:
-        return self.connection.search_runs([self._experiment_id], f"tags.{IDENTITY} = '{identity}'")
+    def _with_identity(self, identity: str, status: str) -> list[Run]:
+        condition = f"tags.{IDENTITY} = '{identity}' AND attributes.status = '{status}'"
+        return self.connection.search_runs([self._experiment_id], condition)
 
     def results(self, runs: list[Run]) -> list[Result]:
         """Those runs' results. One with a missing or damaged file is left out, with a notice."""

@@ -103,7 +103,7 @@ def test_help_and_cfg(cli):
     assert "out: report.html" in cli("report --help").out
 
 
-def test_help_and_config_errors_import_nothing_slow(project):
+def test_help_and_config_errors_wait_for_no_slow_import(project):
     for arguments in (["--help"], ["model=user_cf", "model.neighbours=0"]):
         command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
         imported = {

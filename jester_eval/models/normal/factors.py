@@ -62,12 +62,17 @@ class FactorNormal(Settings):
         return ridge_rows(residuals, self.loadings / deviations[:, None], 1.0), self.loadings
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        rank, rated = self.loadings.shape[1], SparseRows.of(given.matrix())
-        products = outer_products(self.loadings)
-        precisions = rated.sums(slice(0, len(rated)), single(products / self.noise[:, None])) + packed(np.eye(rank))
+        """Only the users who are asked about, and the items that they or the cells name, cost anything."""
+        asked, rows = np.unique(users, return_inverse=True)
+        known = given.matrix()[asked]
+        needed = np.zeros(len(self.noise), dtype=bool)
+        needed[items] = needed[known.indices] = True
+        rank, rated, noise = self.loadings.shape[1], SparseRows.of(known[:, needed]), self.noise[needed]
+        products, columns = outer_products(self.loadings[needed]), (np.cumsum(needed) - 1)[items]
+        precisions = rated.sums(slice(0, len(rated)), single(products / noise[:, None])) + packed(np.eye(rank))
         _, covariances, _ = solve(precisions, np.zeros((len(rated), rank)))
         times_in_matrix = packed(2 - np.eye(rank)).astype(float)
-        return np.sqrt(self.noise[items] + cell_dots(covariances, products * times_in_matrix, users, items))
+        return np.sqrt(noise[columns] + cell_dots(covariances, products * times_in_matrix, rows, columns))
 
     def components(self, count: int) -> Floats:
         """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
