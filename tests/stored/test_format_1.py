@@ -1,12 +1,10 @@
 """What release 0.1.0 stored must open in every later one. Never write the files in format_1/ again."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 
 from jester_eval import api
 from jester_eval.common.settings import Settings, build
@@ -14,17 +12,6 @@ from jester_eval.splits import SplitFile
 
 STORED = Path(__file__).with_name("format_1")
 ITEM_MEAN_RMSE = ((1 + 2 * 2.5**2 + 2.25**2 + 2**2 + (2**2 + 7**2 + 2 * 4**2) / 9) / 10) ** 0.5
-
-
-@pytest.fixture
-def run_id(project):
-    shutil.copytree(STORED, project, dirs_exist_ok=True)
-    client = MlflowClient(f"sqlite:///{project}/mlflow.db")
-    experiment = client.create_experiment("old", (project / "old").as_uri())
-    run_id = client.create_run(experiment, tags={"identity": "old"}).info.run_id
-    client.log_artifacts(run_id, "run")
-    client.set_terminated(run_id)
-    return run_id
 
 
 def test_a_run_is_the_best_and_registers_although_its_file_has_times_that_are_now_read(cli, run_id):

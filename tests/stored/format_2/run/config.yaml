@@ -1,0 +1,56 @@
+data:
+  _target_: jester_eval.data.File
+  name: file
+  good_rating: null
+  feedback: explicit
+  min_user_ratings: 1
+  min_item_ratings: 1
+  users: null
+  items: null
+  users_sheet: null
+  items_sheet: null
+  scale: null
+  layout: auto
+  header: null
+  user_column: null
+  item_column: null
+  rating_column: null
+  time_column: null
+  day_first: null
+  time_format: null
+  missing: null
+  duplicates: error
+  overlap: error
+  summaries: auto
+  out_of_scale: error
+  non_numbers: error
+  path: ratings.csv
+  test: null
+  texts: null
+  sheet: null
+  test_sheet: null
+  texts_sheet: null
+  delimiter: null
+  encoding: null
+split:
+  _target_: jester_eval.splits.SplitFile
+  name: file
+  reserve: 0.0
+  reserve_seed: 0
+  score_reserved: false
+  path: folds.csv
+  sheet: null
+model:
+  _target_: jester_eval.models.ItemMean
+  name: item_mean
+seed: 0
+metric: null
+tune: {}
+trials: null
+top_n:
+- 1
+good_rating: 4.0
+candidates: all
+min_ratings: 0
+intervals: false
+pictures: false

@@ -1,0 +1,30 @@
+"""What release 0.2.0 stored must open in every later one. Never write the files in format_2/ again."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from jester_eval import api
+from jester_eval.splits import SplitFile
+
+STORED = Path(__file__).with_name("format_2")
+
+
+def test_a_run_s_lists_are_tested_beside_a_new_run_s_reported_and_refitted(cli, run_id):
+    cli("data=file data.path=ratings.csv split=file split.path=folds.csv model=bias top_n=[1] good_rating=4")
+    assert "not tested" not in cli("compare metric=ndcg_at_1 out=table.csv").out
+    # Users u1, u2 and u5 have a good held-out rating, and only u2's comes first.
+    assert pd.read_csv("table.csv", index_col="model")["ndcg_at_1"]["item_mean"] == pytest.approx(1 / 3)
+    assert "2 runs" in cli("report").out
+    assert "3.00" in cli(f"recommend run={run_id} user=u6").out
+
+
+def test_a_split_file_keeps_its_validation_rows():
+    ratings = api.load("file", path=STORED / "ratings.csv")
+    folds = SplitFile(path=STORED / "folds.csv").split(ratings)
+    held = [ratings.subset(fold.validation) for fold in folds]
+    assert [(part.user_ids[part.users[0]], part.item_ids[part.items[0]], len(part)) for part in held] == [
+        ("u6", "j1", 1),
+        ("u6", "j2", 1),
+    ]
