@@ -92,7 +92,7 @@ def compare(
     """Rank several models on the same folds, and test each against the leader or the model named `baseline`."""
     if "out" in plan:
         raise UserError("compare has a result for each model, so it takes no out. Call save on each of its results.")
-    results = _run(data, [models] if isinstance(models, str) else models, split, tracking, rerun, plan)
+    results = _run(data, [models] if isinstance(models, str | Model | dict) else models, split, tracking, rerun, plan)
     return Leaderboard(results, baseline=baseline)
 
 

@@ -146,6 +146,10 @@ class Invocation:
             store.store(study.stem, _read_yaml(study), "experiment", "_global_")
         file = f"{self.config_name.removesuffix('.yaml')}.yaml"
         folder = self.config_dir if self.flags.config_name and not self.flags.config_path else main_folder
+        if self.flags.config_path and not (main_folder / file).is_file():
+            runs = sorted(main_folder.glob(f"*/{file}"))
+            remedy = f"Name one of its runs, such as {runs[0].parent}." if runs else "Name a run's folder."
+            raise UserError(f"--config-path {self.flags.config_path} holds no {file}. {remedy}")
         saved = _read_yaml(folder / file) if folder and (folder / file).is_file() else {"defaults": []}
         if "defaults" in saved:
             return False

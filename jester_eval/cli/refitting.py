@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,11 +55,11 @@ class RefittingCommand(RunsCommand):
     def subject_of(self, run: Result, refit: bool = False) -> Subject:
         """The run's data and model, with the values that most of its folds chose. `refit` accepts newer data."""
         record = run.record
-        model = build(record.model_config, Model)
+        model = _model_of(record)
         again = f"run it again: {record.command}" if record.command else "evaluate it again."
-        if own_part_changed(model, record.fingerprints):
-            raise UserError(f"{model.label} was edited after the run {record.name} scored it. Undo that, or {again}")
-        source = self.data if self.invocation.sets("data") else self._source_of(record)
+        if model is None:
+            raise UserError(f"{run.label} was edited after the run {record.name} scored it. Undo that, or {again}")
+        source = self._source_of(record)
         ratings = load_with_notes(source)
         changed = [
             part
@@ -90,12 +91,34 @@ class RefittingCommand(RunsCommand):
         return config
 
     def _source_of(self, record: Record) -> Source:
-        source = build(self.located(record.data_config, record), Source)
+        """The run's, under what is typed. Another file keeps the run's filters and features, but not its layout."""
+        stored = self.located(record.data_config, record)
+        typed = {key: value for key, value in self.data.values().items() if self.invocation.sets(f"data.{key}")}
+        if any(override.startswith("data=") for override in self.invocation.flags.overrides):
+            carried = (
+                {*Source.defaults(), "texts", "scale"} - {"name"}
+                if self.data.name == "file" and "path" in stored
+                else ()
+            )
+            return self.data.replace(**{key: stored[key] for key in carried if key in stored} | typed)
+        source = build(stored, Source)
         if type(source) is not Source:
-            return source
+            return source.replace(**typed)
         if source.name in catalog.names(Source.group) and source.name != "file":
-            return catalog.create(Source, source.name)
+            return catalog.create(Source, source.name, **typed)
         raise UserError("That run was made from Python's data. Add data=file data.path=FILE, with the same ratings.")
+
+
+def _model_of(record: Record) -> Model | None:
+    """The model as it was scored, with its files here or else where it ran. None if it has been edited since."""
+    from jester_eval.recommending.state import relocated
+
+    for folder in (here := Path.cwd(), *filter(Path.is_dir, [Path(record.folder or ".")])):
+        with chdir(folder):
+            if not own_part_changed(model := build(record.model_config, Model), record.fingerprints):
+                moved = {text: str(path.resolve()) for text, path in named_paths(model).items()}
+                return build(relocated(record.model_config, moved), Model) if folder != here else model
+    return None
 
 
 class FittingCommand(RefittingCommand):
@@ -108,7 +131,7 @@ class FittingCommand(RefittingCommand):
     seed: NonNegativeInt = 0
 
     def subject(self, for_lists: bool = False) -> Subject:
-        if self.run is None and self.sweep is None and not self.refit and not self.metric:
+        if not (self.run or self.sweep or self.experiment or self.refit or self.metric):
             typed = self.invocation.sets("data")
             hint = "" if typed else " run=best takes the winner of your latest sweep, and its data."
             notice(f"Using {self.model.label} on {self.data.label}.{hint}")

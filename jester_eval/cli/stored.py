@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from jester_eval.cli.command import Command
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
+from jester_eval.common.settings import TARGET
 from jester_eval.evaluation.metrics import NDCG, Metric, list_metric, metric_named
+from jester_eval.runs.labels import pairs
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import sqlite_path
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from jester_eval.tracking.history import History
 
 BEST = "best"
+_FILE_OF_PREDICTIONS = "jester_eval.models.Predictions"
 
 
 class RunsCommand(Command):
@@ -81,8 +84,13 @@ class RunsCommand(Command):
             rivals = [each for each in rivals if each.record.data.implicit == newest.record.data.implicit]
             alike = [each for each in rivals if each.record.plan.list_rules == newest.record.plan.list_rules]
             runs = alike if metric.list_size else rivals
-        leader = _only(leaderboards(runs, metric)).leader
+        board = _only(leaderboards(runs, metric))
+        models = [each for each in board.results if each.record.model_config[TARGET] != _FILE_OF_PREDICTIONS]
+        leader = (models or board.results)[0]
         notes = [f"{name} failed, and so did not compete: {cause}" for name, cause in selection.failures]
+        notes += [f"{board.leader.label} is ahead, but a file of predictions cannot be fitted."] * (
+            leader != board.leader
+        )
         return leader, [*notes, f"{leader.label} leads by {metric.title}, with {leader.metrics[metric.name]:.3f}."]
 
 
@@ -96,9 +104,16 @@ def _list_metric(runs: list[Result]) -> Metric | None:
 
 def _only(boards: list[Leaderboard]) -> Leaderboard:
     if len(boards) > 1:
-        leaders = [f"run={str(b.leader.run_id)[:8]} ({b.leader.record.name} on {b.data_name})" for b in boards[-8:]]
-        raise UserError(f"These runs differ in data or split. Choose a leader: {', '.join(leaders)}.")
+        leaders = [f"run={str(b.leader.run_id)[:8]} ({_which(b)})" for b in boards[-8:]]
+        raise UserError(f"These runs differ in data, split or list rules. Choose a leader: {', '.join(leaders)}.")
     return boards[0]
+
+
+def _which(board: Leaderboard) -> str:
+    record = board.leader.record
+    return " ".join(
+        [record.name, *pairs(record.plan.list_rules if board.metric.list_size else {}), "on", board.data_name]
+    )
 
 
 def _to_finish(sweep: SweepRecord) -> str:

@@ -122,7 +122,12 @@ class Ratings:
 
     @property
     def liked_from(self) -> float:
-        """`good_rating`, or for want of one the mean. A model takes this from its training set, once."""
+        """`good_rating`, or for want of one the mean. A model takes this from its training set, once.
+
+        Every interaction counts as liked.
+        """
+        if self.implicit:
+            return 0.0
         return float(self.values.mean()) if self.good_rating is None else self.good_rating
 
     @cached_property

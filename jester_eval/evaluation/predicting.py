@@ -104,4 +104,6 @@ def _why_silent(fold: Fold) -> str:
         return "They are all of items with no training rating. Use a model that answers for those, such as content."
     if by_new_users == len(fold.test):
         return "They are all by users of whom no rating is known. Reveal some, or use a model such as bias."
+    if fold.ratings.implicit:
+        return "A model of ratings finds nothing to learn in clicks. Use one that ranks, such as best_list."
     return "Its predictions were all NaN or infinite, as when a fit diverges. Check its settings."

@@ -85,6 +85,8 @@ class Predictor:
 
     def list_held_out(self, fold: Fold, plan: Plan) -> Lists:
         """A list for each test user. A rating that the fold does not use is neither a hit nor a miss."""
+        if plan.candidates == "held_out" and fold.test.user_counts.max() < 2:
+            raise UserError("No user has two held-out items to rank. Hold out more, or leave candidates=held_out out.")
         return top_lists(
             self.model,
             fold.given,

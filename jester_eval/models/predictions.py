@@ -46,6 +46,8 @@ class Predictions(Model):
 
         ratings, roles = split.ratings, ["user", "item", "prediction"]
         rows = read_named_columns(str(self.path), self.sheet, "model.sheet", roles, ["fold"], ["prediction"])
+        if not len(rows):
+            raise UserError(f"{self.path} holds no predictions. Give it a row for each held-out rating.")
         users, items = rows.positions("user", ratings.user_ids), rows.positions("item", ratings.item_ids)
         rows.refuse(users < 0, "a user who is not in the data", _OTHER_DATA)
         rows.refuse(items < 0, "an item that is not in the data", _OTHER_DATA)
@@ -68,16 +70,32 @@ class Predictions(Model):
             own = order[folds[order] == number] if "fold" in rows else order
             held_out[own] |= np.isin(cells[own], rated[fold_roles == TEST])
             models.append(_Lookup(name=self.label, scores=self.scores, cells=cells[own], answers=values[own]))
-        self._check_rows(split, held_out, np.isin(cells, rated), lists_all_items)
+        is_rated = np.isin(cells, rated)
+        if lists_all_items:
+            self._check_lists(split, held_out, ~is_rated, folds * ratings.n_users + users, "fold" in rows)
+        self._check_rows(split, held_out, is_rated, lists_all_items)
         return models
+
+    def _check_lists(self, split: Split, held_out: Bools, unrated: Bools, owners: Ints, by_fold: bool) -> None:
+        """Unscored items come last, so which cells the file has must not give the held-out ones away.
+
+        It may score all items, or as many for each user, as a top ten does.
+        """
+        tested = [fold.test.user_counts > 0 for fold in split]
+        tested = tested if by_fold else [np.any(tested, axis=0)]
+        n_unrated = sum(int((split.ratings.n_items - split.ratings.user_counts[users]).sum()) for users in tested)
+        held_out_share = held_out.sum() / np.count_nonzero(split.roles == TEST)
+        unrated_share = unrated.sum() / max(n_unrated, 1)
+        lengths = np.bincount(np.unique(owners[held_out | unrated], return_counts=True)[1], minlength=1)
+        are_top_lists = unrated.any() and held_out_share < 1 - _STRAY_SHARE and lengths.max() > lengths.sum() / 2
+        if n_unrated and unrated_share < (1 - _STRAY_SHARE) * held_out_share and not are_top_lists:
+            raise UserError(
+                f"{self.path} scores held-out cells far more often than unrated ones, so a list drawn from it would "
+                "know the answers. Add candidates=held_out, or give every item's score or each user's top N."
+            )
 
     def _check_rows(self, split: Split, held_out: Bools, rated: Bools, lists_all_items: bool) -> None:
         """The masks say, for each row, what its cell is."""
-        if lists_all_items and held_out.all():
-            raise UserError(
-                f"{self.path} has only held-out cells, so a list drawn from it would know the answers. "
-                "Add candidates=held_out, or give scores for unrated items too."
-            )
         # A file for another seed's split would be scored on cells that its tool had trained on.
         lacks_many = np.count_nonzero(held_out) < (1 - _STRAY_SHARE) * np.count_nonzero(split.roles == TEST)
         strays = rated.all() and np.mean(~held_out) > _STRAY_SHARE

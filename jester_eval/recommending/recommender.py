@@ -37,6 +37,8 @@ class Recommender:
 
     @classmethod
     def fit(cls, model: Model, ratings: Ratings, seed: int = 0, min_ratings: int = 0) -> Self:
+        if not model.predicts_ratings and ratings.liked_from > ratings.values.max():
+            raise UserError(f"No rating reaches good_rating={ratings.liked_from:g}, so nothing is liked. Lower it.")
         return cls(Predictor.fit(model, ratings), seed, min_ratings)
 
     def __repr__(self) -> str:
@@ -58,7 +60,7 @@ class Recommender:
 
         Each comes with its score, its number of ratings and, from a rating model, a prediction with intervals.
         """
-        told, name = dict(ratings or {}), _NEW_USER if user is None else cell_text(user)
+        told, name = _as_mapping(ratings), _NEW_USER if user is None else cell_text(user)
         check_request(self.ratings, None if user is None else name, {})
         rows = pd.DataFrame({"user": name, "item": [*told, ""], "rating": [*told.values(), np.nan]})
         ((_, predictor, given, request),) = self._parts(self._request(rows))
@@ -74,6 +76,7 @@ class Recommender:
 
     def lists(self, users: Iterable[Any] | None = None, n: int = 10) -> pd.DataFrame:
         """The rows user, rank, item and score of every user's list, or of those users'."""
+        users = [users] if np.isscalar(users) else users
         names = self.ratings.user_ids if users is None else as_ids(pd.Series(list(users), dtype=object))
         for unknown in names[self._user_index.get_indexer(names) < 0][:1]:
             check_request(self.ratings, unknown, {})
@@ -155,8 +158,8 @@ class Recommender:
             )
 
     def _lists(self, predictor: Predictor, given: Ratings, request: Request, n: int) -> Lists:
-        if n < 1:
-            raise UserError(f"A list of n={n} items is empty. Ask for 1 or more.")
+        if not isinstance(n, int | np.integer) or n < 1:
+            raise UserError(f"n={n} is no length of a list. Ask for a whole number from 1.")
         allowed, users = self.predictor.listable(self.min_ratings), np.unique(request.users)
         return top_lists(predictor.model, given, users, min(n, given.n_items), self.seed, allowed=allowed)
 
@@ -173,6 +176,12 @@ class Recommender:
     @cached_property
     def _item_index(self) -> pd.Index:
         return pd.Index(self.ratings.item_ids, dtype=object)
+
+
+def _as_mapping(ratings: Any) -> dict[Any, Any]:
+    if ratings is not None and not isinstance(ratings, Mapping | pd.Series):
+        raise UserError("ratings must map each item to its rating, as in {'j5': 8}.")
+    return {} if ratings is None else dict(ratings)
 
 
 def _calibration_fold(ratings: Ratings, seed: int) -> Fold:

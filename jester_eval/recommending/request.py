@@ -31,11 +31,14 @@ class Request:
 
     @classmethod
     def read(cls, rows: pd.DataFrame, known: Ratings, user_index: pd.Index, item_index: pd.Index) -> Self:
+        if "user" not in getattr(rows, "columns", ()):
+            raise UserError("The request needs a DataFrame with a column named user.")
         names = as_ids(rows["user"])
         item_names = as_ids(rows["item"]) if "item" in rows else np.full(len(rows), "", dtype=object)
-        ratings = (
-            rows["rating"].to_numpy(np.float64, na_value=np.nan) if "rating" in rows else np.full(len(rows), np.nan)
-        )
+        try:
+            ratings = rows.reindex(columns=["rating"])["rating"].to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise UserError(f"A rating is no number ({error}). Give a number, or leave it out.") from None
         users, items = user_index.get_indexer(names), item_index.get_indexer(item_names)
         unknown = (items < 0) & ((item_names != "") | ~np.isnan(ratings))
         suspect = unknown | (ratings < known.scale[0]) | (ratings > known.scale[1])

@@ -36,6 +36,8 @@ _PART = re.compile(r"arrays(-[0-9a-f]+)?\.npz|input-[0-9a-f]+")
 
 def save(recommender: Recommender, folder: str | Path) -> None:
     """The new parts get new names, and the description that lists them is replaced last, in one step."""
+    if not isinstance(recommender, Recommender):
+        raise UserError(f"A {type(recommender).__name__} is no fitted model. Save what api.fit returns.")
     model, ratings, folder = recommender.predictor.model, recommender.ratings, Path(folder).expanduser()
     earlier_parts = _parts_to_replace(folder)
     fitted, arrays = _fitted_state(model, ratings)

@@ -47,6 +47,13 @@ def folds_of(run: Result) -> str:
     return fingerprints.get("held_out", fingerprints["split"])
 
 
+def scheme_of(run: Result) -> str:
+    """Equal for runs whose folds differ by their seed at most."""
+    record = run.record
+    settings = {key: value for key, value in record.split_config.items() if key not in {"name", *record.rival_settings}}
+    return json.dumps([record.fingerprints["data"], record.data.implicit, settings], sort_keys=True)
+
+
 def contestant(run: Result) -> str:
     """Equal for runs of one config, whatever their seeds."""
     return json.dumps(_settings(run), sort_keys=True)

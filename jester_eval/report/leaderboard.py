@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jester_eval.common.errors import printable
 from jester_eval.evaluation.metrics import Metric
-from jester_eval.report.entries import contestant, folds_of
+from jester_eval.report.entries import contestant, folds_of, scheme_of
 from jester_eval.report.ranking import Ranking, has_metric
 from jester_eval.report.tables import further_tables, ranking_table
 from jester_eval.runs.result import Result
@@ -40,7 +40,7 @@ def leaderboards(
     for runs in by_folds.values():
         goal = metric or runs[0].record.plan.goal
         for rules, ranked in _by_list_rules(runs, goal).items():
-            family = pooled[json.dumps([_scheme(runs[0]), goal.name, rules, sorted(set(map(contestant, ranked)))])]
+            family = pooled[json.dumps([scheme_of(runs[0]), goal.name, rules, sorted(set(map(contestant, ranked)))])]
             pool = next((pool for pool in family if not _seeds(pool[1]) & _seeds(ranked)), None)
             if pool is None:
                 family.append((goal, [*ranked], [*runs]))
@@ -49,7 +49,14 @@ def leaderboards(
                 pool[2].extend(runs)
     if by_folds and not pooled:
         return [Leaderboard(runs, metric=metric)]  # It says what is missing.
-    boards = [Leaderboard(ranked, runs, goal, baseline) for family in pooled.values() for goal, ranked, runs in family]
+    pools = [(ranked, runs, goal) for family in pooled.values() for goal, ranked, runs in family]
+    boards = [Leaderboard(*pool) for pool in pools]
+    if baseline:  # A table that lacks it keeps to its leader, unless all do.
+        lacking = [not board.has_model(baseline) for board in boards]
+        triples = zip(boards, pools, lacking, strict=True)
+        boards = [
+            board if lacks and not all(lacking) else Leaderboard(*pool, baseline) for board, pool, lacks in triples
+        ]
     _name_data_apart(boards)
     return sorted(
         boards, key=lambda board: (board.data_name, board.leader.config["split"].get("given") or 0, board.title)
@@ -61,12 +68,6 @@ def _by_list_rules(runs: list[Result], metric: Metric) -> dict[str, list[Result]
     for run in (run for run in runs if has_metric(run, metric)):
         groups[json.dumps(run.record.plan.list_rules if metric.list_size else None)].append(run)
     return groups
-
-
-def _scheme(run: Result) -> list[object]:
-    record = run.record
-    settings = sorted((key, value) for key, value in record.split_config.items() if key not in record.rival_settings)
-    return [record.fingerprints["data"], record.data.implicit, settings]
 
 
 def _seeds(runs: list[Result]) -> set[int]:

@@ -11,7 +11,7 @@ import pandas as pd
 from jester_eval.common.errors import UserError, printable, suggest
 from jester_eval.evaluation.metrics import MAE, RMSE, Metric
 from jester_eval.evaluation.statistics import LEVEL, Estimates
-from jester_eval.report.entries import Entry, contestant, entries, folds_of
+from jester_eval.report.entries import Entry, contestant, entries, folds_of, scheme_of
 from jester_eval.runs.result import Result
 from jester_eval.splits.split import Unit
 
@@ -28,7 +28,8 @@ class Ranking:
         baseline: str | None = None,
     ) -> None:
         """The metric is by default the first run's. `others`, on the same folds, may bring lists or pictures."""
-        runs = list(results)
+        if not (runs := list(results)):
+            raise UserError("A leaderboard needs runs. Give it the results of api.evaluate.")
         self.metric = metric or runs[0].record.plan.goal
         self._all_runs = list(dict.fromkeys([*runs, *others]))
         self.entries = self._ranked(entries(run for run in runs if has_metric(run, self.metric)))
@@ -104,7 +105,8 @@ class Ranking:
             raise UserError(f"None of these runs has {self.metric.title}. {remedy}")
         folds = {frozenset(map(folds_of, entry.runs)) for entry in found}
         runs = [run for entry in found for run in entry.runs]
-        if len(folds) > 1 or len({run.record.fingerprints["data"] for run in runs}) > 1:
+        schemes = [{scheme_of(run) for run in self._all_runs if folds_of(run) == each} for each in set().union(*folds)]
+        if len(folds) > 1 or not set.intersection(*schemes):
             raise UserError("A leaderboard takes runs of one data set and one split. Rank the others apart.")
         if self.metric.list_size and any(run.record.plan.list_rules != runs[0].record.plan.list_rules for run in runs):
             raise UserError("These runs differ in good_rating, candidates or min_ratings. Rank each kind apart.")
@@ -113,13 +115,18 @@ class Ranking:
         return [found.pop(first), *found]
 
     def _leads_by_fallback(self, entry: Entry, behind: list[Entry]) -> bool:
-        """Whether most of its lead over the best model that answers far more is on ratings that it left open."""
+        """Whether most of its lead over the best model that answers clearly more is on ratings that it left open."""
         if self.metric.list_size:
             return False
-        gaps = 1 - entry.result.metrics["coverage"]
-        rival = next((each for each in behind if 1 - each.result.metrics["coverage"] <= gaps / 2), None)
-        if not gaps or rival is None:
-            return False
+        own = entry.result.metrics["coverage"]
+        # Clearly more is half the gaps, or where it answers little, a quarter more answers.
+        rivals = (
+            next((e for e in behind if e.result.metrics["coverage"] >= bar), None)
+            for bar in ((1 + own) / 2, 1.25 * own)
+        )
+        return own < 1 and any(self._mostly_on_gaps(entry, rival) for rival in rivals if rival)
+
+    def _mostly_on_gaps(self, entry: Entry, rival: Entry) -> bool:
         rival_run = next(run for run in rival.runs if folds_of(run) == folds_of(entry.result))
         own, others = entry.result.table("predictions"), rival_run.table("predictions")
         errors = [np.abs(each["prediction"].to_numpy() - each["rating"].to_numpy()) for each in (own, others)]
@@ -155,9 +162,16 @@ class Ranking:
             return UNTESTED
         return UNCLEAR if p_value >= 1 - LEVEL else BETTER if self.metric.loss(difference) < 0 else WORSE
 
+    def has_model(self, name: str) -> bool:
+        return any(name in (result.label, result.record.model_config["name"]) for result in self.results)
+
     def _position(self, name: str) -> int:
         labels = [result.label for result in self.results]
-        by_model = [n for n, result in enumerate(self.results) if result.record.model_config["name"] == name]
+        by_model = [
+            n
+            for n, result in enumerate(self.results)
+            if name.lower() in (result.record.model_config["name"], result.label.split()[0].lower())
+        ]
         if name in labels or len(by_model) == 1:
             return labels.index(name) if name in labels else by_model[0]
         remedy = f"Choose one, such as 'baseline={labels[by_model[0]]}'." if by_model else suggest(name, labels)

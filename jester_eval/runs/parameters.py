@@ -1,6 +1,7 @@
 """A run's settings as flat keys and text, for MLflow and for CSV files."""
 
 import json
+from pathlib import PurePath
 from typing import Any
 
 from jester_eval.common.errors import printable
@@ -11,7 +12,10 @@ from jester_eval.runs.record import Record
 def settings_of(record: Record) -> dict[str, Any]:
     """A tuned parameter reads `tuned`, since the value in its config was never fitted."""
     config = record.config | {"model": record.model_config | dict.fromkeys(record.plan.tune, "tuned")}
-    flat = flatten(config) | {"data.name": record.data.name}
+    path = PurePath(record.data_config.get("path") or "")
+    # With its folder, since jan/ratings.csv and feb/ratings.csv share a name.
+    name = PurePath(path.parent.name, path.name).as_posix() if path.name == record.data.name else record.data.name
+    flat = flatten(config) | {"data.name": name}
     return {key: value for key, value in flat.items() if not key.endswith(TARGET)}
 
 

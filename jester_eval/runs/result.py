@@ -3,6 +3,7 @@
 import html
 import json
 import math
+import os
 import shutil
 from collections.abc import Callable
 from functools import cached_property
@@ -169,7 +170,7 @@ class StoredResult(Result):
     def table(self, name: str) -> pa.Table:
         if name in self._sums:
             return self._sums[name]
-        with self.locate(f"{name}.parquet").open("rb") as file:  # Arrow cannot open a name that is not UTF-8.
+        with pa.OSFile(os.fsencode(self.locate(f"{name}.parquet"))) as file:  # As bytes, for a name that is not UTF-8.
             table = pq.ParquetFile(file).read()
         return table if name in ("predictions", "lists") else self._sums.setdefault(name, table)
 

@@ -39,7 +39,7 @@ class Spec(Plan):
         space = self.search(self.model).space
         values |= {
             "metric": self.metric or (NDCG.name if by_lists or not gives_ratings else None),
-            "good_rating": ratings.good_rating if self.good_rating is None else self.good_rating,
+            "good_rating": ratings.good_rating if self.good_rating is None or ratings.implicit else self.good_rating,
             "tune": space,
             "trials": self.trials if space else None,
             "intervals": self.intervals and gives_ratings and not isinstance(self.model, Predictions),

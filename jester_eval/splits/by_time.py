@@ -36,8 +36,14 @@ class Time(Scheme):
 
     def describe(self) -> str:
         periods = "" if self.folds == 1 else f" in {self.folds} successive periods, each"
-        latest = f"the latest {self.test_share:.0%} of the ratings"
-        return f"a split by time that tested {latest}{periods} after training on all earlier ones"
+        cut = f"a cut at the moment that leaves nearest to {self.test_share:.0%} of the ratings after it"
+        return f"{cut}, which were tested{periods} after training on all earlier ones"
+
+    def warning(self, split: Split) -> str | None:
+        share = 1 - np.mean(split.roles[0] == TRAIN)
+        if abs(share / self.test_share - 1) < 0.2 or self.reserve:
+            return None
+        return f"Many ratings share a time, so {share:.0%} are tested, and not split.test_share={self.test_share:g}."
 
 
 class Last(Scheme):
@@ -62,9 +68,11 @@ class Last(Scheme):
 
 
 def _moments(times: Floats, latest_shares: Floats | float) -> Floats:
-    """The times from which those shares of the ratings were made. Ratings of one moment stay together."""
-    positions = np.minimum(len(times) - np.round(np.multiply(latest_shares, len(times))).astype(int), len(times) - 1)
-    return np.partition(times, positions)[positions]
+    """The times from which as nearly as possible those shares of the ratings were made. One moment stays together."""
+    moments, counts = np.unique(times, return_counts=True)
+    shares = counts[::-1].cumsum()[::-1] / len(times)
+    first = min(1, len(moments) - 1)  # Something must come before the cut.
+    return moments[[first + np.abs(shares[first:] - wanted).argmin() for wanted in np.atleast_1d(latest_shares)]]
 
 
 def _ranks_from_latest(ratings: Ratings, times: Floats, seed: int) -> Ints:

@@ -42,6 +42,10 @@ def write_split(split: Split, path: str | Path) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if not str(path).lower().endswith((".csv", ".gz")):
+        raise UserError(
+            f"A split is written as CSV, which {Path(path).name} is not named like. End it in .csv or .csv.gz."
+        )
     ratings = split.ratings
     users, items = (pa.array([_csv_cell(name) for name in ids]) for ids in (ratings.user_ids, ratings.item_ids))
     names = {int(role): name for name, role in _ROLES.items()}

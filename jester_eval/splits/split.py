@@ -1,7 +1,7 @@
 """A split gives every rating a role in each fold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -66,8 +66,11 @@ class Split:
         return len(self.roles)
 
     def __iter__(self) -> Iterator[Fold]:
+        ratings = self.ratings
+        if ratings.implicit and self.validation is not None:  # In a split by time, a count may include later repeats.
+            ratings = replace(ratings, values=np.ones(len(ratings)))
         for position, roles in enumerate(self.roles):
-            yield Fold(self.ratings, roles, None if self.validation is None else self.validation[position])
+            yield Fold(ratings, roles, None if self.validation is None else self.validation[position])
 
     @property
     def fold_numbers(self) -> tuple[int, ...]:

@@ -47,6 +47,9 @@ class Study:
             spec.check_tuned_names(each.model.label for each in specs)
             code_digest(spec.model, spec.split)  # Seen now, as it was imported, so that an edit during the sweep shows.
             check_facts_early(spec.model)
+        labels = {spec.model.label for spec in specs}
+        idle = sorted({name for spec in specs for name, space in spec.tune.items() if isinstance(space, dict)} - labels)
+        notes += [f"tune.{name} has no effect, since {name} is not in this sweep." for name in idle]
         refusals, can_validate = [], set()
         for spec in specs:
             self._say([*notes, *self.inputs.ratings(spec).notes] if aloud else [])

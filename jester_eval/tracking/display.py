@@ -3,26 +3,22 @@
 import csv
 import io
 import math
-from pathlib import PurePath
 
-from jester_eval.common.errors import printable
 from jester_eval.common.files import escape_formula
 from jester_eval.common.text import markdown_text
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.record import Record
 from jester_eval.runs.result import Result
 
-_DEFAULT_DATA = "jester5k"
 _SPACE_CHARACTERS = 120
 
 
 def run_name(record: Record) -> str:
-    """With what only a leaderboard could leave unsaid: the search space, and data other than the default."""
-    plan, path = record.plan, record.data_config.get("path")
+    """With the search space, which only a leaderboard could leave unsaid."""
+    plan = record.plan
     space = " ".join(pairs(plan.tune | ({"trials": plan.trials} if plan.trials else {})))
     space = space if len(space) <= _SPACE_CHARACTERS else f"{space[:_SPACE_CHARACTERS]}…"
-    data = printable("/".join(PurePath(path).parts[-2:]).lstrip("/")) if path else record.data.name
-    return record.name + f" ({space})" * bool(space) + f" on {data}" * (data != _DEFAULT_DATA)
+    return record.name + f" ({space})" * bool(space)
 
 
 def description(result: Result) -> str:

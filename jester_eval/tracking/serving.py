@@ -18,18 +18,10 @@ class Served:
     def predict(self, cells: pd.DataFrame, params: dict[str, int] | None = None) -> pd.DataFrame:
         """With the parameter `n`, each user's list of that length."""
         try:
-            cells, n = _with_numeric_ratings(cells), (params or {}).get("n")
+            n = (params or {}).get("n")
             return self._recommender.lists_for(cells, n) if n else self._recommender.predict(cells)
         except UserError as error:  # The server passes on the text of its own exceptions only.
             raise MlflowException.invalid_parameter_value(str(error)) from None
-
-
-def _with_numeric_ratings(cells: pd.DataFrame) -> pd.DataFrame:
-    """The signature leaves their type open, since MLflow would refuse an integer as a double."""
-    try:
-        return cells.astype({"rating": float}) if "rating" in cells else cells
-    except (TypeError, ValueError) as error:
-        raise UserError(f"A rating is no number ({error}). Give a number, or leave it out.") from None
 
 
 def _load_pyfunc(path: str) -> Isolated:

@@ -163,7 +163,7 @@ def test_a_server_dies_in_the_middle_and_its_password_appears_nowhere(project, w
         printed += finish(start(f"report tracking.uri={uri}"))
         printed += finish(start("--config-dir . tracking=team --cfg job"))
         names = [name for name, _ in finished_scores(f"http://127.0.0.1:{port}")]
-        assert names == [f"{model} on small.csv" for model in ("bias", "item_mean", "waiting")]
+        assert names == ["bias", "item_mean", "waiting"]
     assert not waiting() and printed.count("with no refit.\n") >= 2
     Path("tracking/team.yaml").unlink()
     assert "s3cret" not in printed and "Traceback" not in printed

@@ -40,7 +40,7 @@ def test_what_a_run_leaves(cli):
     assert run.data.metrics == metrics
     assert {"rmse", "mse", "nmae", "coverage", "rmse_covered", "fit_seconds", "predict_seconds"} < metrics.keys()
     assert {"rmse_sd", "fold_3.rmse", "rmse_ci_low", "mae_ci_high", "train_only_users"} < metrics.keys()
-    assert run.info.run_name == "svd rank=3 given=10 on small.csv"
+    assert run.info.run_name == "svd rank=3 given=10"
     assert {"model.name": "svd", "model.rank": "3", "split.given": "10"}.items() < run.data.params.items()
     assert {"fingerprint.split", "version.numpy", "mlflow.user"} < run.data.tags.keys()
     assert run.inputs.dataset_inputs[0].dataset.digest == run.data.tags["fingerprint.data"]

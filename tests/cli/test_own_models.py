@@ -23,8 +23,8 @@ def test_it_joins_a_hybrid_and_runs_under_submitit():
     launcher = "hydra/launcher=submitit_local hydra.launcher.timeout_min=5"
     assert "leader" in finish(start(f"-m {MINE} model=own,hybrid model.members=[bias,own] {launcher}"))
     assert sorted(run.info.run_name for run in stored_runs() if run.data.metrics["rmse"]) == [
-        "hybrid members=[bias,own] on small.csv",
-        "own on small.csv",
+        "hybrid members=[bias,own]",
+        "own",
     ]
 
 
@@ -51,3 +51,13 @@ def test_after_an_edit_the_old_score_is_not_used(cli, project, edited):
         assert "run it again: jester-eval data=file" in cli(f"{command} --config-dir mine", status=1).err
     sys.modules.pop("own")
     cli("recommend run=best user=u1 refit=true --config-dir mine", status=int(edited == "model"))
+
+
+def test_its_files_are_found_from_another_folder(cli, project, monkeypatch):
+    body = "    table: str = 't.txt'\n"
+    body += "    def fit(self, train):\n        open(self.table).close()\n        return super().fit(train)\n"
+    write_own_model(project / "mine", "own", body)
+    Path("t.txt").write_text("1")
+    cli(f"{MINE} model=own")
+    monkeypatch.chdir("mine")
+    assert "Using own" in cli("recommend run=best user=u1 --config-dir . tracking.uri=../mlflow.db").err

@@ -94,9 +94,7 @@ def test_a_model_is_left_out_only_of_the_data_that_it_cannot_serve(cli):
 
 def test_a_setting_is_swept_for_the_models_that_have_it(cli):
     cli(f"-m {SMALL} model=bias,svd model.rank=2,3")
-    assert [run.info.run_name for run in stored_runs()] == [
-        f"{label} on small.csv" for label in ("bias", "svd rank=2", "svd rank=3")
-    ]
+    assert [run.info.run_name for run in stored_runs()] == ["bias", "svd rank=2", "svd rank=3"]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +145,24 @@ def test_on_clicks_the_default_model_is_one_that_ranks(cli):
     assert " 1  best_list" in table and "RMSE" not in table
     assert "Using best_list" in cli(f"recommend {clicks} user=u1").err
     assert "Using gaussian" in cli(f"recommend {clicks} user=u1 model=gaussian").err
-    cli(f"recommend {clicks} run=best user=u1")
+    cli("recommend run=best data.feedback=implicit user=u1")
+    table = cli(f"experiment=tuned {clicks} trials=1 good_rating=4 split=holdout split.repeats=1 split.given=3").out
+    assert "ease" in table and "svd" not in table
+
+
+def test_typed_data_settings_lie_over_the_run_s(cli):
+    cli(f"{SMALL} model=item_mean data.min_item_ratings=2 tracking.experiment=mine")
+    Path("newer.csv").write_text(Path("small.csv").read_text() + "u999,rare,10\n")
+    for typed in ("experiment=mine", "refit=true data.items=texts.csv", "refit=true data=file data.path=newer.csv"):
+        output = cli(f"recommend user=u1 {typed}")
+        assert "Using item_mean" in output.err and "rare" not in output.out
+
+
+def test_a_file_of_predictions_is_never_the_run_to_fit(cli):
+    pd.read_csv("small.csv").eval("prediction = rating + 0.1").to_csv("oracle.csv", index=False)
+    cli(f"-m {SMALL} model=predictions,bias model.path=oracle.csv hydra.sweep.dir=sweep")
+    assert "Using bias" in cli(BEST).err
+    assert "sweep/0" in cli("--config-path sweep", status=1).err
 
 
 def test_dated_ratings_say_who_has_no_history(cli):

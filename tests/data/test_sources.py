@@ -90,9 +90,9 @@ def test_interactions_are_counted_and_all_liked(load, cells, text):
 
 
 @pytest.mark.parametrize("header", ["", "user,item,timestamp\n"])
-def test_an_interaction_keeps_its_latest_time(load, header):
+def test_an_interaction_keeps_its_first_time(load, header):
     ratings = load(header + "a,x,1700000009\na,x,1700000001\nb,x,1700000005\n", feedback="implicit")
-    assert (ratings.values.tolist(), ratings.times.tolist()) == ([2, 1], [1_700_000_009, 1_700_000_005])
+    assert (ratings.values.tolist(), ratings.times.tolist()) == ([2, 1], [1_700_000_001, 1_700_000_005])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.models import Predictions
-from tests.support import SMALL, random_ratings
+from tests.support import SMALL, as_frame, random_ratings
 
 RATINGS = random_ratings()
 
@@ -53,6 +53,8 @@ def test_missing_cells_are_gaps_and_the_fold_is_optional(tmp_path, rows):
         (lambda rows: pd.concat([rows, rows[:1]]), {}, "a cell that an earlier row has"),
         (lambda rows: rows.assign(fold=rows["fold"] + 1), {}, "a fold that the split lacks"),
         (lambda rows: rows.drop(columns="fold"), {"split": "holdout"}, "needs a column named fold"),
+        (lambda rows: rows[:0], {}, "holds no predictions"),
+        (lambda _: as_frame(RATINGS).assign(prediction=1), {"top_n": [5], "good_rating": 1}, "would know the answers"),
         (lambda rows: rows, {"seed": 1}, "made for another"),
         (lambda rows: rows, {"top_n": [5], "good_rating": 1}, "would know the answers"),
     ],
@@ -60,6 +62,12 @@ def test_missing_cells_are_gaps_and_the_fold_is_optional(tmp_path, rows):
 def test_a_file_that_does_not_fit_gets_a_message(tmp_path, rows, change, plan, message):
     with pytest.raises(UserError, match=message):
         score(tmp_path, change(rows), **plan)
+
+
+def test_a_score_for_every_item_makes_lists(tmp_path):
+    cells = pd.merge(pd.DataFrame({"user": RATINGS.user_ids}), pd.DataFrame({"item": RATINGS.item_ids}), "cross")
+    lists = score(tmp_path, cells.assign(prediction=cells["item"].str[1:].astype(int)), top_n=[1], good_rating=1).lists
+    assert lists["item"].mode()[0] == "j30"
 
 
 def test_a_file_has_no_intervals_and_cannot_recommend(tmp_path, rows):

@@ -11,7 +11,7 @@ QUICK |= {"bayes": {"sweeps": 30}, "best": {"rank": 4, "chains": 1}}
 
 SPLIT = Holdout(repeats=1, test_share=0.05)
 FEW_ANSWERS = {"ibcf": 0.01, "eigentaste": 0.2}  # They need a rating of one of 30 neighbours, or of the gauge set.
-PREDICT_NOISE = {"surprise_normal"}
+PREDICT_NOISE = {"surprise_normal", "ibcf"}  # Here ibcf goes by neighbours that share a rater or two.
 
 
 @pytest.fixture(scope="module")

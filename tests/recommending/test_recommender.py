@@ -101,3 +101,18 @@ def test_each_item_shows_its_number_of_ratings_and_a_minimum_hides_rare_ones():
         ["j2", 2],
     ]
     assert api.fit(ratings, "item_mean", min_ratings=2).recommend("u3")["item"].tolist() == ["j2"]
+
+
+def test_one_id_is_one_user_and_odd_arguments_get_a_message():
+    recommender = api.fit(RATINGS, "bias")
+    assert set(recommender.lists("u12", 1)["user"]) == {"u12"}
+    assert recommender.recommend(ratings=pd.Series({"j1": 3})).equals(recommender.recommend(ratings={"j1": 3}))
+    for call in (
+        lambda: recommender.recommend(ratings=["j1"]),
+        lambda: recommender.recommend(ratings={"j1": "five"}),
+        lambda: recommender.lists(n=2.5),
+        lambda: recommender.predict(REQUEST.drop(columns="user")),
+        lambda: api.fit(RATINGS, "ease", good_rating=11),
+    ):
+        with pytest.raises(UserError):
+            call()

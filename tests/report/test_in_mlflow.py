@@ -62,7 +62,7 @@ def test_a_run_names_its_grid_and_file_and_shows_its_result(cli):
     frame.assign(user="=" + frame["user"]).to_csv("jan/r.csv", index=False)
     cli("data=file data.path=jan/r.csv model=svd_ridge 'tune.rank=[2,3]'")
     (run,) = stored_runs()
-    assert run.info.run_name == "svd_ridge tuned (rank=[2,3]) on jan/r.csv"
+    assert run.info.run_name == "svd_ridge tuned (rank=[2,3])" and run.data.params["data.name"] == "jan/r.csv"
     assert run.data.params["model.rank"] == "tuned" and set(json.loads(run.data.params["tuned.rank"])) <= {2, 3}
     assert run.data.tags["mlflow.note.content"].startswith(f"**RMSE {run.data.metrics['rmse']:.4f}**")
     sample = pd.read_csv(files_of(run) / "predictions_sample.csv")

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,3 +96,15 @@ def test_a_pair_is_scored_as_it_comes_and_never_merged():
 def test_ratings_of_one_moment_cannot_be_split_by_time():
     with pytest.raises(UserError, match="1 distinct times"):
         Time().split(replace(RATINGS, times=RATINGS.times * 0))
+
+
+def test_where_times_tie_the_cut_is_the_nearest_one():
+    split = Time().split(replace(TEN_DAYS, times=np.array([0.0, *[1] * 8, 2])))
+    assert np.count_nonzero(split.roles == TEST) == 1 and "10% are tested" in Time().warning(split)
+
+
+def test_a_later_repeat_of_a_click_changes_nothing_before_the_cut():
+    clicks = as_frame(RATINGS).assign(time=RATINGS.times).drop(columns="rating")
+    repeated = pd.concat([clicks, clicks[:300].assign(time=2e9)])
+    first, second = (next(iter(Time().split(api.from_frame(rows, feedback="implicit")))) for rows in (clicks, repeated))
+    assert as_frame(first.train).equals(as_frame(second.train))

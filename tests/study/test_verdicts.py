@@ -32,6 +32,36 @@ def test_no_model_leads_on_its_fallback_s_merit():
     }
 
 
+def test_of_two_that_answer_little_the_more_silent_does_not_lead_for_it():
+    class Wrong(Bias):
+        every: int = 3
+
+        def predict(self, given, users, items):
+            return np.where(items % self.every == 0, -5.0, np.nan)
+
+    assert (
+        verdicts(api.compare(RATINGS, [Wrong(every=30), Wrong(every=3)]))["Wrong every=30"] == "ahead by its fallback"
+    )
+
+
+def test_other_splits_are_not_taken_for_seeds():
+    with pytest.raises(api.UserError, match="one split"):
+        api.Leaderboard([api.evaluate(RATINGS, "bias", split) for split in ("given15", "ratings")])
+
+
+def test_a_table_that_lacks_the_baseline_keeps_to_its_leader():
+    runs = [api.evaluate(RATINGS, "bias"), api.evaluate(RATINGS, "item_mean", "ratings")]
+    assert [verdicts(board) for board in leaderboards(runs, baseline="bias")] == [
+        {"item_mean": "leader"},
+        {"bias": "baseline"},
+    ]
+
+
+def test_one_held_out_item_is_nothing_to_rank():
+    with pytest.raises(api.UserError, match="two held-out items"):
+        api.evaluate(RATINGS, "bias", "all_but", top_n=[1], good_rating=1, candidates="held_out")
+
+
 def test_a_model_with_gaps_leads_on_its_own_merit():
     assert api.compare(RATINGS, [Shy(), Bias(), "global_mean"]).leader.label == "Shy"
 

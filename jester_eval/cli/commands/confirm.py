@@ -5,7 +5,6 @@ from jester_eval.cli.refitting import RefittingCommand
 from jester_eval.cli.stored import BEST
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import build
-from jester_eval.models import Model
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Scheme
 
@@ -37,7 +36,7 @@ class Confirm(RefittingCommand):
         groups: dict[str, Any] = {
             "data": subject.source,
             "split": scheme.replace(score_reserved=True),
-            "model": build(record.model_config, Model),
+            "model": subject.model.replace(**{key: record.model_config[key] for key in record.plan.tune}),
         }
         spec = Spec(**plan.values() | groups)
         tracking = self.tracking.resolved().replace(experiment=self.history.store.experiment_of(str(winner.run_id)))

@@ -4,7 +4,6 @@ from pydantic import NonNegativeInt
 
 from jester_eval.cli.command import Command
 from jester_eval.cli.files import load_with_notes, output_path
-from jester_eval.common.errors import UserError
 from jester_eval.data import Source
 from jester_eval.splits import Scheme, SplitFile
 from jester_eval.splits.file import holds_split, write_split
@@ -25,10 +24,6 @@ class Split(Command):
     out: str | None = None
 
     def execute(self) -> None:
-        if self.out and not self.out.lower().endswith((".csv", ".gz")):
-            raise UserError(
-                f"A split is written as CSV, which {self.out} is not named like. End it in .csv or .csv.gz."
-            )
         split = self.split.split(load_with_notes(self.data), self.seed)
         if not (self.out and holds_split(Path(self.out).expanduser(), split)):
             own_split = [Path(str(self.split.path))] if isinstance(self.split, SplitFile) else []

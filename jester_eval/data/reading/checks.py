@@ -94,7 +94,7 @@ def _merge_repeats(cells: Cells, options: TableOptions) -> None:
         merged = groups["rating"].transform(how).round(12)  # The last bits depend on the order of the rows.
         cells.frame = frame.assign(rating=merged.where(groups["rating"].transform("size") > 1, frame["rating"]))
         if "time" in frame:
-            cells.frame["time"] = groups["time"].transform("max")
+            cells.frame["time"] = groups["time"].transform("min" if options.implicit else "max")
     repeats = keys.duplicated("first" if how == "first" else "last")
     cells.drop(repeats, f"Merged {{}} repeated ratings, keeping the {how} of each.")
     if "in_test_file" in frame:
