@@ -50,7 +50,7 @@ def waiting(project, monkeypatch):
     return Path("fitting").exists
 
 
-@pytest.mark.parametrize("trial", range(20))
+@pytest.mark.parametrize("trial", [*range(4), *(pytest.param(trial, marks=pytest.mark.slow) for trial in range(4, 20))])
 def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
     """Even trials die while the store is being made, and odd ones among the jobs."""
     Path("mlflow.db").unlink()
@@ -143,6 +143,7 @@ def mlflow_server(folder, port):
         wait_for(lambda: not answers(port))
 
 
+@pytest.mark.slow
 def test_a_server_dies_in_the_middle_and_its_password_appears_nowhere(project, waiting, tmp_path):
     port, server = free_port(), tmp_path / "server"
     server.mkdir()

@@ -86,6 +86,7 @@ def test_report(cli, page):
     assert words.count("verdict") >= 2 and "<0.001" in words and "worse" in words
 
 
+@pytest.mark.slow
 def test_ui(cli, page):
     first = "model=svd_ridge model.rank=1,4,2"
     cli(f"-m {first} {SMALL}")
