@@ -36,7 +36,7 @@ class Report(RunsCommand):
         figures = Figures(boards)
         files = {self._figure_path(name): plot for name, plot in figures.by_name().items()} if self.figures else {}
         write_report(selection, boards, figures, report_command(self.metric, self.baseline), out)
-        print(f"Wrote {self.out}, about {sum(len(entry.runs) for board in boards for entry in board.entries)} runs.")
+        print(f"Wrote {self.out}, from {sum(len(entry.runs) for board in boards for entry in board.entries)} runs.")
         for path, plot in files.items():
             plot.save(path)
             print(f"Wrote {path}")
