@@ -32,18 +32,19 @@ def data_dir():
 @pytest.fixture(scope="session")
 def reference_dir(data_dir):
     """The reference split and recommenderlab's predictions on it."""
-    folder = data_dir.parent / "reference"
-    if not folder.exists():
-        pytest.skip("there is no reference folder beside JESTER_EVAL_DATA")
-    return folder
+    return _beside(data_dir, "reference")
 
 
 @pytest.fixture(scope="session")
 def sparse_dir(data_dir):
     """MovieLens 100K, Douban and FilmTrust, as train and test pairs."""
-    folder = data_dir.parent / "sparse"
+    return _beside(data_dir, "sparse")
+
+
+def _beside(data_dir, name):
+    folder = data_dir.parent / name
     if not folder.exists():
-        pytest.skip("there is no sparse folder beside JESTER_EVAL_DATA")
+        pytest.skip(f"there is no {name} folder beside JESTER_EVAL_DATA")
     return folder
 
 

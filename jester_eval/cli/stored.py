@@ -10,7 +10,7 @@ from jester_eval.cli.command import Command
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET
-from jester_eval.evaluation.metrics import NDCG, Metric, list_metric, metric_named
+from jester_eval.evaluation.metrics import Metric, list_metric, metric_named, nearest_list_size
 from jester_eval.runs.labels import pairs
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import sqlite_path
@@ -99,7 +99,7 @@ def _list_metric(runs: list[Result]) -> Metric | None:
     sizes = set.intersection(*(set(run.record.plan.top_n) for run in runs))
     if not sizes or any(run.record.plan.metric for run in runs):
         return None
-    return list_metric("ndcg", min(sizes, key=lambda size: (abs(size - (NDCG.list_size or 0)), size)))
+    return list_metric("ndcg", nearest_list_size(sizes))
 
 
 def _only(boards: list[Leaderboard]) -> Leaderboard:

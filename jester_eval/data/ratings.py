@@ -153,6 +153,10 @@ class Ratings:
     def with_texts(self, texts: Sequence[str]) -> Ratings:
         return replace(self, item_features=self.item_features | Features(texts={"text": tuple(texts)}))
 
+    def cell_numbers(self, users: Ints, items: Ints) -> Ints:
+        """One number for each pair. They sort by user and then by item, as the ratings do."""
+        return users.astype(np.int64) * self.n_items + items
+
     def per_rating(self, per_user: np.ndarray) -> np.ndarray:
         """Repeat each user's entry for each of their ratings."""
         return np.repeat(per_user, self.user_counts)

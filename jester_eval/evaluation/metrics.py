@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from jester_eval.common.errors import UserError, suggest
@@ -53,7 +54,13 @@ def list_metric(kind: str, size: int) -> Metric:
     return Metric(name, f"{title}@{size}", higher_is_better, name, f"{name}_count", list_size=size)
 
 
-NDCG = list_metric("ndcg", 10)
+_USUAL_LIST_SIZE = 10
+NDCG = list_metric("ndcg", _USUAL_LIST_SIZE)
+
+
+def nearest_list_size(sizes: Iterable[int], wanted: int | None = None) -> int:
+    """By default the nearest to 10. Of two that are as near, the shorter."""
+    return min(sizes, key=lambda size: (abs(size - (wanted or _USUAL_LIST_SIZE)), size))
 
 
 def metric_named(name: str) -> Metric:

@@ -18,7 +18,7 @@ from jester_eval.models.corrections.features import Describer
 from jester_eval.models.corrections.views import numbers_shown
 from jester_eval.models.kernels.blocks import in_threads, serial_blas
 from jester_eval.models.normal.units import centre_and_unit, standardised
-from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
+from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks, score_cells
 from jester_eval.splits.revealing import shuffled_ranks
 
 _MOST_ITEMS_FOR_NETWORKS, _FEWEST_USERS_FOR_NETWORKS = 300, 100
@@ -70,10 +70,7 @@ class Best(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        scorer = self._scorer(given, np.unique(users))
-        if isinstance(scorer, Factors):
-            return scorer.cells(users, items)
-        return cells_from_blocks(scorer, given.n_items, users, items)
+        return score_cells(self._scorer(given, np.unique(users)), given.n_items, users, items)
 
     def list_scorer(self, given: Ratings) -> Scorer:
         return self._scorer(given, np.arange(given.n_users))

@@ -51,7 +51,7 @@ class Predictions(Model):
         users, items = rows.positions("user", ratings.user_ids), rows.positions("item", ratings.item_ids)
         rows.refuse(users < 0, "a user who is not in the data", _OTHER_DATA)
         rows.refuse(items < 0, "an item that is not in the data", _OTHER_DATA)
-        cells, values = _cells(users, items, ratings), rows.numbers("prediction")
+        cells, values = ratings.cell_numbers(users, items), rows.numbers("prediction")
         if "fold" in rows:
             folds, numbers = rows.fold_numbers(), ", ".join(map(str, split.fold_numbers[:10]))
             rows.refuse(~np.isin(folds, split.fold_numbers), "a fold that the split lacks", f"Its folds are {numbers}.")
@@ -65,7 +65,7 @@ class Predictions(Model):
         rows.refuse(repeated, "a cell that an earlier row has", remedy)
 
         models: list[Model] = []
-        rated, held_out = _cells(ratings.users, ratings.items, ratings), np.zeros(len(cells), dtype=bool)
+        rated, held_out = ratings.cell_numbers(ratings.users, ratings.items), np.zeros(len(cells), dtype=bool)
         for number, fold_roles in zip(split.fold_numbers, split.roles, strict=True):
             own = order[folds[order] == number] if "fold" in rows else order
             held_out[own] |= np.isin(cells[own], rated[fold_roles == TEST])
@@ -120,10 +120,6 @@ class _Lookup(Model):
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        wanted = _cells(users, items, given)
+        wanted = given.cell_numbers(users, items)
         places = np.searchsorted(self.cells, wanted)
         return np.where(np.append(self.cells, -1)[places] == wanted, np.append(self.answers, np.nan)[places], np.nan)
-
-
-def _cells(users: Ints, items: Ints, ratings: Ratings) -> Ints:
-    return users.astype(np.int64) * ratings.n_items + items

@@ -41,6 +41,13 @@ Scorer = Callable[[Ints], Floats]
 """From some users' numbers to a new array of users x items, with NaN for no answer. Threads call it at once."""
 
 
+def score_cells(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Floats:
+    """Factors need no whole rows for that."""
+    if isinstance(scorer, Factors):
+        return scorer.cells(users, items)
+    return cells_from_blocks(scorer, n_items, users, items)
+
+
 def cells_from_blocks(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Floats:
     """The scores of some cells, sorted by user, picked from those users' whole rows."""
     asking, firsts, rows = np.unique(users, return_index=True, return_inverse=True)

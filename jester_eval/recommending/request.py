@@ -60,7 +60,7 @@ class Request:
             return known
         if n_new:
             known = known.rows(np.append(np.arange(known.n_users), np.full(n_new, -1)))
-        cells = np.append(known.users, told.users).astype(np.int64) * known.n_items + np.append(known.items, told.items)
+        cells = known.cell_numbers(np.append(known.users, told.users), np.append(known.items, told.items))
         cells, from_end = np.unique(cells[::-1], return_index=True)
         now = np.full(len(told.users), 0 if known.times is None else known.times.max(initial=0))
         return replace(

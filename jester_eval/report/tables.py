@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.evaluation.metrics import MAE, NDCG, RMSE, list_metric
+from jester_eval.evaluation.metrics import MAE, RMSE, list_metric, nearest_list_size
 from jester_eval.evaluation.statistics import resampled_table
 from jester_eval.report.entries import Entry, folds_of, repeat
 from jester_eval.report.markup import Table
@@ -90,8 +90,7 @@ def list_tables(board: Ranking) -> list[Table]:
     tables = []
     for rules, by_label in list_runs(board).items():
         sizes = {size for runs in by_label.values() for size in runs[0].record.plan.top_n}
-        wanted = board.metric.list_size or NDCG.list_size or 0
-        size = min(sizes, key=lambda size: (abs(size - wanted), size))
+        size = nearest_list_size(sizes, board.metric.list_size)
         columns = {
             metric.name: metric.title.partition("@")[0] for metric in (list_metric(kind, size) for kind in _LIST_KINDS)
         }

@@ -9,6 +9,7 @@ from jester_eval.cli.output import print_list
 from jester_eval.cli.refitting import FittingCommand, Subject
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
+from jester_eval.evaluation.metrics import list_metric, nearest_list_size
 
 _PAIR = re.compile(r"\s*(.+?)\s*[:=]\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(?:,|$)")
 
@@ -91,8 +92,9 @@ def _say_how_it_was_judged(subject: Subject) -> None:
     if subject.run is None:
         return
     plan, metrics = subject.run.record.plan, subject.run.metrics
-    key = f"ndcg_at_{min(plan.top_n, key=lambda size: abs(size - 10), default=0)}"
     if not plan.top_n:
         notice("Its lists were never judged, and a low error does not make a good list. experiment=lists judges them.")
-    elif metrics[key] < (popular := metrics.get(BASELINE_PREFIX + key, 0)):
+        return
+    key = list_metric("ndcg", nearest_list_size(plan.top_n)).name
+    if metrics[key] < (popular := metrics.get(BASELINE_PREFIX + key, 0)):
         notice(f"Its lists lose to the most popular items: {key} {metrics[key]:.3f} against {popular:.3f}.")

@@ -32,8 +32,8 @@ def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[
     users, items = rows.positions("user", ratings.user_ids), rows.positions("item", ratings.item_ids)
     rows.refuse(users < 0, "a user who is not in the data", _OTHER_DATA)
     rows.refuse(items < 0, "an item that is not in the data", _OTHER_DATA)
-    rated = ratings.users.astype(np.int64) * ratings.n_items + ratings.items
-    wanted = users.astype(np.int64) * ratings.n_items + items
+    rated = ratings.cell_numbers(ratings.users, ratings.items)
+    wanted = ratings.cell_numbers(users, items)
     positions = np.searchsorted(rated, wanted).clip(max=len(rated) - 1)
     rows.refuse(rated[positions] != wanted, "an item that the user did not rate", _OTHER_DATA)
     repeated = np.ones(len(positions), dtype=bool)

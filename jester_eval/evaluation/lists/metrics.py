@@ -55,6 +55,6 @@ def catalogue_coverage(listed_items: Ints, n_items: int, n: int) -> float:
 
 def _contains(ratings: Ratings, users: Ints, items: Ints) -> Bools:
     """Whether `ratings` has each cell of a users x places array."""
-    cells = np.append(ratings.users.astype(np.int64) * ratings.n_items + ratings.items, np.iinfo(np.int64).max)
-    wanted = users.astype(np.int64)[:, None] * ratings.n_items + items
+    cells = np.append(ratings.cell_numbers(ratings.users, ratings.items), np.iinfo(np.int64).max)
+    wanted = ratings.cell_numbers(users[:, None], items)
     return cells[np.searchsorted(cells, wanted)] == wanted

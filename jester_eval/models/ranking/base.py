@@ -7,7 +7,7 @@ import numpy as np
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
+from jester_eval.models.scorers import Factors, Scorer, score_cells
 
 
 class Ranker(Model):
@@ -35,10 +35,7 @@ class Ranker(Model):
         raise NotImplementedError
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        scorer = self.list_scorer(given)
-        if isinstance(scorer, Factors):
-            return scorer.cells(users, items)
-        return cells_from_blocks(scorer, given.n_items, users, items)
+        return score_cells(self.list_scorer(given), given.n_items, users, items)
 
 
 class MostPopular(Ranker):
