@@ -1,22 +1,22 @@
 """The models. Configs and stored runs name them as `jester_eval.models.CLASS`."""
 
-from jester_eval.models.als import ALS
 from jester_eval.models.base import Model, as_model
-from jester_eval.models.baselines import Bias, GlobalMean, ItemMean, Popular, UserMean
-from jester_eval.models.bayes import Bayes
-from jester_eval.models.best import Best
-from jester_eval.models.content import Content
-from jester_eval.models.content_svd import ContentSVD
-from jester_eval.models.eigentaste import Eigentaste
-from jester_eval.models.gaussian import Gaussian
+from jester_eval.models.baselines import Bias, GlobalMean, ItemMean, UserMean
+from jester_eval.models.bayes.model import Bayes
+from jester_eval.models.best.model import Best
+from jester_eval.models.content.ridge import Content
+from jester_eval.models.content.topics import ContentSVD
+from jester_eval.models.factors.als import ALS
+from jester_eval.models.factors.svd import SVD, BiasedSVD, RidgeSVD
+from jester_eval.models.gaussian.model import Gaussian
 from jester_eval.models.hybrid import Hybrid
-from jester_eval.models.item_cf import IBCF, ItemCF
-from jester_eval.models.predictions import Predictions
-from jester_eval.models.ranking.base import MostPopular
-from jester_eval.models.ranking.best_list import BestList
-from jester_eval.models.ranking.ease import EASE
-from jester_eval.models.ranking.implicit_als import ImplicitALS
-from jester_eval.models.surprise_adapter import (
+from jester_eval.models.neighbours.item_cf import ItemCF
+from jester_eval.models.neighbours.user_cf import BiasedUserCF, UserCF
+from jester_eval.models.peers.eigentaste import Eigentaste
+from jester_eval.models.peers.implicit_als import ImplicitALS
+from jester_eval.models.peers.predictions import Predictions
+from jester_eval.models.peers.recommenderlab import IBCF, UBCF, ImputedSVD, Popular
+from jester_eval.models.peers.surprise_adapter import (
     SurpriseBaseline,
     SurpriseCoClustering,
     SurpriseKNN,
@@ -26,8 +26,9 @@ from jester_eval.models.surprise_adapter import (
     SurpriseSVD,
     SurpriseSVDpp,
 )
-from jester_eval.models.svd import SVD, BiasedSVD, ImputedSVD, RidgeSVD
-from jester_eval.models.user_cf import UBCF, BiasedUserCF, UserCF
+from jester_eval.models.ranking.base import MostPopular
+from jester_eval.models.ranking.best_list import BestList
+from jester_eval.models.ranking.ease import EASE
 
 __all__ = [
     "ALS",

@@ -53,24 +53,6 @@ class UserMean(Model):
         return Factors.of_biases(given.user_means(), np.zeros(given.n_items))
 
 
-class Popular(Model):
-    """recommenderlab's POPULAR: r(u, i) = mean(u) + the mean over training users v of r(v, i) - mean(v).
-
-    Lists go by the sum of those deviations, not their mean, so that one keen rater cannot put an item on top.
-    """
-
-    def fit(self, train: Ratings) -> Self:
-        self.offsets = train.item_means(train.user_centred())
-        self.sums = np.nan_to_num(self.offsets) * train.item_counts
-        return self
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return given.user_means()[users] + self.offsets[items]
-
-    def list_scorer(self, given: Ratings) -> Factors:
-        return Factors.of_biases(np.zeros(given.n_users), self.sums)
-
-
 class Bias(Model):
     """r(u, i) = m(i) + sum over given j of (r(u, j) - m(j)) / (count + user_damping).
 

@@ -12,7 +12,7 @@ from jester_eval.data import Jester5k2016, Ratings, Source
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import SVD, ContentSVD, ItemCF, Model, as_model
-from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.content.terms import tf_idf
 from jester_eval.models.kernels.neighbour_types import Averaging
 from jester_eval.models.kernels.neighbours import Candidates
 from jester_eval.splits import Given, Scheme

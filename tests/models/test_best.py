@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from jester_eval.data import Jester5k2016, Ratings
 from jester_eval.models import Best, Gaussian
-from jester_eval.models.corrections import network
-from jester_eval.models.corrections.features import Describer
-from jester_eval.models.corrections.views import cross_fitted_views
+from jester_eval.models.best import network
+from jester_eval.models.best.features import Describer
+from jester_eval.models.best.views import cross_fitted_views
 from jester_eval.splits import Given, SplitFile
 
 

@@ -24,8 +24,8 @@ from jester_eval.models import (
     UserCF,
     UserMean,
 )
-from jester_eval.models.encoding.stop_words import STOP_WORDS
-from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.content.stop_words import STOP_WORDS
+from jester_eval.models.content.terms import tf_idf
 from jester_eval.models.kernels import neighbours, spectrum
 from jester_eval.splits import Given, ItemFolds, RatingFolds
 from tests.support import _, any_ratings, from_matrix, predict_fold, predict_new_user, random_ratings

@@ -9,8 +9,8 @@ from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.data.features import Features
 from jester_eval.models import Content
-from jester_eval.models.encoding import embeddings
-from jester_eval.models.encoding.vectors import MOST_DIMENSIONS, encoded
+from jester_eval.models.content import embeddings
+from jester_eval.models.content.vectors import MOST_DIMENSIONS, encoded
 from tests.support import from_matrix, random_ratings
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

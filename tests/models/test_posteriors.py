@@ -4,8 +4,8 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jester_eval.models.gibbs.conditionals import vectors_given
-from jester_eval.models.gibbs.priors import RegressionPrior
+from jester_eval.models.bayes.conditionals import vectors_given
+from jester_eval.models.bayes.priors import RegressionPrior
 from jester_eval.models.kernels.posteriors import SparseRows, packed, single, solve, unpacked
 from jester_eval.models.kernels.subspace import leading_axes
 

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.als import ALS
+from jester_eval.models.factors.als import ALS
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.kernels.products import row_view, with_data
 from jester_eval.models.kernels.spectrum import truncated_svd

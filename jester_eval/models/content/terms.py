@@ -7,7 +7,7 @@ import scipy
 
 from jester_eval.common.arrays import Ids
 from jester_eval.data.words import words
-from jester_eval.models.encoding.stop_words import STOP_WORDS
+from jester_eval.models.content.stop_words import STOP_WORDS
 
 
 def tf_idf(texts: tuple[str, ...]) -> tuple[scipy.sparse.csr_array, Ids]:

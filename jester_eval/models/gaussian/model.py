@@ -8,10 +8,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
+from jester_eval.models.gaussian.factors import FactorNormal
+from jester_eval.models.gaussian.full import FullNormal
+from jester_eval.models.gaussian.units import centre_and_unit, standardised
 from jester_eval.models.kernels.posteriors import loops
-from jester_eval.models.normal.factors import FactorNormal
-from jester_eval.models.normal.full import FullNormal
-from jester_eval.models.normal.units import centre_and_unit, standardised
 from jester_eval.models.scorers import Factors
 
 _USER_DAMPING = 5.0

@@ -12,12 +12,12 @@ from pydantic import Field, NonNegativeInt
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.bayes import SWEEPS_BY_SIZE, Bayes, by_size
-from jester_eval.models.corrections.ensemble import BANDS, Corrections
-from jester_eval.models.corrections.features import Describer
-from jester_eval.models.corrections.views import numbers_shown
+from jester_eval.models.bayes.model import SWEEPS_BY_SIZE, Bayes, by_size
+from jester_eval.models.best.ensemble import BANDS, Corrections
+from jester_eval.models.best.features import Describer
+from jester_eval.models.best.views import numbers_shown
+from jester_eval.models.gaussian.units import centre_and_unit, standardised
 from jester_eval.models.kernels.blocks import in_threads, serial_blas
-from jester_eval.models.normal.units import centre_and_unit, standardised
 from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks, score_cells
 from jester_eval.splits.revealing import shuffled_ranks
 

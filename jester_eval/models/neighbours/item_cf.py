@@ -13,7 +13,7 @@ from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks, in_threads
 from jester_eval.models.kernels.neighbour_types import Averaging, Weights
 from jester_eval.models.kernels.products import column_cosines, with_data
-from jester_eval.models.neighbourhood import Neighbourhood, without_noise
+from jester_eval.models.neighbours.base import Neighbourhood, without_noise
 from jester_eval.models.pictures import HeatMap, Picture
 from jester_eval.models.scorers import Scorer
 from jester_eval.models.variants import SearchSpace
@@ -110,31 +110,3 @@ class ItemCF(ItemNeighbourhood):
             return self.offsets + totals / (weights + self.damping)
 
         return scores
-
-
-class IBCF(ItemNeighbourhood):
-    """recommenderlab's IBCF: r(u, i) = mean(u) + the weighted mean of r(u, j) - mean(u).
-
-    j runs over those of i's nearest items that u rated. The weight is (1 + cosine) / 2, with the cosine taken
-    over the users who rated both items, after centring each user.
-    """
-
-    search_space: ClassVar[SearchSpace] = {"neighbours": [10, 20, 30, 50, 100, 200, 400]}
-
-    neighbours: PositiveInt = 30
-
-    def fit(self, train: Ratings) -> Self:
-        train = self.sampled(train).compact()
-        return self.fit_cosines(train, train.user_centred(), whole=False)
-
-    def averaging(self) -> Averaging:
-        return Averaging(self.neighbours)
-
-    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
-
-        weights = self.weights().from_0_to_1().with_own(np.arange(given.n_items), np.nan)
-        deviations, user_means = Candidates(given.matrix(given.user_centred()).T), given.user_means()[users]
-        return (
-            user_means + means for means in deviations.average_for_each_row(weights, items, users, averagings).means
-        )

@@ -9,9 +9,9 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.encoding import vectors
+from jester_eval.models.content import vectors
+from jester_eval.models.gaussian.units import centre_and_unit
 from jester_eval.models.kernels.ridge import ridge_rows
-from jester_eval.models.normal.units import centre_and_unit
 from jester_eval.models.scorers import Factors
 
 _DAMPING = 5.0

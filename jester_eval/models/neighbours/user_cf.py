@@ -11,7 +11,7 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
 from jester_eval.models.kernels.neighbour_types import Averaging
-from jester_eval.models.neighbourhood import Neighbourhood, without_noise
+from jester_eval.models.neighbours.base import Neighbourhood, without_noise
 from jester_eval.models.variants import SearchSpace
 
 
@@ -79,48 +79,3 @@ class BiasedUserCF(Neighbourhood):
         averages = self.rows.average_for_each_cell(weights, users, items, averagings, np.zeros(self.rows.count))
         baseline = self.bias.predict(given, users, items)
         return (baseline + means for means in averages.means)
-
-
-class UBCF(Neighbourhood):
-    """recommenderlab's UBCF: r(u, i) = mean(u) + the weighted mean of r(v, i) - mean(v).
-
-    v runs over those of u's nearest users who rated i. The weight is (1 + cosine) / 2, with the cosine taken
-    over the items that both rated, after centring each user.
-    """
-
-    search_space: ClassVar[SearchSpace] = {"neighbours": [25, 50, 100, 200, 400]}
-
-    neighbours: PositiveInt = 25
-    whole_rows: bool = False
-    """The rule of 2016: a missing cell is a deviation of 0, both in the cosine and in the mean."""
-
-    def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.neighbours import Candidates
-
-        train = _with_two_or_more(self.sampled(train)).compact()
-        self.rows = Candidates(train.matrix(without_noise(train.user_centred(), train)))
-        self.row_of = {user: row for row, user in enumerate(train.user_ids.tolist())}
-        return self
-
-    def averaging(self) -> Averaging:
-        return Averaging(self.neighbours)
-
-    def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
-
-        given = _with_two_or_more(given)
-        queries = Candidates(given.matrix(without_noise(given.user_centred(), given)))
-        if self.whole_rows:
-            weights = self.rows.similarity_to(queries, "whole_cosine")
-        else:
-            weights = self.rows.similarity_to(queries, "cosine").from_0_to_1()
-        weights = weights.with_own(np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()]), np.nan)
-        averages = self.rows.average_for_each_row(weights, users, items, averagings, missing_counts=self.whole_rows)
-        user_means = given.user_means()[users]
-        return (user_means + means for means in averages.means)
-
-
-def _with_two_or_more(ratings: Ratings) -> Ratings:
-    """A lone rating is centred to 0, and so has no cosine with anyone."""
-    is_lone = ratings.user_counts == 1
-    return ratings.subset(~ratings.per_rating(is_lone)) if is_lone.any() else ratings

@@ -10,12 +10,12 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
-from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.content.terms import tf_idf
+from jester_eval.models.factors.svd import Truncated
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
 from jester_eval.models.pictures import Picture, WordLists
 from jester_eval.models.scorers import Factors
-from jester_eval.models.svd import Truncated
 
 
 class ContentSVD(Truncated):

@@ -10,8 +10,8 @@ import scipy
 from jester_eval.common.arrays import Floats
 from jester_eval.data import Ratings
 from jester_eval.data.features import Features
-from jester_eval.models.encoding.embeddings import embedded
-from jester_eval.models.encoding.terms import tf_idf
+from jester_eval.models.content.embeddings import embedded
+from jester_eval.models.content.terms import tf_idf
 from jester_eval.models.kernels.blocks import serial_blas
 from jester_eval.models.kernels.subspace import leading_axes
 

@@ -7,9 +7,9 @@ import numpy as np
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
-from jester_eval.models.corrections import network
-from jester_eval.models.corrections.features import Describer
-from jester_eval.models.corrections.views import Views, cross_fitted_views
+from jester_eval.models.best import network
+from jester_eval.models.best.features import Describer
+from jester_eval.models.best.views import Views, cross_fitted_views
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.scorers import Scorer
 

@@ -121,26 +121,6 @@ class SVD(RatingSVD):
         return self._projection(given.matrix(given.user_centred()) @ self.vectors, given.user_means(), self.rated)
 
 
-class ImputedSVD(RatingSVD):
-    """recommenderlab's SVD: as `SVD`, with each missing cell of x set to its column's mean."""
-
-    rank: PositiveInt | None = 10
-
-    def centre(self, train: Ratings) -> scipy.sparse.csr_array:
-        centred = train.user_centred()
-        means = train.item_means(centred)
-        self.rated, self.fill = ~np.isnan(means), np.nan_to_num(means)
-        # The filled matrix is sparse deviations plus `fill` in every row. The deviations' columns sum to 0, so
-        # one more row of sqrt(users) * fill has the same singular vectors, and nothing has to be dense.
-        centred -= self.fill.take(train.items)
-        fill_row = scipy.sparse.csr_array(np.sqrt(train.n_users) * self.fill[None])
-        return scipy.sparse.vstack([train.matrix(centred), fill_row], format="csr")
-
-    def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
-        deviations = given.matrix(given.user_centred() - self.fill[given.items])
-        return self._projection(deviations @ self.vectors + self.fill @ self.vectors, given.user_means(), self.rated)
-
-
 class RidgeSVD(RatingSVD):
     """r(u, i) = mean(i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals alone.
 

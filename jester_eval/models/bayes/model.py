@@ -10,16 +10,16 @@ from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.memory import require_memory
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
-from jester_eval.models.content import Content
-from jester_eval.models.encoding import vectors
-from jester_eval.models.gibbs.chain import Chain, UserDraw
-from jester_eval.models.gibbs.conditionals import residuals, with_one
-from jester_eval.models.gibbs.sessions import Sessions
+from jester_eval.models.bayes.chain import Chain, UserDraw
+from jester_eval.models.bayes.conditionals import residuals, with_one
+from jester_eval.models.bayes.sessions import Sessions
+from jester_eval.models.content import vectors
+from jester_eval.models.content.ridge import Content
+from jester_eval.models.gaussian.units import centre_and_unit
 from jester_eval.models.kernels.blocks import serial_blas
 from jester_eval.models.kernels.posteriors import SparseRows, loops, single
 from jester_eval.models.kernels.products import cell_dots
 from jester_eval.models.kernels.subspace import leading_axes
-from jester_eval.models.normal.units import centre_and_unit
 from jester_eval.models.scorers import Factors
 
 _SIZE_OF_A_ROW = 20

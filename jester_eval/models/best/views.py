@@ -7,7 +7,7 @@ import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.corrections.features import Describer
+from jester_eval.models.best.features import Describer
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.splits.revealing import shuffled_ranks
 

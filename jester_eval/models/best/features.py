@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
-from jester_eval.models.gaussian import Gaussian
+from jester_eval.models.gaussian.model import Gaussian
 from jester_eval.models.kernels.ridge import ridge_rows
 
 _TASTES = 12

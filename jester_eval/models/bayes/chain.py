@@ -8,10 +8,10 @@ import numpy as np
 from jester_eval.common.arrays import Floats
 from jester_eval.common.progress import progress
 from jester_eval.common.settings import Settings
-from jester_eval.models.gibbs.conditionals import ITEM_NOISE_SHAPE, USER_NOISE_SHAPE, residuals, vectors_given
-from jester_eval.models.gibbs.patterns import Patterns, thinned
-from jester_eval.models.gibbs.priors import NewcomerPrior, RegressionPrior
-from jester_eval.models.gibbs.sessions import Sessions
+from jester_eval.models.bayes.conditionals import ITEM_NOISE_SHAPE, USER_NOISE_SHAPE, residuals, vectors_given
+from jester_eval.models.bayes.patterns import Patterns, thinned
+from jester_eval.models.bayes.priors import NewcomerPrior, RegressionPrior
+from jester_eval.models.bayes.sessions import Sessions
 from jester_eval.models.kernels.posteriors import SparseRows, single
 
 _BURN_IN_SHARE = 0.15

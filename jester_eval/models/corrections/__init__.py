@@ -1,1 +1,0 @@
-"""The part of `best` that corrects `gaussian` on a small catalogue, by small networks."""

@@ -1,1 +1,0 @@
-"""The features and texts of users and items, as numbers that a model can use."""

@@ -1,0 +1,1 @@
+"""Matrix factorisation by truncated SVD and by alternating least squares."""

@@ -1,0 +1,1 @@
+"""The `gaussian` model, which takes a user's ratings for one draw from a multivariate normal distribution."""

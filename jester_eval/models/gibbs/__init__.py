@@ -1,1 +1,0 @@
-"""The parts of `bayes`: a Gibbs sampler for matrix factorisation."""

@@ -1,0 +1,1 @@
+"""Collaborative filtering by the nearest users or the nearest items."""

@@ -1,1 +1,0 @@
-"""The parts of `gaussian`: normal distributions over a user's ratings."""

@@ -1,0 +1,1 @@
+"""Adapters for other libraries, and copies of other tools' and papers' definitions, to compare against."""
