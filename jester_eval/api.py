@@ -17,18 +17,20 @@ from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
 from jester_eval.recommending.saving import save as save_model
-from jester_eval.report.leaderboard import Leaderboard, leaderboards
+from jester_eval.report.leaderboard import Leaderboard
 from jester_eval.report.results import ResultsTable
 from jester_eval.runs.result import Result
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
 from jester_eval.study.inputs import data_key
+from jester_eval.study.leaderboards import leaderboards
+from jester_eval.study.ranking import Ranking
 from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
 
 if TYPE_CHECKING:
-    from jester_eval.report.drawing import Plot
+    from jester_eval.drawing.plot import Plot
 
 __all__ = [
     "Leaderboard",
@@ -159,7 +161,7 @@ def _model(model: ModelSpec | None, ratings: Ratings, seed: int) -> Model:
     return as_model(catalog.default_model(ratings.implicit) if model is None else model, seed)
 
 
-def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline: str | None) -> list[Leaderboard]:
+def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline: str | None) -> list[Ranking]:
     runs = [
         run
         for each in given

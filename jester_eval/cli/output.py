@@ -13,18 +13,19 @@ from jester_eval.tracking.uris import redact
 if TYPE_CHECKING:
     import pandas as pd
 
-    from jester_eval.report.leaderboard import Leaderboard
     from jester_eval.runs.sweep import Failure
+    from jester_eval.study.ranking import Ranking
 
 
-def print_boards(boards: list[Leaderboard]) -> None:
+def print_boards(boards: list[Ranking]) -> None:
+    from jester_eval.report.leaderboard import as_text
     from jester_eval.report.results import ResultsTable
     from jester_eval.report.tables import legend
 
     if (results := ResultsTable(boards)).spans_data_or_seeds:
         print(f"\n{results}")
     for board in boards:
-        print(f"\n{board}")
+        print(f"\n{as_text(board)}")
     for line in dict.fromkeys(legend(board) for board in boards if len(board.results) > 1):
         print(f"\n{line}")
 

@@ -16,9 +16,9 @@ from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import sqlite_path
 
 if TYPE_CHECKING:
-    from jester_eval.report.leaderboard import Leaderboard
     from jester_eval.runs.result import Result
     from jester_eval.runs.sweep import Selection, SweepRecord
+    from jester_eval.study.ranking import Ranking
     from jester_eval.tracking.history import History
 
 BEST = "best"
@@ -70,9 +70,9 @@ class RunsCommand(Command):
     def _choose(self, run: str, for_lists: bool) -> tuple[Result, list[str]]:
         if run != BEST:
             return self.history.result(run), []
-        from jester_eval.report.entries import folds_of
-        from jester_eval.report.leaderboard import leaderboards
         from jester_eval.runs.sweep import LATEST
+        from jester_eval.study.entries import folds_of
+        from jester_eval.study.leaderboards import leaderboards
 
         selection = self.selection(self.sweep or LATEST)
         for sweep in selection.unfinished:
@@ -102,14 +102,14 @@ def _list_metric(runs: list[Result]) -> Metric | None:
     return list_metric("ndcg", nearest_list_size(sizes))
 
 
-def _only(boards: list[Leaderboard]) -> Leaderboard:
+def _only(boards: list[Ranking]) -> Ranking:
     if len(boards) > 1:
         leaders = [f"run={str(b.leader.run_id)[:8]} ({_which(b)})" for b in boards[-8:]]
         raise UserError(f"These runs differ in data, split or list rules. Choose a leader: {', '.join(leaders)}.")
     return boards[0]
 
 
-def _which(board: Leaderboard) -> str:
+def _which(board: Ranking) -> str:
     record = board.leader.record
     return " ".join(
         [record.name, *pairs(record.plan.list_rules if board.metric.list_size else {}), "on", board.data_name]

@@ -1,4 +1,4 @@
-"""What a model can show, as plain data. `jester_eval.report` does the drawing."""
+"""What a model can show, as plain data. `jester_eval.drawing` does the drawing."""
 
 from dataclasses import dataclass, field
 

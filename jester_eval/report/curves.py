@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from jester_eval.common.settings import TARGET
+from jester_eval.drawing.plot import Plot
 from jester_eval.evaluation.metrics import Metric
-from jester_eval.report.drawing import Lines, Plot, line_plot, log_x, wrapped
-from jester_eval.report.ranking import Ranking
+from jester_eval.report.drawing import Lines, line_plot, log_x, wrapped
 from jester_eval.report.results import shared_labels
 from jester_eval.report.tables import UNRANKED_BASELINE, baseline_values, some
 from jester_eval.runs.labels import short
 from jester_eval.runs.result import Result
+from jester_eval.study.ranking import Ranking
 
 _MOST_TICKS = 12
 _TICK_GAP = 0.04

@@ -1,88 +1,24 @@
-"""A plot with its caption, and the look that all plots share."""
+"""Line plots, with a legend that fits below them."""
 
-import io
 import math
 import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from jester_eval.common.errors import UserError
-from jester_eval.common.files import replacing
 from jester_eval.common.text import one_line
+from jester_eval.drawing.plot import HEIGHT, Plot, new_figure
 from jester_eval.report.tables import some
 
-FORMATS = ("pdf", "svg", "png")
-BLUE, ORANGE, GREY, GREEN = "#1f63a8", "#d9730d", "#777777", "#2a8a4a"
-WIDTH, HEIGHT = 5.4, 3.3
-"""In inches, without a legend."""
 MOST_LINES = 20
 _LEGEND_CHARACTERS = 76
 _LEGEND_ROW_HEIGHT = 0.17
-_STYLE = {
-    "text.parse_math": False,  # A $ in a user's name is a dollar sign.
-    "svg.fonttype": "none",  # Text stays text, so the reader's fonts show any script.
-    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e6e6e6",
-    "legend.frameon": False,
-    "legend.fontsize": 8,
-}
 
 Lines = dict[str, tuple[Sequence[Any], Sequence[float]]]
 """By label, the values of x and of y. The best come first."""
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    caption: str
-    figure: Figure
-
-    def image(self, image_format: str) -> bytes:
-        require_format(image_format)
-        buffer = io.BytesIO()
-        with styled():
-            self.figure.savefig(buffer, format=image_format, dpi=160)
-        return buffer.getvalue()
-
-    def save(self, path: str | Path) -> None:
-        """As PDF, SVG or PNG, by the end of the name."""
-        image = self.image(Path(path).suffix.lower().lstrip("."))
-        with replacing(path) as scratch:
-            scratch.write_bytes(image)
-
-    def _repr_svg_(self) -> str:
-        return self.image("svg").decode()
-
-
-def require_format(image_format: str) -> None:
-    if image_format not in FORMATS:
-        raise UserError(f"A figure cannot be written as '{image_format}'. Choose from: {', '.join(FORMATS)}.")
-
-
-@contextmanager
-def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def new_figure(height: float = HEIGHT) -> Figure:
-    return Figure((WIDTH, height), layout="constrained")
 
 
 def wrapped(label: str, width: int) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
 from jester_eval.report.markup import Table
-from jester_eval.report.ranking import Ranking
 from jester_eval.report.results import ResultsTable
 from jester_eval.report.tables import legend, list_tables, ranking_table
+from jester_eval.study.ranking import Ranking
 
 _MOST_FLOATS = 18
 """How many tables LaTeX can hold back before it has to place them."""

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from jester_eval.drawing.pictures import draw, stored_pictures
+from jester_eval.drawing.plot import Plot, styled
 from jester_eval.models.pictures import WordLists
 from jester_eval.report.curves import given_plots
-from jester_eval.report.drawing import Plot, styled
-from jester_eval.report.pictures import draw, stored_pictures
 from jester_eval.report.plots import board_plots
-from jester_eval.report.ranking import Ranking
 from jester_eval.report.results import headings
 from jester_eval.report.tables import some
+from jester_eval.study.ranking import Ranking
 
 _MOST_PICTURED_MODELS = 10
 _NAME_CHARACTERS = 60
@@ -63,7 +63,10 @@ class Figures:
 def _board_figures(board: Ranking) -> BoardFigures:
     figures = BoardFigures(list(board_plots(board)))
     pictured = {
-        entry.label: run for entry in board.entries for run in reversed(board.repeats(entry)) if run.record.pictures
+        entry.label: run
+        for entry in board.entries
+        for run in reversed(board.equivalent_runs(entry))
+        if run.record.pictures
     }
     for label, run in list(pictured.items())[:_MOST_PICTURED_MODELS]:
         for picture in stored_pictures(run):

@@ -12,11 +12,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jester_eval.common.files import replacing
 from jester_eval.report import commands, prose, tables
 from jester_eval.report.figures import Figures
-from jester_eval.report.ranking import Ranking
 from jester_eval.report.results import ResultsTable
 from jester_eval.report.samples import sample_lists
 from jester_eval.runs.result import Result
 from jester_eval.runs.sweep import Selection
+from jester_eval.study.ranking import Ranking
 
 _MOST_PLOTTED_BOARDS = 6
 """Plots take most of the time, so a sweep over many splits has them for its largest leaderboards only."""
@@ -66,7 +66,7 @@ def _section(board: Ranking, selection: Selection) -> dict[str, Any]:
 
 
 def _runs(board: Ranking) -> list[Result]:
-    return [run for entry in (*board.entries, *board.unranked) for run in board.repeats(entry)]
+    return [run for entry in (*board.entries, *board.unranked) for run in board.equivalent_runs(entry)]
 
 
 def _versions(results: list[Result]) -> dict[str, set[str]]:

@@ -6,26 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from jester_eval.drawing.plot import BLUE, GREEN, GREY, ORANGE, Plot, new_figure
 from jester_eval.evaluation.metrics import list_metric
 from jester_eval.report.curves import family, parameter_plots
-from jester_eval.report.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    MOST_LINES,
-    ORANGE,
-    Lines,
-    Plot,
-    line_plot,
-    log_x,
-    new_figure,
-    wrapped,
-)
-from jester_eval.report.entries import Entry
-from jester_eval.report.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
+from jester_eval.report.drawing import MOST_LINES, Lines, line_plot, log_x, wrapped
 from jester_eval.report.tables import LIST_BASELINE, UNRANKED_BASELINE, list_runs, some
 from jester_eval.runs.record import BASELINE_PREFIX
 from jester_eval.runs.result import Result
+from jester_eval.study.entries import Entry
+from jester_eval.study.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
 
 _MOST_ROWS = 30
 _MOST_GROUPS = 6

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from jester_eval.evaluation.search import DEFAULT_TRIALS
 from jester_eval.evaluation.statistics import RESAMPLES, resampled_table
-from jester_eval.report.entries import folds_of
-from jester_eval.report.ranking import BETTER, UNCLEAR, WORSE, Ranking
 from jester_eval.report.tables import fold_count, list_runs, some
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.result import Result
+from jester_eval.study.entries import folds_of
+from jester_eval.study.ranking import BETTER, UNCLEAR, WORSE, Ranking
 
 _NAMED_IN_A_FINDING = 3
 

@@ -13,13 +13,13 @@ import pandas as pd
 from jester_eval.common.errors import printable
 from jester_eval.common.settings import TARGET
 from jester_eval.evaluation.statistics import LEVEL
-from jester_eval.report.entries import contestant, entries
 from jester_eval.report.markup import Table
-from jester_eval.report.ranking import BETTER, BY_FALLBACK, UNTESTED, WORSE, Ranking
 from jester_eval.report.tables import UNRANKED_BASELINE, baseline_values
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.parameters import as_text, choices_of, settings_of
 from jester_eval.runs.result import Result
+from jester_eval.study.entries import config_key, entries
+from jester_eval.study.ranking import BETTER, BY_FALLBACK, UNTESTED, WORSE, Ranking
 
 _MOST_COLUMNS = 6
 """More would not fit a page, so the table goes on in another."""
@@ -164,11 +164,11 @@ def headings(boards: Sequence[Ranking]) -> list[str]:
 
 def shared_labels(boards: Sequence[Ranking]) -> list[list[str]]:
     """A label for each entry of each board. One config has the same on all, and different ones differ."""
-    examples = {_config_key(result): result for board in boards for result in board.results}
-    names = {_config_key(entry.runs[0]): entry.label for entry in entries(examples.values())}
+    examples = {_row_key(result): result for board in boards for result in board.results}
+    names = {_row_key(entry.runs[0]): entry.label for entry in entries(examples.values())}
     found = []
     for board in boards:
-        keys = [_config_key(result) for result in board.results]
+        keys = [_row_key(result) for result in board.results]
         counts = Counter(keys)  # One config is on a board twice if it read other texts or features.
         found.append(
             [names[key] if counts[key] == 1 else run.label for key, run in zip(keys, board.results, strict=True)]
@@ -176,9 +176,9 @@ def shared_labels(boards: Sequence[Ranking]) -> list[list[str]]:
     return found
 
 
-def _config_key(run: Result) -> str:
+def _row_key(run: Result) -> str:
     """What counts as liked belongs to the data set, so it does not part the rows of a model that was tuned by it."""
-    settings = json.loads(contestant(run))
+    settings = json.loads(config_key(run))
     return json.dumps(settings | {"good_rating": None} if "tuned_by" in settings else settings)
 
 

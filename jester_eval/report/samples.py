@@ -5,10 +5,10 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from jester_eval.report.entries import repeat
-from jester_eval.report.ranking import Ranking
 from jester_eval.report.tables import list_runs
 from jester_eval.runs.result import Result
+from jester_eval.study.entries import seed_key
+from jester_eval.study.ranking import Ranking
 
 _MOST_MODELS = 4
 _PLACES = 5
@@ -32,7 +32,7 @@ class Sample:
 def sample_lists(board: Ranking) -> Sample | None:
     """Users are picked by their activity alone, so that no model is flattered."""
     for rules, by_label in list_runs(board).items():
-        runs = {label: min(runs, key=repeat) for label, runs in by_label.items()}
+        runs = {label: min(runs, key=seed_key) for label, runs in by_label.items()}
         if runs := {label: run for label, run in runs.items() if "lists" in run.record.tables}:
             return _sample(runs, rules)
     return None

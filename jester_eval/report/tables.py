@@ -9,13 +9,13 @@ import numpy as np
 from jester_eval.evaluation.intervals import LEVELS
 from jester_eval.evaluation.metrics import MAE, RMSE, list_metric, nearest_list_size
 from jester_eval.evaluation.statistics import resampled_table
-from jester_eval.report.entries import Entry, folds_of, repeat
 from jester_eval.report.markup import Table
-from jester_eval.report.ranking import BASELINE, BY_FALLBACK, LEADER, Ranking
 from jester_eval.runs.labels import short
 from jester_eval.runs.record import BASELINE_PREFIX
 from jester_eval.runs.result import Result
 from jester_eval.splits.split import without_history
+from jester_eval.study.entries import Entry, folds_of, seed_key
+from jester_eval.study.ranking import BASELINE, BY_FALLBACK, LEADER, Ranking
 
 LIST_BASELINE = "most_popular"
 UNRANKED_BASELINE = f"{LIST_BASELINE} (baseline)"
@@ -80,8 +80,8 @@ def list_runs(board: Ranking) -> dict[str, dict[str, list[Result]]]:
     """By a caption for each way of judging lists, and then by label: a run with lists for each seed."""
     found: dict[str, dict[str, dict[Any, Result]]] = defaultdict(lambda: defaultdict(dict))
     for entry in [*board.entries, *board.unranked]:
-        for run in (run for run in board.repeats(entry) if run.record.plan.top_n):
-            found[_list_rules(run)][entry.label].setdefault(repeat(run), run)
+        for run in (run for run in board.equivalent_runs(entry) if run.record.plan.top_n):
+            found[_list_rules(run)][entry.label].setdefault(seed_key(run), run)
     return {rules: {label: [*runs.values()] for label, runs in found[rules].items()} for rules in sorted(found)}
 
 
@@ -119,7 +119,9 @@ def extras_table(board: Ranking) -> Table | None:
     """What only some runs have: prediction intervals, and tuned values."""
     rows = []
     for entry in board.entries:
-        cells = _means([run for run in board.repeats(entry) if run.record.plan.intervals][:1], _INTERVAL_COLUMNS)
+        cells = _means(
+            [run for run in board.equivalent_runs(entry) if run.record.plan.intervals][:1], _INTERVAL_COLUMNS
+        )
         cells |= {"chosen in each fold": _chosen(entry)} if entry.result.record.plan.tune else {}
         rows += [{"model": entry.label} | cells] if cells else []
     return Table.of("", rows) if rows else None

@@ -77,7 +77,7 @@ class Job:
             tables["lists"] = self._with_texts(tables["lists"])
             metrics |= self._list_baseline()
         if notes.pictures:
-            from jester_eval.report.pictures import draw_all
+            from jester_eval.drawing.pictures import draw_all
 
             pictures = draw_all(notes.pictures)
         search = self.plan.search(self.spec.model)

@@ -7,8 +7,8 @@ import scipy.stats
 from jester_eval import api
 from jester_eval.evaluation.statistics import Estimates
 from jester_eval.models import ALS, Bias, RidgeSVD
-from jester_eval.report.leaderboard import leaderboards
 from jester_eval.splits import Ask
+from jester_eval.study.leaderboards import leaderboards
 from tests.support import random_ratings
 
 RATINGS = random_ratings()

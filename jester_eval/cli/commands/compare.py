@@ -22,7 +22,7 @@ class Compare(RunsCommand):
     def execute(self) -> None:
         selection = self.selection(self.sweep)
         from jester_eval.report.export import export
-        from jester_eval.report.leaderboard import leaderboards
+        from jester_eval.study.leaderboards import leaderboards
 
         boards = leaderboards(selection.results, self.goal, self.baseline)
         if self.out:

@@ -23,9 +23,9 @@ class Confirm(RefittingCommand):
         record = winner.record
         if not record.split_config["reserve"]:
             raise UserError(f"{record.name} set no users aside. Run the sweep with split.reserve=0.2 first.")
-        from jester_eval.report.leaderboard import Leaderboard
         from jester_eval.runs.sweep import SweepRecord, sweep_id
         from jester_eval.study.inputs import data_key
+        from jester_eval.study.ranking import Ranking
         from jester_eval.study.study import Study
 
         subject = self.subject_of(winner)
@@ -46,4 +46,4 @@ class Confirm(RefittingCommand):
         goal = self.goal or record.plan.goal
         score = f"{goal.title} {winner.metrics[goal.name]:.3f}"
         print(f"The winner is {winner.label}, with {score} in the sweep that chose it.")
-        print_boards([Leaderboard([result], metric=goal)])
+        print_boards([Ranking([result], metric=goal)])

@@ -29,8 +29,8 @@ class Report(RunsCommand):
             )
         from jester_eval.report.commands import report_command
         from jester_eval.report.figures import Figures
-        from jester_eval.report.leaderboard import leaderboards
         from jester_eval.report.page import write_report
+        from jester_eval.study.leaderboards import leaderboards
 
         boards = leaderboards(selection.results, self.goal, self.baseline)
         figures = Figures(boards)

@@ -16,9 +16,9 @@ from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET
 from jester_eval.evaluation.metrics import metric_named
-from jester_eval.report.leaderboard import leaderboards
 from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
 from jester_eval.runs.sweep import Failure, SweepRecord, sweep_id
+from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.study import Study
 from jester_eval.tracking.uris import require_reachable
 

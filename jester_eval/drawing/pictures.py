@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from jester_eval.common.text import one_line
+from jester_eval.drawing.plot import BLUE, ORANGE, Plot, new_figure, styled
 from jester_eval.models.pictures import Curve, HeatMap, Picture, WordLists
-from jester_eval.report.drawing import BLUE, ORANGE, Plot, new_figure, styled
 from jester_eval.runs.result import Result
 
 _KINDS = {kind.__name__: kind for kind in get_args(Picture)}

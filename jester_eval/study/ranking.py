@@ -11,9 +11,9 @@ import pandas as pd
 from jester_eval.common.errors import UserError, printable, suggest
 from jester_eval.evaluation.metrics import MAE, RMSE, Metric
 from jester_eval.evaluation.statistics import LEVEL, Estimates
-from jester_eval.report.entries import Entry, contestant, entries, folds_of, scheme_of
 from jester_eval.runs.result import Result
 from jester_eval.splits.split import Unit
+from jester_eval.study.entries import Entry, config_key, entries, folds_of, scheme_of
 
 LEADER, BASELINE, BETTER, WORSE, UNCLEAR = "leader", "baseline", "better", "worse", "no clear difference"
 BY_FALLBACK, UNTESTED = "ahead by its fallback", "not tested"
@@ -36,8 +36,8 @@ class Ranking:
         """The leader first."""
         self.results = [entry.result for entry in self.entries]
         self.leader = self.results[0]
-        ranked = {contestant(result) for result in self.results}
-        self.unranked = entries(run for run in self._all_runs if contestant(run) not in ranked)
+        ranked = {config_key(result) for result in self.results}
+        self.unranked = entries(run for run in self._all_runs if config_key(run) not in ranked)
         """Those that lack the metric."""
         self.data_name = self.leader.record.data.name
         self.baseline = None if baseline is None else self._position(baseline)
@@ -95,9 +95,9 @@ class Ranking:
             + ", counted once in each repeat" * ("repeats" in keys and "repeats" in split)
         )
 
-    def repeats(self, entry: Entry) -> list[Result]:
+    def equivalent_runs(self, entry: Entry) -> list[Result]:
         """Every run that gave the entry's answers. Each may have other extras, such as lists or intervals."""
-        return list(dict.fromkeys([*entry.runs, *filter(entry.is_repeated_by, self._all_runs)]))
+        return list(dict.fromkeys([*entry.runs, *filter(entry.has_same_answers, self._all_runs)]))
 
     def _ranked(self, found: list[Entry]) -> list[Entry]:
         if not found:

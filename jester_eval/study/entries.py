@@ -28,17 +28,17 @@ class Entry:
     @cached_property
     def result(self) -> Result:
         """The run of the lowest seed under the entry's label, with each metric averaged over the seeds."""
-        result = copy.copy(min(self.runs, key=repeat))
+        result = copy.copy(min(self.runs, key=seed_key))
         result.label = self.label
         if len(self.runs) > 1:
             shared = [key for key in result.metrics if all(key in run.metrics for run in self.runs)]
             result.metrics = {key: float(np.mean([run.metrics[key] for run in self.runs])) for key in shared}
         return result
 
-    def is_repeated_by(self, run: Result) -> bool:
+    def has_same_answers(self, run: Result) -> bool:
         """Whether that run gave the same answers as one of these, perhaps with other extras such as lists."""
-        own = next((own for own in self.runs if repeat(own) == repeat(run)), None)
-        return own is not None and contestant(run) == contestant(own) and (run is own or run.outcome == own.outcome)
+        own = next((own for own in self.runs if seed_key(own) == seed_key(run)), None)
+        return own is not None and config_key(run) == config_key(own) and (run is own or run.outcome == own.outcome)
 
 
 def folds_of(run: Result) -> str:
@@ -54,27 +54,27 @@ def scheme_of(run: Result) -> str:
     return json.dumps([record.fingerprints["data"], record.data.implicit, settings], sort_keys=True)
 
 
-def contestant(run: Result) -> str:
+def config_key(run: Result) -> str:
     """Equal for runs of one config, whatever their seeds."""
     return json.dumps(_settings(run), sort_keys=True)
 
 
-def repeat(run: Result) -> tuple[int, str, str]:
+def seed_key(run: Result) -> tuple[int, str, str]:
     """What tells one repeat of a config from another."""
     return run.record.plan.seed, str(run.record.model_config.get("seed")), folds_of(run)
 
 
 def entries(runs: Iterable[Result]) -> list[Entry]:
     """`runs` come newest first. The newest of each repeat stands, unless other inputs changed its answers."""
-    by_contestant: dict[str, list[Entry]] = defaultdict(list)
+    by_config: dict[str, list[Entry]] = defaultdict(list)
     for run in runs:
-        rivals = by_contestant[contestant(run)]
-        same = (each for each in rivals if _agree(each.runs[0], run, _INPUTS) or each.is_repeated_by(run))
+        rivals = by_config[config_key(run)]
+        same = (each for each in rivals if _agree(each.runs[0], run, _INPUTS) or each.has_same_answers(run))
         if (entry := next(same, None)) is None:
             rivals.append(Entry([run]))
-        elif repeat(run) not in map(repeat, entry.runs) and _agree(entry.runs[0], run, ["own"]):
+        elif seed_key(run) not in map(seed_key, entry.runs) and _agree(entry.runs[0], run, ["own"]):
             entry.runs.append(run)
-    found = [entry for rivals in by_contestant.values() for entry in rivals]
+    found = [entry for rivals in by_config.values() for entry in rivals]
     _label(found)
     return found
 

@@ -1,0 +1,71 @@
+"""A plot with its caption, and the look that all plots share."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from jester_eval.common.errors import UserError
+from jester_eval.common.files import replacing
+
+FORMATS = ("pdf", "svg", "png")
+BLUE, ORANGE, GREY, GREEN = "#1f63a8", "#d9730d", "#777777", "#2a8a4a"
+WIDTH, HEIGHT = 5.4, 3.3
+"""In inches, without a legend."""
+_STYLE = {
+    "text.parse_math": False,  # A $ in a user's name is a dollar sign.
+    "svg.fonttype": "none",  # Text stays text, so the reader's fonts show any script.
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    figure: Figure
+
+    def image(self, image_format: str) -> bytes:
+        require_format(image_format)
+        buffer = io.BytesIO()
+        with styled():
+            self.figure.savefig(buffer, format=image_format, dpi=160)
+        return buffer.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        """As PDF, SVG or PNG, by the end of the name."""
+        image = self.image(Path(path).suffix.lower().lstrip("."))
+        with replacing(path) as scratch:
+            scratch.write_bytes(image)
+
+    def _repr_svg_(self) -> str:
+        return self.image("svg").decode()
+
+
+def require_format(image_format: str) -> None:
+    if image_format not in FORMATS:
+        raise UserError(f"A figure cannot be written as '{image_format}'. Choose from: {', '.join(FORMATS)}.")
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def new_figure(height: float = HEIGHT) -> Figure:
+    return Figure((WIDTH, height), layout="constrained")
