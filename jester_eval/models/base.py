@@ -1,6 +1,7 @@
 """The interface of every model."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from jester_eval.common import catalog
@@ -66,6 +67,17 @@ class Model(Settings):
 
     def prepare(self, ratings: Ratings) -> None:
         """Before any work or timing: refuse training data that will not do, and import slow libraries."""
+
+    def save_state(self, folder: Path) -> None:
+        """Write all that `fit` learned into an empty folder. Override this and `load_state` together.
+
+        Most models need neither, since arrays, sparse matrices and PyTorch networks on `self` are saved as they are.
+        """
+        raise NotImplementedError
+
+    def load_state(self, folder: Path, train: Ratings) -> None:
+        """Restore what `save_state` wrote. It is called in place of `fit(train)`, on a model with the same settings."""
+        raise NotImplementedError
 
     def side_information(self) -> list[str]:
         """What the fit used besides ratings, as phrases for a methods section, such as "item texts"."""
