@@ -6,15 +6,14 @@ Users come as rows x features, and their cells as rows x features x cells. Both 
 import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
-
-Weights = dict[str, Floats]
+from jester_eval.models.kernels.adamw import AdamW, Weights
 
 _USER_UNITS = 128
 _CELL_UNITS = 8
 BATCH = 128
 _LEARNING_RATE, _WARM_UP_SHARE = 6e-3, 0.05
 _WEIGHT_DECAY = 0.15
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.99, 1e-2
+_EPSILON = 1e-2
 _GAIN = 0.2
 """Scales the last layer, so that it learns more slowly than the others."""
 LOG_VARIANCE_LIMITS = (-8, 8)
@@ -52,22 +51,13 @@ def gradients(weights: Weights, users: Floats, cells: Floats, targets: Floats, i
 def trained(
     users: Floats, cells: Floats, targets: Floats, importance: Floats, order: Ints, rng: np.random.Generator
 ) -> Weights:
-    """AdamW (Loshchilov and Hutter, 2019) over the rows in `order`, with a step size that falls to zero."""
-    first = _first_weights(users.shape[1], cells.shape[1], rng)
-    # The layers are views of one vector, so that a step is a few operations on it.
-    vector = np.concatenate([array.ravel() for array in first.values()])
-    parts = np.split(vector, np.cumsum([array.size for array in first.values()])[:-1])
-    weights = {name: part.reshape(first[name].shape) for name, part in zip(first, parts, strict=True)}
-    first_moment, second_moment = np.zeros_like(vector), np.zeros_like(vector)
+    """Train a new network on the rows in `order`, with a learning rate that rises briefly and then falls to zero."""
+    optimiser = AdamW(_first_weights(users.shape[1], cells.shape[1], rng), _WEIGHT_DECAY, _EPSILON)
     batches = np.array_split(order, 1 + len(order) // BATCH)
     for step, batch in enumerate(batches, 1):
-        by_layer = gradients(weights, users[batch], cells[batch], targets[batch], importance[batch])
-        gradient = np.concatenate([by_layer[name].ravel() for name in weights])
-        first_moment += (1 - _BETA_1) * (gradient - first_moment)
-        second_moment += max(1 - _BETA_2, 1 / step) * (gradient**2 - second_moment)
-        rate = _LEARNING_RATE * min(step / len(batches) / _WARM_UP_SHARE, 1 - step / len(batches))
-        vector -= rate * (first_moment / (np.sqrt(second_moment) + _EPSILON) + _WEIGHT_DECAY * vector)
-    return weights
+        by_layer = gradients(optimiser.weights, users[batch], cells[batch], targets[batch], importance[batch])
+        optimiser.step(by_layer, _LEARNING_RATE * min(step / len(batches) / _WARM_UP_SHARE, 1 - step / len(batches)))
+    return optimiser.weights
 
 
 def _first_weights(n_user_features: int, n_cell_features: int, rng: np.random.Generator) -> Weights:
