@@ -116,7 +116,7 @@ def _add_and_list_columns(left: Csr, right: Csr, row: int, sums: Floats, reached
 
 
 @kernel()
-def _move_largest_first(keys: Ints, count: int, k: int) -> None:
+def move_largest_first(keys: Ints, count: int, k: int) -> None:
     """Reorder the first `count` keys, which all differ, so that the k largest come first, with their least last.
 
     This is quickselect. Its inner loop has no branch, since the processor could not predict one.
@@ -179,10 +179,10 @@ def _fill_rows(
             keys[np.uint64(count)] = key
             count += key > least_key
             if count == len(keys):
-                _move_largest_first(keys, count, k)
+                move_largest_first(keys, count, k)
                 count, least_key = k, keys[k - 1]
         if count > k:
-            _move_largest_first(keys, count, k)
+            move_largest_first(keys, count, k)
 
         counts[row - first_row] = count = min(count, k)
         for n in range(count):
