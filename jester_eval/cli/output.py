@@ -32,8 +32,8 @@ def print_boards(boards: list[Ranking]) -> None:
 
 def print_failures(failures: list[Failure]) -> None:
     print(end="\n" * bool(failures))
-    for name, cause in failures:
-        print(f"FAILED  {name}: {cause}")
+    for failure in failures:
+        print(f"FAILED  {failure.name}: {failure.cause}")
 
 
 def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:

@@ -87,7 +87,7 @@ class RunsCommand(Command):
         board = _only(leaderboards(runs, metric))
         models = [each for each in board.results if each.record.model_config[TARGET] != _FILE_OF_PREDICTIONS]
         leader = (models or board.results)[0]
-        notes = [f"{name} failed, and so did not compete: {cause}" for name, cause in selection.failures]
+        notes = [f"{each.name} failed, and so did not compete: {each.cause}" for each in selection.failures]
         notes += [f"{board.leader.label} is ahead, but a file of predictions cannot be fitted."] * (
             leader != board.leader
         )

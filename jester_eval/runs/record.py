@@ -62,6 +62,11 @@ class Record:
         groups = {"data": self.data_config, "split": self.split_config, "model": self.model_config}
         return groups | plain(self.plan.values())
 
+    @property
+    def folds(self) -> str:
+        """A fingerprint that is equal for runs with the same training and held-out ratings."""
+        return self.fingerprints.get("held_out", self.fingerprints["split"])
+
     def to_json(self) -> str:
         apart = ("data_config", "split_config", "model_config", "plan")
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in apart}

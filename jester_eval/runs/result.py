@@ -44,6 +44,8 @@ class Result:
         self.label = record.label
         """A leaderboard adds to this whatever tells the run from its rivals."""
         self.run_id: str | None = None
+        self.stored_in: Path | None = None
+        """The run's folder, if it was read from a store on this machine."""
 
     def __repr__(self) -> str:
         return f"<{self.record.name}: {self.headline}>"

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from jester_eval.runs.result import Result
 
@@ -38,9 +37,16 @@ class SweepRecord:
     """The id of the run that this one scores on the reserved users."""
 
 
-class Failure(NamedTuple):
+@dataclass(frozen=True)
+class Failure:
+    """A job that has no finished run."""
+
     name: str
     cause: str
+    folds: str | None = None
+    """The fingerprint of the folds on which it was to be scored, if it got that far."""
+    sweeps: tuple[str, ...] = ()
+    """The ids of the sweeps that tried it."""
 
 
 @dataclass(frozen=True)

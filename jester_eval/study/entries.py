@@ -43,8 +43,7 @@ class Entry:
 
 def folds_of(run: Result) -> str:
     """Equal for runs that were scored on the same held-out ratings, after the same training."""
-    fingerprints = run.record.fingerprints
-    return fingerprints.get("held_out", fingerprints["split"])
+    return run.record.folds
 
 
 def scheme_of(run: Result) -> str:

@@ -160,7 +160,17 @@ def _unfinished(runs: list[Run]) -> list[Run]:
 def _failures(runs: list[Run]) -> list[Failure]:
     """Mended code gives a job another identity, so a later finished run of the same settings also ends a failure."""
     return [
-        Failure(run.info.run_name, run.data.tags.get(CAUSE, "It did not end."))
+        Failure(
+            run.info.run_name,
+            run.data.tags.get(CAUSE, "It did not end."),
+            run.data.tags.get("fingerprint.held_out", run.data.tags.get("fingerprint.split")),
+            tuple(
+                sweep
+                for each in runs
+                if each.data.tags[IDENTITY] == run.data.tags[IDENTITY]
+                for sweep in _sweeps_of(each)
+            ),
+        )
         for run in _unfinished(runs)
         if not any(
             later.info.run_name == run.info.run_name

@@ -158,6 +158,7 @@ class Store:
         result = StoredResult(folder.joinpath)
         if not all((folder / name).stat().st_size for name in result.files()):
             raise FileNotFoundError(folder)
+        result.stored_in = folder
         return result
 
 

@@ -128,7 +128,7 @@ def _collect(sweep: str, folder: Path) -> tuple[list[Result], list[Failure]]:
         if outcome.get("sweep") != sweep:
             continue
         if outcome["cause"] or not path.with_name(RECORD_FILE).exists():
-            failures.append(Failure(outcome["name"], outcome["cause"]))
+            failures.append(Failure(outcome["name"], outcome["cause"], outcome["folds"]))
         else:
             results.append(StoredResult(path.parent.joinpath))
     return results, failures

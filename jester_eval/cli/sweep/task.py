@@ -33,12 +33,12 @@ class Task:
         """The metric, for a sweeper. A failure is the worst value, since raising would hide the other jobs."""
         hydra = HydraConfig.get()
         folder, name = Path(hydra.runtime.output_dir), " ".join(hydra.overrides.task) or "the run"
-        cause, loss = None, math.inf
+        cause, folds, loss = None, None, math.inf
         try:
             with chdir(hydra.runtime.cwd) if hydra.job.chdir else nullcontext():
                 settings = JobSettings.from_values(resolved(config))
                 job = self.study.job(settings.spec)
-                name = job.record.name
+                name, folds = job.record.name, job.record.folds
                 result, reused = self.study.run(job, folder, settings.rerun)
             loss = job.plan.goal.loss(result.metrics[job.plan.goal.name])
             notice(f"{name}: {result.headline}" + ", already finished, so skipped (rerun=true runs it)" * reused)
@@ -48,7 +48,7 @@ class Task:
                 cause += _keep_traceback(folder)
             notice(f"Error: {name} failed: {cause}")
         with suppress(OSError):  # The driver reports a job that left no outcome.
-            outcome = {"sweep": self.study.sweep.id, "name": name, "cause": cause}
+            outcome = {"sweep": self.study.sweep.id, "name": name, "cause": cause, "folds": folds}
             (folder / OUTCOME_FILE).write_text(json.dumps(outcome))
         return -loss if self.maximises else loss
 
