@@ -29,11 +29,13 @@ from jester_eval.models.peers.surprise_adapter import (
 from jester_eval.models.ranking.base import MostPopular
 from jester_eval.models.ranking.best_list import BestList
 from jester_eval.models.ranking.ease import EASE
+from jester_eval.models.ranking.item_based import SLIM, ItemKNN, RP3beta
 
 __all__ = [
     "ALS",
     "EASE",
     "IBCF",
+    "SLIM",
     "SVD",
     "UBCF",
     "Bayes",
@@ -51,11 +53,13 @@ __all__ = [
     "ImplicitALS",
     "ImputedSVD",
     "ItemCF",
+    "ItemKNN",
     "ItemMean",
     "Model",
     "MostPopular",
     "Popular",
     "Predictions",
+    "RP3beta",
     "RidgeSVD",
     "SurpriseBaseline",
     "SurpriseCoClustering",

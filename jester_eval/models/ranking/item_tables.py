@@ -25,19 +25,23 @@ def cosine_table(matrix: scipy.sparse.csr_array, neighbours: int, shrinkage: flo
 
 
 def rp3beta_table(
-    matrix: scipy.sparse.csr_array, neighbours: int, alpha: float = 1.0, beta: float = 0.5
+    matrix: scipy.sparse.csr_array, neighbours: int, alpha: float = 1.0, beta: float = 0.5, by_column: bool = False
 ) -> scipy.sparse.csr_array:
     """Return the items that a random walk from each item, through one of its users, most likely reaches.
 
     The chance of each step is raised to the power `alpha`. The result is divided by the popularity of the item
     reached, raised to the power `beta`. For a matrix of ones, entry (i, j) is therefore the sum, over the users u
     who have both items, of `1 / (count(i) * count(u)) ** alpha / count(j) ** beta`.
+
+    Each row keeps its `neighbours` largest entries. With `by_column` each column does, so that rare items keep their
+    place in the table too.
     """
     from jester_eval.models.kernels.top_k import top_k_product
 
     item_totals, user_totals = matrix.sum(axis=0), matrix.sum(axis=1)
     to_users = with_data(matrix, matrix.data**alpha)
     to_items = with_data(matrix, (matrix.data / np.repeat(user_totals, np.diff(matrix.indptr))) ** alpha)
-    return top_k_product(
-        to_users.T, to_items, neighbours, row_divisors=item_totals**alpha, column_divisors=item_totals**beta
-    )
+    of_start, of_end = item_totals**alpha, item_totals**beta
+    if by_column:
+        return top_k_product(to_items.T, to_users, neighbours, row_divisors=of_end, column_divisors=of_start).T.tocsr()
+    return top_k_product(to_users.T, to_items, neighbours, row_divisors=of_start, column_divisors=of_end)
