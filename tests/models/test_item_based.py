@@ -51,7 +51,7 @@ def test_slim_equals_scikit_learns_elastic_net_on_the_nearest_items(neighbours):
     peer = ElasticNet(8 / len(LIKES), l1_ratio=2 / 8, positive=True, fit_intercept=False, tol=1e-9)
     compared = 0
     for item, similarities in enumerate(cosines(20)):
-        nearest = np.flatnonzero(similarities >= np.sort(similarities)[-min(neighbours, 39)])
+        nearest = np.flatnonzero((similarities > 0) & (similarities >= np.sort(similarities)[-neighbours:][0]))
         if len(nearest) <= neighbours:  # With a tie at the edge, either choice is right.
             expected = np.zeros(40)
             expected[nearest] = peer.fit(LIKES[:, nearest], LIKES[:, item]).coef_
