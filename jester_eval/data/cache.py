@@ -19,7 +19,7 @@ from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.limits import MAX_BYTES
 
 # Raise this when a change to the readers alters what they give.
-_VERSION = 4
+_VERSION = 5
 LARGE_BYTES = 10_000_000
 MOST_ENTRIES, MOST_BYTES = 8, 4_000_000_000
 """Of users' files. The entries that were used longest ago make room, but the newest always stays."""

@@ -36,6 +36,9 @@ class Features:
     def take(self, rows: Ints) -> Features:
         """Those entries, in that order. Row -1 gives an entry of which nothing is known."""
 
+        if not self:
+            return self
+
         def entries(column: tuple[Any, ...], unknown: Any) -> tuple[Any, ...]:
             return tuple(column[row] if row >= 0 else unknown for row in rows.tolist())
 

@@ -55,14 +55,14 @@ class Source(Settings):
         good_rating = self.good_rating
         if self.feedback == "implicit" and not ratings.implicit:
             notes = (*ratings.notes, "Each rating counts as one interaction.")
-            ratings = replace(ratings, values=np.ones(len(ratings)), scale=(0.0, 1.0), implicit=True, notes=notes)
+            ones = np.ones(len(ratings))
+            ratings = replace(ratings, values=ones, scale=(0.0, 1.0), implicit=True, notes=notes, log=None)
             good_rating = None
         if ratings.implicit and good_rating is None:
-            good_rating = min(1.0, float(ratings.values.min()))
-        ratings = core(ratings, self.min_user_ratings, self.min_item_ratings)
+            good_rating = min(1.0, float(ratings.events.values.min()))
         user_features, user_notes = self._features("user", ratings.user_ids, users)
         item_features, item_notes = self._features("item", ratings.item_ids, items)
-        return replace(
+        ratings = replace(
             ratings,
             user_features=ratings.user_features | user_features,
             item_features=ratings.item_features | item_features,
@@ -70,6 +70,7 @@ class Source(Settings):
             name=self.label,
             good_rating=good_rating,
         )
+        return core(ratings, self.min_user_ratings, self.min_item_ratings)
 
     def _features(self, kind: str, ids: np.ndarray, frame: Any) -> tuple[Features, list[str]]:
         settings = self.values()

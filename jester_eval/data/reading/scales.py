@@ -1,10 +1,13 @@
 """The scale of the ratings, and the values that may be no ratings: marks for "not rated", typos and timestamps."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.options import TableOptions
+from jester_eval.data.ratings import Ratings, inferred_scale
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.head import JESTER_MISSING
 from jester_eval.data.reading.layouts import TIMESTAMP
@@ -49,24 +52,19 @@ def check_values(cells: Cells, options: TableOptions) -> None:
         _refuse_strays(cells, levels, counts)
 
 
-def scale_of(cells: Cells, options: TableOptions) -> tuple[float, float]:
-    """As declared, or the ratings' range, widened to whole numbers if that adds under 5%: -9.95 to 9.9 is -10 to 10."""
-    low, high = float(cells.values.min()), float(cells.values.max())
+def with_scale(ratings: Ratings, options: TableOptions, name: str) -> Ratings:
+    """Give the ratings their declared scale, or infer one. `name` is their file's."""
+    low, high = scale = inferred_scale(ratings.values, options.implicit)
     if options.implicit:
-        return 0, high
-    if low == high == 1 and len(cells.frame) > 1:
-        raise UserError(
-            f"Every rating in {cells.name} is 1. For clicks, purchases or plays, set data.feedback=implicit."
-        )
+        return replace(ratings, scale=scale, scale_is_inferred=True)
+    if low == high == 1 and len(ratings) > 1:
+        raise UserError(f"Every rating in {name} is 1. For clicks, purchases or plays, set data.feedback=implicit.")
     if options.scale:
-        return options.scale
+        return replace(ratings, scale=(float(options.scale[0]), float(options.scale[1])))
     if low == high:
-        raise UserError(f"Every rating in {cells.name} is {low:g}. Check the columns, or declare data.scale.")
-    if np.ceil(high) - np.floor(low) < 1.05 * (high - low):
-        low, high = float(np.floor(low)), float(np.ceil(high))
-    low, high = low + 0.0, high + 0.0  # -0.0 would change the fingerprint.
-    cells.notes.append(f"The scale {low:g} to {high:g} was inferred from the ratings. data.scale declares another.")
-    return low, high
+        raise UserError(f"Every rating in {name} is {low:g}. Check the columns, or declare data.scale.")
+    note = f"The scale {low:g} to {high:g} was inferred from the ratings. data.scale declares another."
+    return replace(ratings, scale=scale, scale_is_inferred=True, notes=(*ratings.notes, note))
 
 
 def _without_noise(values: Floats) -> Floats:
