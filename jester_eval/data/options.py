@@ -30,7 +30,7 @@ class TableOptions(Settings):
     missing: str | list[str] | None = None
     """What stands for "not rated", besides an empty cell, NA, N/A, NaN and NULL."""
     duplicates: Literal["error", "first", "last", "latest", "mean"] = "error"
-    overlap: Literal["error", "keep_train", "keep_test"] = "error"
+    overlap: Literal["error", "keep_train", "keep_test", "keep_both"] = "error"
     """For a (user, item) that is in both files of a train and test pair."""
     summaries: Literal["auto", "drop", "keep"] = "auto"
     """For a wide table's rows and columns that may hold the others' means or sums."""
