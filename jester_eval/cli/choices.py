@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from jester_eval import __version__
+from jester_eval.common.cache import cache_folder
 from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import replacing
-from jester_eval.data.cache import cache_folder
 from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
 
 Choice = tuple[Result, list[str]]

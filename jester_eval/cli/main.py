@@ -10,7 +10,7 @@ from importlib import import_module
 from types import FrameType
 
 from jester_eval.cli.purposes import EVALUATE, PURPOSES
-from jester_eval.common.errors import UserError, describe, suggest
+from jester_eval.common.errors import UserError, describe, has_remedy, suggest
 from jester_eval.tracking import background
 
 _NO_TRACKING = {"tracking=off", "--help", "-h", "--cfg", "-c", "--info", "-sc"}
@@ -44,7 +44,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
-        hint = "" if isinstance(error, UserError) else " (HYDRA_FULL_ERROR=1 shows the traceback.)"
+        hint = "" if has_remedy(error) else " (HYDRA_FULL_ERROR=1 shows the traceback.)"
         print(f"Error: {describe(error)}{hint}", file=sys.stderr)
         status = 1
     gc.freeze()  # Spares the last collection, which would only delay the exit.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from jester_eval.common.progress import notice
 from jester_eval.common.settings import build
 from jester_eval.data import Ratings, Source
 from jester_eval.models import Model
-from jester_eval.provenance import named_paths, own_part_changed
+from jester_eval.provenance import named_paths, scored_model
 
 if TYPE_CHECKING:
     from jester_eval.recommending.recommender import Recommender
@@ -55,7 +54,7 @@ class RefittingCommand(RunsCommand):
     def subject_of(self, run: Result, refit: bool = False) -> Subject:
         """The run's data and model, with the values that most of its folds chose. `refit` accepts newer data."""
         record = run.record
-        model = _model_of(record)
+        model = scored_model(record.model_config, record.fingerprints, record.folder)
         again = f"run it again: {record.command}" if record.command else "evaluate it again."
         if model is None:
             raise UserError(f"{run.label} was edited after the run {record.name} scored it. Undo that, or {again}")
@@ -107,18 +106,6 @@ class RefittingCommand(RunsCommand):
         if source.name in catalog.names(Source.group) and source.name != "file":
             return catalog.create(Source, source.name, **typed)
         raise UserError("That run was made from Python's data. Add data=file data.path=FILE, with the same ratings.")
-
-
-def _model_of(record: Record) -> Model | None:
-    """The model as it was scored, with its files here or else where it ran. None if it has been edited since."""
-    from jester_eval.recommending.state import relocated
-
-    for folder in (here := Path.cwd(), *filter(Path.is_dir, [Path(record.folder or ".")])):
-        with chdir(folder):
-            if not own_part_changed(model := build(record.model_config, Model), record.fingerprints):
-                moved = {text: str(path.resolve()) for text, path in named_paths(model).items()}
-                return build(relocated(record.model_config, moved), Model) if folder != here else model
-    return None
 
 
 class FittingCommand(RefittingCommand):

@@ -19,7 +19,7 @@ EXPERIMENTS_DIR = _ROOT / "experiments"
 
 
 _own_configs: dict[str, dict[str, dict[str, Any]]] = {}
-"""By group and name."""
+"""The user's configs, by group and then by name."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,13 @@ class UserFolders:
 
     @classmethod
     def read(cls, config_dir: Path | None) -> "UserFolders":
+        """Collect the working folder, --config-dir, and the models' configs in the latter."""
         paths = sorted(config_dir.glob("model/*.yaml")) if config_dir and config_dir != CONF_DIR else []
         folders = [str(folder) for folder in (Path.cwd(), config_dir) if folder]
         return cls(folders, {"model": {path.stem: _read_yaml(path) for path in paths}})
 
     def install(self) -> None:
+        """Make the user's modules importable, and their configs known by name, in this process."""
         sys.path += [folder for folder in self.folders if folder not in sys.path]
         _own_configs.clear()
         _own_configs.update(self.configs)
@@ -46,16 +48,17 @@ class UserFolders:
 
 
 def default_model(implicit: bool) -> str:
-    """On clicks, a model of ratings has nothing to learn."""
+    """The model that runs when none is named. Clicks get a ranking model, since they have no ratings to learn."""
     return "best_list" if implicit else "gaussian"
 
 
 def names(group: str) -> list[str]:
+    """The names of a group's configs, shipped or the user's own."""
     return sorted([*_shipped(group), *_own_configs.get(group, {})])
 
 
 def create(base: type[S], name: str, /, **values: Any) -> S:
-    """What `GROUP=name GROUP.key=value` makes on the command line."""
+    """Make the object that `GROUP=name GROUP.key=value` makes on the command line."""
     known = names(base.group)
     if name not in known:
         raise UserError(f"There is no {base.group} named '{name}'. {suggest(name, known)}")
@@ -63,7 +66,7 @@ def create(base: type[S], name: str, /, **values: Any) -> S:
 
 
 def changes(settings: Settings) -> dict[str, Any]:
-    """The values that differ from those of the config of that name, or else from the class's."""
+    """The settings whose values differ from those in the object's named config, or else from the class's defaults."""
     values = settings.values()
     name = values.pop("name")
     usual = settings.defaults() | (_config(settings.group, name) if name in names(settings.group) else {})
@@ -71,7 +74,7 @@ def changes(settings: Settings) -> dict[str, Any]:
 
 
 def _config(group: str, name: str) -> dict[str, Any]:
-    """With the configs of the same group that its `defaults` list builds on."""
+    """A config's values, merged with those of the configs in its `defaults` list."""
     values = dict((_shipped(group) | _own_configs.get(group, {}))[name])
     for base in reversed(values.pop("defaults", [])):
         values = (_config(group, base) if base in names(group) else {}) | values

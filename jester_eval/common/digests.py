@@ -1,14 +1,18 @@
-"""Short fingerprints of plain data and arrays."""
+"""Fingerprints of plain data, arrays and files."""
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 
 def digest(*parts: Any) -> str:
-    """Each part is an array, bytes, or anything that JSON can hold. Stored runs hold these, so keep the rule."""
+    """A short fingerprint of the parts, each of which is an array, bytes, or anything that JSON can hold.
+
+    Stored runs hold these fingerprints, so the way they are computed must not change.
+    """
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -16,3 +20,9 @@ def digest(*parts: Any) -> str:
         else:
             state.update(part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode())
     return state.hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's content, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

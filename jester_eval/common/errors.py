@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the wording of error messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,7 +9,7 @@ class UserError(ValueError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The remedy for a misspelt name: the nearest known one, or else all of them."""
+    """A sentence that offers the known name nearest to a misspelt one, or else lists all the known names."""
     choices = sorted(known)
     if close := get_close_matches(name, choices, n=1):
         return f"Did you mean '{close[0]}'?"
@@ -17,11 +17,22 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Any exception as one line."""
+    """Any exception as one line of text."""
     text = " ".join(str(error).split())
+    if isinstance(error, MemoryError):
+        detail = f" ({text})" if text else ""
+        return f"The memory ran out{detail}. Use less data or a smaller model, or allow the process more memory."
     return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
 
 
+def has_remedy(error: BaseException) -> bool:
+    """Whether `describe` tells the user what to do about this error, so that a traceback would add nothing."""
+    return isinstance(error, UserError | MemoryError)
+
+
 def printable(text: str) -> str:
-    """A file name that is not UTF-8 reaches Python with stand-ins for its bytes, which no store takes."""
+    """The text with escapes such as \\xe9 for any bytes that are not UTF-8.
+
+    Such bytes come from file names, and neither a database nor JSON takes them as Python holds them.
+    """
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

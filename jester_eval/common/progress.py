@@ -15,4 +15,5 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterab
 
 
 def notice(message: str) -> None:
+    """Print a message for the user, without breaking a progress bar."""
     tqdm.write(message, file=sys.stderr)

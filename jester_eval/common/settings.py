@@ -16,7 +16,7 @@ TARGET = "_target_"
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class Settings:
-    """A subclass declares each parameter once, as an annotated field with a default."""
+    """The base of everything that users configure. Each annotated field of a subclass is a validated setting."""
 
     group: ClassVar[str] = ""
     """The config group that holds these settings. Messages name a field as users type it."""
@@ -34,7 +34,7 @@ class Settings:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
-        """As a field of other settings, an instance is taken as it is."""
+        """Tell pydantic to accept an instance as it is, where one is a field of other settings."""
         return core_schema.is_instance_schema(cls)
 
     def validate(self) -> None:
@@ -42,6 +42,7 @@ class Settings:
 
     @classmethod
     def refuse_unknown(cls, values: dict[str, Any]) -> None:
+        """Raise a UserError for a key that is no setting of this class."""
         for field in sorted(values.keys() - cls.defaults().keys()):
             owner = f" of {values['name']}" if values.get("name") and cls.group else ""
             raise UserError(
@@ -50,22 +51,29 @@ class Settings:
 
     @classmethod
     def key(cls, field: str) -> str:
+        """A setting's name as it is typed on the command line, such as `model.rank`."""
         return f"{cls.group}.{field}" if cls.group else field
 
     @classmethod
     def takes_fractions(cls, field: str) -> bool:
+        """Whether a setting accepts numbers that are not whole."""
         return "'number'" in str(_adapter(cls, field).json_schema())  # type: ignore[arg-type]
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
+        """Each setting's default value, in the order of their declaration."""
         return {field.name: _default(field) for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
 
     def values(self) -> dict[str, Any]:
+        """Each setting's present value."""
         return {field: getattr(self, field) for field in self.defaults()}
 
     def replace(self, **changes: Any) -> Self:
-        """A fresh copy, with nothing fitted or loaded."""
-        return type(self)(**self.values() | changes)
+        """A copy with some settings changed, and with nothing fitted or loaded."""
+        copy = type(self)(**self.values() | changes)
+        # A setting that was left at its default still counts as such, so that a seed goes on following the run's.
+        copy.typed_keys = list(dict.fromkeys([*self.typed_keys, *changes]))
+        return copy
 
     def config(self) -> dict[str, Any]:
         """Plain data from which `build` makes an equal object."""
@@ -95,6 +103,7 @@ def build(config: dict[str, Any], base: type[S]) -> S:
 
 
 def locate(path: str, group: str) -> type[Settings]:
+    """Import the class at a dotted path. `group` names the kind of config in an error message."""
     module, _, name = path.rpartition(".")
     if not module:
         raise UserError(f"The {group} config needs a line like '{TARGET}: my_module.MyClass'.")
@@ -124,6 +133,7 @@ def plain(value: Any) -> Any:
 
 
 def flatten(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn nested dicts into one dict with dotted keys, such as `model.rank`."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
@@ -144,7 +154,7 @@ def _adapter(cls: type, field: str) -> TypeAdapter[Any]:
 
 
 def _public_path(cls: type) -> str:
-    """Stored configs name our classes by their package, so that files can move inside it."""
+    """A class's dotted path. Ours go by the package that exports them, so that their files can move inside it."""
     package = ".".join(cls.__module__.split(".")[:2])
     exported = package.startswith("jester_eval.") and hasattr(importlib.import_module(package), cls.__name__)
     return f"{package if exported else cls.__module__}.{cls.__qualname__}"

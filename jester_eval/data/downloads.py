@@ -5,8 +5,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from jester_eval.common.cache import cache_folder
 from jester_eval.common.errors import UserError
-from jester_eval.data.cache import cache_folder
+from jester_eval.common.files import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,20 @@ class Remote:
             if not pooch.hashes.hash_matches(local, self.checksum):
                 raise UserError(f"{local} has the wrong checksum. Delete it, or get it again from {self.addresses[0]}")
             return local
+        path = cache_folder() / self.name
+        if path.is_file() and pooch.hashes.hash_matches(path, self.checksum):
+            return path
         downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=15)
         pooch.get_logger().setLevel("WARNING")
         causes = []
         for address in self.addresses:
             try:
-                return Path(pooch.retrieve(address, self.checksum, self.name, cache_folder(), downloader=downloader))
+                with scratch_folder(path.parent) as scratch:  # A killed download then leaves nothing for good.
+                    pooch.retrieve(address, self.checksum, self.name, scratch, downloader=downloader)
+                    return (scratch / self.name).replace(path)
             except (OSError, ValueError) as error:
                 causes.append("wrong checksum" if type(error) is ValueError else type(error).__name__)
         raise UserError(
             f"Cannot download {self.name} ({', '.join(dict.fromkeys(causes))}). Get it from {self.addresses[0]} "
-            f"and save it as {cache_folder() / self.name}, or under that name in a folder that JESTER_EVAL_DATA names."
+            f"and save it as {path}, or under that name in a folder that JESTER_EVAL_DATA names."
         )

@@ -1,42 +1,77 @@
-"""What settings refer to: other settings, and files."""
+"""What a model's settings refer to: other models, and files.
 
-import hashlib
+A setting names a file only if it is declared as a path, which means that `pathlib.Path` appears in its type.
+"""
+
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from pathlib import Path, PurePath
+from typing import Any, get_args, get_type_hints
 
-from jester_eval.common.digests import digest
-from jester_eval.common.settings import Settings
+from jester_eval.common.digests import digest, file_digest
+from jester_eval.common.settings import TARGET, Settings, locate
 from jester_eval.models import Model
-from jester_eval.provenance.modules import OURS, top
+from jester_eval.provenance.modules import PACKAGE_NAME, top_level
 
+PathFields = Callable[[type[Settings]], list[str]]
+"""A rule that says which settings of a class can name files."""
 _ALWAYS_READ_BYTES = 1_000_000
 
 
 def classes_in(*settings: Settings) -> list[type]:
-    """Their classes, and those of the settings inside them, such as a hybrid's members."""
-    return [type(value) for value in _nested(settings) if isinstance(value, Settings)]
+    """The classes of these settings and of the settings inside them, such as a hybrid's members."""
+    return [type(each) for each in _with_nested(settings)]
 
 
 def own_classes(*settings: Settings) -> list[type]:
-    return [cls for cls in classes_in(*settings) if top(cls.__module__) != OURS]
+    """Those of `classes_in` that the user wrote."""
+    return [cls for cls in classes_in(*settings) if top_level(cls.__module__) != PACKAGE_NAME]
 
 
-def named_paths(*settings: Settings) -> dict[str, Path]:
-    """The files and folders that models' settings name, by the text that names them."""
-    return {text: path for text, path in _existing_paths(settings).items() if not _holds_working_folder(path)}
+def path_fields(cls: type[Settings]) -> list[str]:
+    """The settings of a class that are declared as paths, such as `Path`, `str | Path | None` or `list[Path]`."""
+    return [field for field, hint in type_hints(cls).items() if any(map(_is_path_type, _parts_of(hint)))]
+
+
+def named_paths(*settings: Settings, fields: PathFields = path_fields) -> dict[str, Path]:
+    """The files and folders that the models' settings name, by the text that names each one."""
+    paths = _existing_paths(settings, fields)
+    return {text: path for text, path in paths.items() if not _holds_working_folder(path)}
 
 
 def names_working_folder(*settings: Settings) -> bool:
-    """Which files of that folder a model reads cannot be told, and runs write to it."""
-    return any(map(_holds_working_folder, _existing_paths(settings).values()))
+    """Whether a setting names the working folder or a folder above it.
+
+    Runs write their results there, so the content of such a folder cannot serve as a fingerprint.
+    """
+    return any(map(_holds_working_folder, _existing_paths(settings, path_fields).values()))
+
+
+def relocated(config: Any, moved: dict[str, str], fields: PathFields = path_fields) -> Any:
+    """A model's config in which each path that is a key of `moved` is replaced by its new place."""
+    if moved and isinstance(config, list):
+        return [relocated(entry, moved, fields) for entry in config]
+    if moved and isinstance(config, dict):
+        config = {key: relocated(entry, moved, fields) for key, entry in config.items()}
+        if TARGET in config:
+            paths = config.keys() & fields(locate(config[TARGET], Model.group))
+            return config | {field: with_moved_paths(config[field], moved) for field in paths}
+    return config
+
+
+def with_moved_paths(value: Any, moved: dict[str, str]) -> Any:
+    """The value of one setting, in which each path that is a key of `moved` is replaced by its new place."""
+    if type(value) is dict and TARGET not in value:
+        return {key: with_moved_paths(entry, moved) for key, entry in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(with_moved_paths(entry, moved) for entry in value)
+    return type(value)(moved[str(value)]) if isinstance(value, str | PurePath) and str(value) in moved else value
 
 
 def files_in(path: Path) -> list[Path]:
-    """That file, or the files under that folder, but for hidden ones such as .env and for Python's caches."""
+    """That file, or the files under that folder. Hidden files such as .env and Python's caches are left out."""
     found = [path]
     for folder, folders, files in os.walk(path, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
@@ -45,40 +80,65 @@ def files_in(path: Path) -> list[Path]:
 
 
 def content_digest(path: Path) -> str:
-    """Of a file or folder, wherever it lies."""
-    return digest([(file.relative_to(path).as_posix(), _file_digest(file)) for file in files_in(path)])
-
-
-def _nested(value: Any) -> Iterator[Any]:
-    yield value
-    if isinstance(value, Settings):
-        value = [getattr(value, field) for field in _open_fields(type(value))]  # type: ignore[arg-type]
-    elif isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for entry in value:
-            yield from _nested(entry)
+    """A digest of what a file or folder holds, which does not depend on where it lies."""
+    return digest([(file.relative_to(path).as_posix(), _remembered_digest(file)) for file in files_in(path)])
 
 
 @cache
-def _open_fields(cls: type[Settings]) -> list[str]:
-    """Neither a config's name nor one of a fixed set of choices is a file, even if a file is called so."""
+def type_hints(cls: type[Settings]) -> dict[str, Any]:
+    """The declared type of each setting of a class."""
     hints = get_type_hints(cls)
-    return [field for field in cls.defaults() if field != "name" and not _is_choice(hints[field])]
+    return {field: hints[field] for field in cls.defaults()}
 
 
-def _is_choice(hint: Any) -> bool:
-    parts = [part for part in get_args(hint) if part not in (type(None), int, float, ...)]
-    return get_origin(hint) is Literal or (bool(parts) and all(map(_is_choice, parts)))
+def _parts_of(hint: Any) -> Iterator[Any]:
+    """A type, and every type that it is built from."""
+    yield hint
+    for part in get_args(getattr(hint, "__value__", hint)):  # An alias made by `type X = ...` has a __value__.
+        yield from _parts_of(part)
 
 
-def _existing_paths(settings: tuple[Settings, ...]) -> dict[str, Path]:
-    """A split's file is left out: the split's own fingerprint covers it, and a cluster's workers do not have it."""
-    models = [each for each in settings if isinstance(each, Model)]
-    texts = [str(value) for value in _nested(models) if isinstance(value, str | Path)]
+def _is_path_type(hint: Any) -> bool:
+    hint = getattr(hint, "__value__", hint)
+    return isinstance(hint, type) and issubclass(hint, os.PathLike)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    """The value itself, or the entries of a list, tuple or dict at any depth."""
+    if isinstance(value, dict | list | tuple):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(entry)
+    else:
+        yield value
+
+
+def _with_nested(values: Iterable[Any]) -> Iterator[Settings]:
+    """Each Settings object among the values, followed by those inside it."""
+    for value in _leaves(list(values)):
+        if isinstance(value, Settings):
+            yield value
+            yield from _with_nested(value.values().values())
+
+
+def _path_texts(model: Settings, fields: PathFields) -> Iterator[str]:
+    """The paths in a model's settings and in those of the models inside it, in the order of their declaration."""
+    for field, value in model.values().items():
+        for leaf in _leaves(value):
+            if isinstance(leaf, Settings):
+                yield from _path_texts(leaf, fields)
+            elif isinstance(leaf, str | PurePath) and field in fields(type(model)):
+                yield str(leaf)
+
+
+def _existing_paths(settings: tuple[Settings, ...], fields: PathFields) -> dict[str, Path]:
+    """The paths that the models name and that exist.
+
+    A split's file is left out, since the split has a fingerprint of its own and a cluster's workers lack the file.
+    """
+    texts = [text for each in settings if isinstance(each, Model) for text in _path_texts(each, fields)]
     paths = {}
     for text in filter(None, texts):
-        with suppress(OSError, RuntimeError):  # Most text is no path: too long, say, or ~ and no user's name.
+        with suppress(OSError, RuntimeError):  # The text may be too long for a path, or start with ~ and no user.
             if (path := Path(text).expanduser()).exists():
                 paths[text] = path
     return paths
@@ -88,17 +148,16 @@ def _holds_working_folder(path: Path) -> bool:
     return Path.cwd().is_relative_to(path.resolve())
 
 
-def _file_digest(file: Path) -> str:
-    """A large file is read again only when its size or its times change."""
+def _remembered_digest(file: Path) -> str:
+    """A file's digest. A large file is read again only when its size or its times have changed."""
     status = file.stat()
     read = _read_digest if status.st_size > _ALWAYS_READ_BYTES else _read_digest.__wrapped__
     return read(file.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @cache
-def _read_digest(file: Path, *stamp: int) -> str:
+def _read_digest(file: Path, *size_and_times: int) -> str:
     try:
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
-    except PermissionError:  # Nor can the model read it.
+        return file_digest(file)
+    except PermissionError:  # The model cannot read it either, so it does not affect the result.
         return ""

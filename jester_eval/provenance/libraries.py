@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, packages_distributions, version
 
 from jester_eval import __version__
-from jester_eval.provenance.modules import OURS, Module, is_library, top
+from jester_eval.provenance.modules import PACKAGE_NAME, Module, is_library, top_level
 
 _LOGGED = ("numpy", "scipy", "numba", "scikit-learn", "scikit-surprise", "pandas", "mlflow", "hydra-core")
 # Searching all installed libraries for a module's owner takes long, so those that we import are listed.
@@ -22,23 +22,24 @@ _owners = cache(packages_distributions)
 
 @cache
 def versions() -> dict[str, str]:
-    """What every run logs."""
+    """The versions of this package, of Python and of the main libraries. Every run records them."""
     own = {"jester-eval": __version__, "python": platform.python_version()}
     return own | {name: version(name) for name in _LOGGED}
 
 
 def imported_libraries(modules: Iterable[Module]) -> dict[str, str]:
     """The version of each library that those modules import, by the name under which it is installed."""
-    imported, carried = set(), {OURS}
+    imported, in_source = set(), {PACKAGE_NAME}
     for module in modules:
         imported |= {source for source, _ in module.syntax.imports} | set(module.syntax.imports_by_call)
-        carried.add(top(module.name))
-    libraries = filter(is_library, set(map(top, imported)) - carried)
+        in_source.add(top_level(module.name))
+    libraries = filter(is_library, set(map(top_level, imported)) - in_source)
     return dict(sorted(pair for name in libraries for pair in _distributions(name).items()))
 
 
 @cache
 def _distributions(module: str) -> dict[str, str]:
+    """The name and version of each installed distribution that provides a top-level module."""
     name = _DISTRIBUTIONS.get(module, module)
     try:
         return {name: version(name)}

@@ -13,37 +13,36 @@ from jester_eval.common.settings import Settings
 from jester_eval.provenance.syntax import Syntax, read_syntax
 
 PACKAGE = Path(__file__).resolve().parents[1]
-OURS = "jester_eval"
+PACKAGE_NAME = "jester_eval"
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 @dataclass(frozen=True)
 class Module:
+    """A Python file, and the name under which it is imported."""
+
     name: str
     path: Path
     syntax: Syntax
 
     @property
-    def is_package(self) -> bool:
-        return self.path.stem == "__init__"
-
-    @property
-    def place(self) -> Path:
+    def relative_path(self) -> Path:
         """Its path from the folder that it is imported from."""
         parts = self.name.split(".")
-        return Path(*(parts if self.is_package else parts[:-1]), self.path.name)
+        return Path(*(parts if self.path.stem == "__init__" else parts[:-1]), self.path.name)
 
 
 Follow = Callable[[Module], Iterable[str]]
-"""The names that a module leads to."""
+"""A rule that gives the names of the modules to visit after this one."""
 
 
-def top(name: str) -> str:
+def top_level(name: str) -> str:
+    """The first part of a dotted name, such as `scipy` of `scipy.sparse`."""
     return name.partition(".")[0]
 
 
 def walk(names: Iterable[str], follow: Follow, inside: Callable[[str], bool]) -> dict[str, Module]:
-    """By sorted name, those modules and all that they lead to, as long as the names are `inside`."""
+    """The named modules and all that `follow` leads to from them, sorted by name. Only names `inside` are visited."""
     seen: dict[str, Module | None] = {}
     pending = list(names)
     while pending:
@@ -60,36 +59,45 @@ def stated_imports(module: Module) -> Iterator[str]:
 
 
 def all_imports(module: Module) -> Iterator[str]:
-    """All that importing and using it can run, the packages above each module included."""
+    """Every module that importing and using this one can run, including the packages above each of them."""
     for name in (module.name, *stated_imports(module), *module.syntax.imports_by_call):
         parts = name.split(".")
         yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
 
 
 def used_imports(module: Module) -> Iterator[str]:
-    """The modules that define what it imports. Taking one model from our `models` does not lead to the others."""
+    """The modules that define the names that this one imports.
+
+    `from jester_eval.models import Bias` leads to the file of Bias, and not to every other model.
+    """
     yield from module.syntax.imports_by_call
     for source, name in module.syntax.imports:
-        yield _definer(source, name) if name and top(source) == OURS else source
+        yield _defining_module(source, name) if name and top_level(source) == PACKAGE_NAME else source
 
 
 def own_modules(cls: type, follow: Follow = all_imports) -> dict[str, Module]:
     """A user's class's file and all the user's files that it imports, at any depth."""
-    packages = {top(base.__module__) for base in cls.__mro__ if issubclass(base, Settings)}
-    return walk([cls.__module__], follow, lambda name: top(name) != OURS and (top(name) in packages or _is_own(name)))
+    packages = {top_level(base.__module__) for base in cls.__mro__ if issubclass(base, Settings)}
+    return walk(
+        [cls.__module__],
+        follow,
+        lambda name: top_level(name) != PACKAGE_NAME and (top_level(name) in packages or _is_own(name)),
+    )
 
 
 def our_modules(names: Iterable[str], follow: Follow) -> dict[str, Module]:
-    return walk(names, follow, lambda name: top(name) == OURS)
+    """The named modules of this package, and those of this package that they lead to."""
+    return walk(names, follow, lambda name: top_level(name) == PACKAGE_NAME)
 
 
 def modules_in(*folders: str) -> list[str]:
     """The names of all modules in those folders of this package."""
     files = [path.relative_to(PACKAGE) for folder in folders for path in (PACKAGE / folder).rglob("*.py")]
-    return [".".join([OURS, *file.with_suffix("").parts]).removesuffix(".__init__") for file in files]
+    return [".".join([PACKAGE_NAME, *file.with_suffix("").parts]).removesuffix(".__init__") for file in files]
 
 
 def read_module(name: str) -> Module | None:
+    """Find and parse a module without running it. Returns None if it has no file."""
     path = _locate(name)[0]
     if path is None or not path.is_file():
         return None
@@ -103,18 +111,20 @@ def is_library(name: str) -> bool:
 
 
 def _is_own(name: str) -> bool:
-    file = _locate(top(name))[0]
-    return not (is_library(top(name)) or (file and file.is_relative_to(_STANDARD_LIBRARY)))
+    """Whether a module is the user's, and so belongs neither to Python nor to an installed library."""
+    file = _locate(top_level(name))[0]
+    return not (is_library(top_level(name)) or (file and file.is_relative_to(_STANDARD_LIBRARY)))
 
 
-def _definer(source: str, name: str) -> str:
+def _defining_module(source: str, name: str) -> str:
+    """The module in which the `name` of `from source import name` is defined."""
     if not _locate(source)[1]:
         return source
     if any(_locate(f"{source}.{name}")):
         return f"{source}.{name}"
     package = read_module(source)
     origins = [origin for origin, exported in package.syntax.imports if exported == name] if package else []
-    return _definer(origins[0], name) if origins else source
+    return _defining_module(origins[0], name) if origins else source
 
 
 def _parent(name: str) -> str:

@@ -9,14 +9,14 @@ from jester_eval.common.settings import Settings
 from jester_eval.provenance.code import SCORING_FOLDERS
 from jester_eval.provenance.inputs import own_classes
 from jester_eval.provenance.libraries import imported_libraries
-from jester_eval.provenance.modules import OURS, Module, all_imports, modules_in, our_modules, own_modules
+from jester_eval.provenance.modules import PACKAGE_NAME, Module, all_imports, modules_in, our_modules, own_modules
 
 
 def stage_own_code(settings: Iterable[Settings], folder: Path) -> list[Path]:
     """Copy the user's modules behind those settings. Returns the top-level files and packages, as Ray takes them."""
     modules = _own_code(settings)
     _copy(modules, folder)
-    return sorted({folder / module.place.parts[0] for module in modules})
+    return sorted({folder / module.relative_path.parts[0] for module in modules})
 
 
 def stage_all_code(model: Settings, entry_module: str, folder: Path) -> list[str]:
@@ -25,7 +25,9 @@ def stage_all_code(model: Settings, entry_module: str, folder: Path) -> list[str
     roots = [entry_module, *modules_in(*SCORING_FOLDERS), *(name for module in own for name in all_imports(module))]
     modules = [*own, *our_modules(roots, all_imports).values()]
     _copy(modules, folder)
-    shutil.copytree(CONF_DIR / "model", folder / OURS / "shipped/conf/model")  # Code can ask for a model by its name.
+    shutil.copytree(
+        CONF_DIR / "model", folder / PACKAGE_NAME / "shipped/conf/model"
+    )  # Code can ask for a model by its name.
     return [f"{name}=={version}" for name, version in imported_libraries(modules).items()]
 
 
@@ -35,5 +37,5 @@ def _own_code(settings: Iterable[Settings]) -> list[Module]:
 
 def _copy(modules: list[Module], folder: Path) -> None:
     for module in modules:
-        (folder / module.place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(module.path, folder / module.place)
+        (folder / module.relative_path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(module.path, folder / module.relative_path)

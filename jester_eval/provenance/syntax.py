@@ -1,28 +1,28 @@
-"""What a Python file says, whatever its comments, docstrings and layout, and whichever Python reads it."""
+"""The imports of a Python file, and a digest of its code that ignores comments, docstrings and layout."""
 
 import ast
 import hashlib
 import json
 import sys
-from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
+from jester_eval.common.cache import cached_file
 from jester_eval.common.digests import digest
-from jester_eval.common.errors import UserError
-from jester_eval.common.files import replacing
-from jester_eval.data.cache import cache_folder
 
-_READER = digest(Path(__file__).read_bytes())
+_PARSER_VERSION = digest(Path(__file__).read_bytes())
 _IMPORTING_CALLS = ("import_module", "__import__")
 _SPELLING_ONLY = ("ctx", "kind", "type_comment", "type_ignores")
 
 
 @dataclass(frozen=True)
 class Syntax:
+    """What we need to know of one Python file."""
+
     digest: str
+    """The same in every release of Python, since stored runs hold it."""
     imports: list[tuple[str, str | None]]
     """Each import statement, at any depth: (module, None) or, for `from module import name`, (module, name)."""
     imports_by_call: list[str]
@@ -31,14 +31,16 @@ class Syntax:
 
 @cache
 def read_syntax(source: bytes, package: str) -> Syntax:
-    """`package` is what the file's relative imports start from. Parsing is most of a digest's cost, so it is cached."""
-    path = cache_folder() / "syntax" / f"{digest(_READER, sys.version, package, source)}.json"
-    with suppress(OSError, ValueError, TypeError):
-        return Syntax(*json.loads(path.read_bytes()))
-    syntax = _parse(source, package)
-    with suppress(UserError), replacing(path) as scratch:
-        scratch.write_text(json.dumps(astuple(syntax)))
-    return syntax
+    """Parse a Python file's source. `package` is where its relative imports start from.
+
+    Parsing takes most of a digest's time, so the result is kept in the cache folder.
+    """
+    return cached_file(
+        f"syntax/{digest(_PARSER_VERSION, sys.version, package, source)}.json",
+        compute=lambda: _parse(source, package),
+        read=lambda path: Syntax(*json.loads(path.read_bytes())),
+        write=lambda path, syntax: path.write_text(json.dumps(astuple(syntax))),
+    )
 
 
 def _parse(source: bytes, package: str) -> Syntax:
@@ -61,7 +63,7 @@ def _parse(source: bytes, package: str) -> Syntax:
         elif isinstance(node, ast.Call) and (name := _imported_by(node)):
             by_call.extend(absolute(name))
         words.append(type(node).__name__)
-        # Only what a field holds is written, since each release of Python adds some that are empty.
+        # Empty fields are skipped, since each release of Python adds some.
         for field in node._fields:
             value = getattr(node, field, None)
             if value is None or field in _SPELLING_ONLY:
@@ -69,7 +71,7 @@ def _parse(source: bytes, package: str) -> Syntax:
             for entry in value if type(value) is list else (value,):
                 if not isinstance(entry, ast.AST):
                     words.append(f"{field}={entry!a}")
-                elif not _says_nothing(entry, node):
+                elif not _has_no_effect(entry, node):
                     words.append(field)
                     visit(entry)
         words.append(")")
@@ -81,14 +83,15 @@ def _parse(source: bytes, package: str) -> Syntax:
     return Syntax(hashlib.sha256(" ".join(words).encode()).hexdigest(), imports, by_call)
 
 
-def _says_nothing(node: ast.AST, parent: ast.AST) -> bool:
-    """A docstring, or the empty text that some releases of Python leave in an f-string."""
+def _has_no_effect(node: ast.AST, parent: ast.AST) -> bool:
+    """Whether a node is a docstring, or the empty text that some releases of Python leave in an f-string."""
     if type(node) is ast.Expr:
         return type(node.value) is ast.Constant
     return type(parent) is ast.JoinedStr and type(node) is ast.Constant and not node.value
 
 
 def _imported_by(call: ast.Call) -> str | None:
+    """The module's name, if this is a call such as `import_module("name")`."""
     match call:
         case ast.Call(ast.Name(function) | ast.Attribute(attr=function), [ast.Constant(str(name)), *_]):
             return name if function in _IMPORTING_CALLS else None

@@ -1,6 +1,8 @@
 """Writing lists or a completed rating matrix as CSV, Parquet or Excel, with the ids as text."""
 
 import csv
+import io
+import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -68,18 +70,27 @@ def _write_parquet(path: Path, title: str, schema: pa.Schema, tables: Iterable[p
 def _write_xlsx(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "use_zip64": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet(title)
-        sheet.freeze_panes(1, 1)
-        writers = [sheet.write_string if kind == pa.string() else sheet.write_number for kind in schema.types]
-        for column, name in enumerate(schema.names):
-            sheet.write_string(0, column, name)
-        rows = (row for table in tables for row in zip(*(column.to_pylist() for column in table.columns), strict=True))
-        for number, row in enumerate(rows, start=1):
-            for column, (write, value) in enumerate(zip(writers, row, strict=True)):
-                if value is not None:
-                    write(number, column, value)
+    # The workbook is compressed in memory, since XlsxWriter cannot close a file cleanly on a full disk. Until then
+    # the rows wait in the scratch folder that `path` lies in.
+    workbook = io.BytesIO()
+    book = xlsxwriter.Workbook(workbook, {"constant_memory": True, "use_zip64": True, "tmpdir": str(path.parent)})
+    sheet = book.add_worksheet(title)
+    sheet.freeze_panes(1, 1)
+    writers = [sheet.write_string if kind == pa.string() else sheet.write_number for kind in schema.types]
+    for column, name in enumerate(schema.names):
+        sheet.write_string(0, column, name)
+    rows = (row for table in tables for row in zip(*(column.to_pylist() for column in table.columns), strict=True))
+    for number, row in enumerate(rows, start=1):
+        for column, (write, value) in enumerate(zip(writers, row, strict=True)):
+            if value is not None:
+                write(number, column, value)
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        disk_error = error.args[0]
+        traceback.clear_frames(disk_error.__traceback__)  # This closes the half-written archive while it still can be.
+        raise disk_error from None
+    path.write_bytes(workbook.getbuffer())
 
 
 _WRITERS: dict[str, Callable[[Path, str, pa.Schema, Iterable[pa.Table]], None]] = {

@@ -3,11 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from jester_eval.common.cache import cache_folder, keep_newest, mark_as_used
 from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError
-from jester_eval.common.files import remove
 from jester_eval.data import Ratings
-from jester_eval.data.cache import cache_folder
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
 from jester_eval.recommending import saving
@@ -31,12 +30,11 @@ def fit_or_load(model: Model, ratings: Ratings, seed: int, min_ratings: int, kee
     folder = cache_folder() / "fits" / key
     with suppress(UserError, OSError):
         kept = saving.load(folder)
-        folder.touch()
+        mark_as_used(folder)
         return replace(kept, min_ratings=min_ratings)
     recommender = Recommender.fit(model, ratings, seed, min_ratings)
     if keep and recommender.predictor.fit_seconds > SLOW_SECONDS:
         with suppress(UserError, OSError):  # A cache that cannot be written only costs time.
             saving.save(recommender, folder)
-            for old in sorted(folder.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:
-                remove(old)
+        keep_newest("fits/*", MOST_KEPT)
     return recommender

@@ -8,8 +8,10 @@ import json
 import os
 import re
 import shutil
-import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 from zipfile import BadZipFile
 
@@ -24,92 +26,143 @@ from jester_eval.data.packing import pack, unpack
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
-from jester_eval.provenance import code_digest, content_digest, files_in, named_paths
+from jester_eval.provenance import code_digest, content_digest, files_in, named_paths, relocated
+from jester_eval.provenance.earlier_releases import relocated_by_0_2
 from jester_eval.recommending.recommender import Recommender
-from jester_eval.recommending.state import Decoder, Encoder, NotPlain, relocated
+from jester_eval.recommending.state import CannotEncode, Decoder, Encoder
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION = "model.json"
 _FORMAT_1_ARRAYS = "arrays.npz"
-_PART = re.compile(r"arrays(-[0-9a-f]+)?\.npz|input-[0-9a-f]+")
+_PART = re.compile(r"arrays-[0-9a-f]{16}\.npz|(input|state)-[0-9a-f]{16}")
+"""The names of the files and folders that lie beside the description."""
 
 
 def save(recommender: Recommender, folder: str | Path) -> None:
-    """The new parts get new names, and the description that lists them is replaced last, in one step."""
+    """Save a fitted model into a folder, in place of any model that is there.
+
+    The new parts get new names, and the description that lists them is replaced last, in one step. A save that fails
+    or is killed therefore leaves the earlier model whole.
+    """
     if not isinstance(recommender, Recommender):
         raise UserError(f"A {type(recommender).__name__} is no fitted model. Save what api.fit returns.")
-    model, ratings, folder = recommender.predictor.model, recommender.ratings, Path(folder).expanduser()
-    earlier_parts = _parts_to_replace(folder)
-    fitted, arrays = _fitted_state(model, ratings)
-    inputs = named_paths(model)
+    folder = Path(folder).expanduser()
+    inputs = named_paths(recommender.predictor.model)
     if holding := [text for text, path in inputs.items() if folder.resolve().is_relative_to(path.resolve())]:
         raise UserError(f"The model reads the folder {holding[0]}, so it cannot be saved inside it. Choose another.")
-    saved: dict[str, Any] = {
-        "format": FORMAT,
-        "model": model.config(),
-        "code": code_digest(model),
-        "fitted": fitted,
-        "seed": recommender.seed,
-        "min_ratings": recommender.min_ratings,
-        "arrays": f"arrays-{uuid.uuid4().hex[:16]}.npz",
-        "inputs": {text: _place_for(path) for text, path in inputs.items()},
-    }
+    # Besides the earlier model's parts, there may be some that a killed save left behind.
+    parts = _parts_in_use(folder) | {path.name for path in folder.glob("*") if _PART.fullmatch(path.name)}
     try:
-        with replacing(folder / DESCRIPTION) as scratch:
-            np.savez(folder / saved["arrays"], widths=recommender.calibration.widths, **pack(ratings), **arrays)
-            for text, path in inputs.items():
-                _copy_input(path, folder / saved["inputs"][text])
-            scratch.write_text(json.dumps(saved, default=os.fspath))
+        with replacing(folder / DESCRIPTION) as description:
+            saved = _write_parts(recommender, inputs, description.parent)
+            description.write_text(json.dumps(saved, default=os.fspath))
+            parts |= _parts(saved)
+            _move_parts(_parts(saved), description.parent, folder)
     finally:
-        for part in (_parts(saved) | earlier_parts) - _parts_to_replace(folder):
+        for part in parts - _parts_in_use(folder):
             remove(folder / part)
 
 
 def load(folder: str | Path) -> Recommender:
+    """Load a saved model. It is fitted again only if its code has changed, or if its fit could not be saved."""
     folder = Path(folder).expanduser()
     saved = _read_description(folder)
     if saved is None:
         raise UserError(f"{folder} holds no saved model. Give the folder that has its {DESCRIPTION}.")
     if saved["format"] > FORMAT:
         raise UserError(f"The model in {folder} was saved by a later jester-eval. Upgrade to load it.")
-    try:
+    with _reporting_damage(folder):
         with (folder / saved.get("arrays", _FORMAT_1_ARRAYS)).open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
         ratings = unpack(arrays) if saved["format"] > 1 else _format_1_ratings(saved, arrays)
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-        raise UserError(f"The model in {folder} is damaged ({describe(error)}). Copy or save it again.") from None
     moved = {text: str(folder.resolve() / copy) for text, copy in saved.get("inputs", {}).items()}
-    model = build(relocated(saved["model"], moved), Model)
-    same_code = saved["code"] == code_digest(model)
+    relocate = relocated if saved["format"] > 2 else relocated_by_0_2
+    model = build(relocate(saved["model"], moved), Model)
+    same_code = saved["format"] == FORMAT and saved["code"] == code_digest(model)
     if not same_code:
         notice(f"{model.label} was saved by other code, so it is fitted again from its ratings and config.")
     if same_code and saved["fitted"]:
-        predictor = Predictor(Decoder(ratings, arrays, moved).decode(saved["fitted"]), ratings)
+        decoder = Decoder(ratings, arrays, folder.resolve() / (saved["state"] or ""), moved)
+        with _reporting_damage(folder):
+            fitted = decoder.decode(saved["fitted"])
+        predictor = Predictor(fitted, ratings)
     else:
         predictor = Predictor.fit(model, ratings)
     return Recommender(predictor, saved.get("seed", 0), saved.get("min_ratings", 0), Calibration(arrays["widths"]))
 
 
-def _fitted_state(model: Model, ratings: Ratings) -> tuple[dict[str, Any] | None, dict[str, Any]]:
-    encoder = Encoder(ratings)
+def _write_parts(recommender: Recommender, inputs: dict[str, Path], folder: Path) -> dict[str, Any]:
+    """Write everything but the description into an empty folder, and return the description."""
+    model, ratings = recommender.predictor.model, recommender.ratings
+    arrays_file, state_folder = f"arrays-{token_hex(8)}.npz", f"state-{token_hex(8)}"
+    fitted, arrays = _fitted_state(model, ratings, folder / state_folder)
+    np.savez(folder / arrays_file, widths=recommender.calibration.widths, **pack(ratings), **arrays)
+    copies = {text: _place_for(path) for text, path in inputs.items()}
+    for text, path in inputs.items():
+        _copy_input(path, folder / copies[text])
+    return {
+        "format": FORMAT,
+        "model": model.config(),
+        "code": code_digest(model),
+        "fitted": fitted,
+        "seed": recommender.seed,
+        "min_ratings": recommender.min_ratings,
+        "arrays": arrays_file,
+        "state": state_folder if fitted and (folder / state_folder).exists() else None,
+        "inputs": copies,
+    }
+
+
+def _move_parts(parts: set[str], source: Path, target: Path) -> None:
+    """Move the parts into the model's folder, file by file.
+
+    An input's folder is named by its content, so it may be there already, and in use by the earlier model.
+    """
+    for part in parts:
+        for path in [source / part, *sorted((source / part).rglob("*"))]:
+            place = target / path.relative_to(source)
+            if path.is_dir():
+                place.mkdir(exist_ok=True)
+            else:
+                path.replace(place)
+
+
+def _fitted_state(model: Model, ratings: Ratings, folder: Path) -> tuple[dict[str, Any] | None, dict[str, Any]]:
+    """The layout of what the model has learned, and its arrays. The layout is None if that cannot be saved."""
+    encoder = Encoder(ratings, folder)
     try:
         return encoder.encode(model), encoder.arrays
-    except NotPlain:
+    except CannotEncode as error:
+        notice(
+            f"The fit of {model.label} cannot be saved, since it holds {error}. Each load will fit it again. "
+            "To avoid that, give its class the methods save_state and load_state."
+        )
         return None, {}
 
 
+@contextmanager
+def _reporting_damage(folder: Path) -> Iterator[None]:
+    """Turn the errors of reading a missing or damaged file into one message."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        raise UserError(f"The model in {folder} is damaged ({describe(error)}). Copy or save it again.") from error
+
+
 def _place_for(named: Path) -> str:
+    """Where the copy of a file or folder that a setting names goes, inside the saved model."""
     return f"input-{content_digest(named)}/{(named if named.is_file() else named.resolve()).name}"
 
 
 def _copy_input(source: Path, target: Path) -> None:
-    """Its folder is named by the content, so a file that is there already is right."""
     if source.is_dir():
         target.mkdir(parents=True, exist_ok=True)
     for file in files_in(source):
-        if not (copy := target / file.relative_to(source)).exists():
-            with replacing(copy) as scratch:
-                shutil.copyfile(file, scratch)
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
 
 
 def _read_description(folder: Path) -> dict[str, Any] | None:
@@ -123,8 +176,8 @@ def _read_description(folder: Path) -> dict[str, Any] | None:
     return None
 
 
-def _parts_to_replace(folder: Path) -> set[str]:
-    """The files of the model that is in that folder now, if any."""
+def _parts_in_use(folder: Path) -> set[str]:
+    """The parts of the model that is in the folder now. Raises a UserError if its model.json is another tool's."""
     if saved := _read_description(folder):
         return _parts(saved)
     if (folder / DESCRIPTION).exists():
@@ -133,8 +186,10 @@ def _parts_to_replace(folder: Path) -> set[str]:
 
 
 def _parts(saved: dict[str, Any]) -> set[str]:
-    names = [saved.get("arrays", _FORMAT_1_ARRAYS), *(Path(copy).parts[0] for copy in saved.get("inputs", {}).values())]
-    return set(filter(_PART.fullmatch, names))
+    """The names of the files and folders that a description lists."""
+    inputs = [Path(copy).parts[0] for copy in saved.get("inputs", {}).values()]
+    names = [saved.get("arrays", _FORMAT_1_ARRAYS), saved.get("state") or "", *inputs]
+    return {name for name in names if name == _FORMAT_1_ARRAYS or _PART.fullmatch(name)}
 
 
 def _format_1_ratings(saved: dict[str, Any], arrays: dict[str, Any]) -> Ratings:

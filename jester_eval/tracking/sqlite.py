@@ -2,11 +2,10 @@
 
 import hashlib
 import re
-import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import mlflow
@@ -14,9 +13,8 @@ from filelock import FileLock
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
 
-from jester_eval.common.errors import UserError
+from jester_eval.common.cache import cached_file
 from jester_eval.common.files import replacing
-from jester_eval.data.cache import cache_folder
 from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.uris import sqlite_uri
 
@@ -71,27 +69,29 @@ def _is_missing(database: Path) -> bool:
 
 
 def _create(database: Path) -> None:
-    """MLflow takes over a second to build an empty store, so the cache folder keeps one to copy."""
-    kept = cache_folder() / f"empty-store-{mlflow.__version__}.db"
-    with tempfile.TemporaryDirectory() as folder, replacing(database) as scratch:
-        empty = kept if _is_sound(kept) else Path(folder) / "new.db"
-        if empty != kept:
-            SqlAlchemyStore(sqlite_uri(empty), Path(folder).as_uri()).engine.dispose()
-            with suppress(UserError), replacing(kept) as copy:
-                shutil.copyfile(empty, copy)
-        shutil.copyfile(empty, scratch)
+    """Write an empty store. MLflow takes over a second to build one, so the cache folder keeps a copy."""
+    empty = cached_file(f"empty-store-{mlflow.__version__}.db", _build_empty_store, _read_empty_store, Path.write_bytes)
+    with replacing(database) as scratch:
+        scratch.write_bytes(empty)
         with _transaction(scratch) as sql:
-            sql.execute(
-                "UPDATE experiments SET artifact_location = ?", [(database.parent / ARTIFACTS / "default/0").as_uri()]
-            )
+            location = (database.parent / ARTIFACTS / "default/0").as_uri()
+            sql.execute("UPDATE experiments SET artifact_location = ?", [location])
 
 
-def _is_sound(database: Path) -> bool:
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as sql:
-        return sql.execute("PRAGMA quick_check").fetchall() == [("ok",)] and bool(
-            sql.execute("SELECT * FROM experiments").fetchall()
-        )
-    return False
+def _build_empty_store() -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        database = Path(folder, "new.db")
+        SqlAlchemyStore(sqlite_uri(database), Path(folder).as_uri()).engine.dispose()
+        return database.read_bytes()
+
+
+def _read_empty_store(database: Path) -> bytes:
+    """The bytes of the cached copy. Raises an error if it is damaged."""
+    with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as sql:
+        is_sound = sql.execute("PRAGMA quick_check").fetchall() == [("ok",)]
+        if not (is_sound and sql.execute("SELECT * FROM experiments").fetchall()):
+            raise sqlite3.DatabaseError(f"{database} is damaged")
+    return database.read_bytes()
 
 
 def _follow_move(database: Path) -> None:

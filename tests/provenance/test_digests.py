@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 from jester_eval.models import Bias, as_model
-from jester_eval.provenance import PACKAGE, code_digest, libraries, own_digest, own_part_changed, stage_own_code
+from jester_eval.provenance import (
+    PACKAGE,
+    code_digest,
+    libraries,
+    own_digest,
+    own_part_changed,
+    scored_model,
+    stage_own_code,
+)
 from jester_eval.provenance.syntax import read_syntax
 
 FILES = {
@@ -27,6 +35,9 @@ class Own(Bias):
     "mine/unused.py": "",
     "mine/.env": "TOKEN=secret",
 }
+
+PATHS = "from pathlib import Path\nPaths = str | Path | dict[str, list[tuple[Path]]] | None\n"
+DECLARED = {"mine/model.py": PATHS + FILES["mine/model.py"].replace("source: Any", "source: Paths")}
 
 
 @pytest.fixture
@@ -76,13 +87,27 @@ def test_only_an_edit_of_code_that_runs_counts(own, edit, matters):
 
 @pytest.mark.parametrize("source", ["data/a.txt", Path("data/a.txt"), "data", {"deep": [("data",)]}])
 def test_the_content_of_a_named_file_counts(own, source):
-    first, same, other = (digests(own({"data/a.txt": text}, source=source)) for text in "112")
+    first, same, other = (digests(own(DECLARED | {"data/a.txt": text}, source=source)) for text in "112")
     assert first == same
     assert first[0] != other[0] and first[1] != other[1]
 
 
+def test_a_setting_that_is_not_declared_as_a_path_names_no_file(own):
+    assert digests(own({"data/a.txt": "1"}, source="data")) == digests(own({"data/a.txt": "2"}, source="data"))
+
+
+def test_a_run_of_release_0_2_is_checked_against_the_files_that_its_text_named(own, tmp_path, monkeypatch):
+    stored = {"own": "6990f6c4e4d9deb5"}  # As that release computed it.
+    model = own({"data/a.txt": "1"}, source="data/a.txt")
+    assert scored_model(model.config(), stored, None).source == "data/a.txt"
+    monkeypatch.chdir("mine")
+    assert scored_model(model.config(), stored, str(tmp_path)).source == str(tmp_path / "data/a.txt")
+    (tmp_path / "data/a.txt").write_text("2")
+    assert scored_model(model.config(), stored, str(tmp_path)) is None
+
+
 def test_text_that_names_no_input_is_only_text(own):
-    plain = digests(own())
+    plain = digests(own(DECLARED))
     for text in ("", "x" * 5000, "~nobody-at-all", "a\0b"):
         assert digests(own(source=text, name="mine")) == plain
     everything = own(source=".")
@@ -152,12 +177,12 @@ print(json.dumps(changed))
 def test_an_edit_of_this_package_reruns_the_models_that_it_can_change(tmp_path):
     everything = ["bias", "als", "ubcf", "hybrid"]
     expected = {
-        "models/als.py": ["als", "hybrid"],
+        "models/factors/als.py": ["als", "hybrid"],
         "models/kernels/neighbours.py": ["ubcf"],
         "splits/file.py": everything,
         "evaluation/predictor.py": everything,
         "data/ratings.py": everything,
-        "models/eigentaste.py": [],
+        "models/peers/eigentaste.py": [],
         "report/page.py": [],
     }
     shutil.copytree(PACKAGE, tmp_path / "jester_eval")

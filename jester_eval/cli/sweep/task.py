@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 from jester_eval.cli.configs import resolved
 from jester_eval.cli.sweep.planning import JobSettings
 from jester_eval.common.catalog import UserFolders
-from jester_eval.common.errors import UserError, describe
+from jester_eval.common.errors import describe, has_remedy
 from jester_eval.common.progress import notice
 from jester_eval.study.study import Study
 
@@ -44,7 +44,7 @@ class Task:
             notice(f"{name}: {result.headline}" + ", already finished, so skipped (rerun=true runs it)" * reused)
         except Exception as error:
             cause = describe(error)
-            if not isinstance(error, UserError):
+            if not has_remedy(error):
                 cause += _keep_traceback(folder)
             notice(f"Error: {name} failed: {cause}")
         with suppress(OSError):  # The driver reports a job that left no outcome.

@@ -1,6 +1,7 @@
 """Bayesian matrix factorisation, by Gibbs sampling."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -45,7 +46,7 @@ class Bayes(Model):
     """Null takes 200, and fewer on tiny and on very large data."""
     use_time: bool = False
     """Give each user an offset for each session. This reads a held-out rating's own time, which no list can know."""
-    embedding: str | None = None
+    embedding: str | Path | None = None
     """As for `content`."""
     seed: NonNegativeInt = 0
 

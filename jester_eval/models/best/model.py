@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 from operator import call
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Best(Model):
     views: Annotated[int, Field(ge=100, le=500_000)] = 60_000
     """How many training examples the networks get. Each is a user with some ratings hidden."""
     epochs: Annotated[int, Field(ge=1, le=100)] = 3
-    embedding: str | None = None
+    embedding: str | Path | None = None
     """As for `content`."""
     seed: NonNegativeInt = 0
 

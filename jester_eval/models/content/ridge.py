@@ -1,5 +1,6 @@
 """Predicting from the items' texts and features, which even an item that nobody has rated has."""
 
+from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Content(Model):
 
     penalty: PositiveFloat = 5.0
     """On a user's tastes w(u)."""
-    embedding: str | None = None
+    embedding: str | Path | None = None
     """A sentence embedding in place of TF-IDF: an ONNX model's name on the Hugging Face hub, or its folder."""
 
     def prepare(self, ratings: Ratings) -> None:

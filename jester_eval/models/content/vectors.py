@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import scipy
@@ -21,10 +22,10 @@ _NUMBER_WEIGHT = 0.3
 _CATEGORY_WEIGHT = 0.5
 
 
-def prepare(features: Features, embedding: str | None = None) -> None:
+def prepare(features: Features, embedding: str | Path | None = None) -> None:
     """Fetch the embedding, or say why that fails."""
     if embedding and features.joined_texts and any(features.joined_texts):
-        embedded(features.joined_texts, embedding)
+        embedded(features.joined_texts, str(embedding))
 
 
 def item_information(ratings: Ratings) -> list[str]:
@@ -35,13 +36,13 @@ def item_information(ratings: Ratings) -> list[str]:
 
 
 @lru_cache(maxsize=2)
-def encoded(features: Features, count: int, embedding: str | None = None) -> Floats:
+def encoded(features: Features, count: int, embedding: str | Path | None = None) -> Floats:
     """`count` rows x at most `MOST_DIMENSIONS`, centred. No rating enters, so all folds share one result."""
     parts = [_number(column) for column in features.numbers.values()]
     parts += [_CATEGORY_WEIGHT * _shared_columns(_memberships(column)) for column in features.categories.values()]
     if (texts := features.joined_texts) and any(texts):
         lengths = np.array([len(text) or np.nan for text in texts])
-        words = embedded(texts, embedding) if embedding else _shared_columns(_unit_rows(tf_idf(texts)[0]))
+        words = embedded(texts, str(embedding)) if embedding else _shared_columns(_unit_rows(tf_idf(texts)[0]))
         parts += [_number(np.log(lengths)), words]
     if not any(part.shape[1] for part in parts):
         return np.zeros((count, 0))
