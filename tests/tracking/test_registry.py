@@ -21,7 +21,7 @@ import numpy as np
 from jester_eval.models import Model
 
 class Own(Model):
-    table: str = "table.txt"
+    table: pathlib.Path = "table.txt"
 
     def fit(self, train):
         return self
