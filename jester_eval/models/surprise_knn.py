@@ -11,7 +11,7 @@ from surprise.prediction_algorithms.knns import SymmetricAlgo
 from jester_eval.common.arrays import Ints
 from jester_eval.common.errors import UserError, suggest
 from jester_eval.models.kernels.neighbour_types import Averaging, Weights
-from jester_eval.models.kernels.neighbours import Averages, Candidates
+from jester_eval.models.kernels.neighbours import Averages, NeighbourIndex
 
 _OPTIONS = {"name": "msd", "user_based": True, "min_support": 1}
 _MEASURES = ("cosine", "pearson", "msd")
@@ -42,15 +42,15 @@ class BatchKNNWithMeans(KNNWithMeans):
         return self.fit_matrix(scipy.sparse.csr_array(parts, shape=(self.n_x, self.n_y)))
 
     def fit_matrix(self, matrix: scipy.sparse.csr_array) -> Self:
-        """Fit on ratings with one possible neighbour a row, skipping the Trainset's Python loops."""
-        self.candidates = Candidates(matrix)
+        """Fit on a matrix with a row for each possible neighbour, which is quicker than building a Trainset."""
+        self.candidates = NeighbourIndex(matrix)
         self.means = matrix @ np.ones(matrix.shape[1]) / np.maximum(np.diff(matrix.indptr), 1)
         return self
 
     def deviations(
         self, queries: scipy.sparse.csr_array, rows: Ints, columns: Ints, averagings: Sequence[Averaging]
     ) -> Averages:
-        """The neighbours' mean deviation (NaN if they are too few) and their number, for cells of `queries`."""
+        """For cells of `queries`, return how far the neighbours' ratings lie from their means, and their number."""
         return self.candidates.average_for_each_cell(self._similarity(queries), rows, columns, averagings, self.means)
 
     def estimate(self, u: Any, i: Any) -> tuple[float, dict[str, int]]:
@@ -76,9 +76,9 @@ class BatchKNNWithMeans(KNNWithMeans):
 
     def _similarity(self, queries: scipy.sparse.csr_array) -> Weights:
         options = self.sim_options
-        similarity = self.candidates.similarity_to(Candidates(queries), options["name"], options["min_support"])
+        similarity = self.candidates.similarity_to(NeighbourIndex(queries), options["name"], options["min_support"])
         if queries is self.candidates.matrix:  # In Surprise, a row's similarity to itself is always 1.
-            return similarity.with_own(np.arange(self.candidates.count), 1.0)
+            return similarity.with_self_weight(np.arange(self.candidates.count), 1.0)
         return similarity
 
     def _estimates(self, cells: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[float, int]]:

@@ -14,7 +14,7 @@ from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import SVD, ContentSVD, ItemCF, Model, as_model
 from jester_eval.models.content.terms import tf_idf
 from jester_eval.models.kernels.neighbour_types import Averaging
-from jester_eval.models.kernels.neighbours import Candidates
+from jester_eval.models.kernels.neighbours import NeighbourIndex
 from jester_eval.splits import Given, Scheme
 
 ITEM_CF, SVD_STUDY, EIGENTASTE = "item CF write-up", "SVD write-up", "Eigentaste paper"
@@ -23,36 +23,44 @@ _WRITE_UP_BOUNDS = (-9.95, 9.9)
 
 @dataclass(frozen=True)
 class Figure:
+    """One published number, and the same number as this package computes it."""
+
     source: str
     name: str
     published: str
     """As printed there, so that it carries its digits. Empty where nothing was published."""
     computed: float
     tolerance: float | None = None
-    """None asks for every published digit."""
+    """How far the computed number may lie from the published one. With None, every published digit must agree."""
     why_near: str = ""
+    """Why the number can only be near the published one."""
 
     @property
     def shown(self) -> str:
+        """The computed number, with as many decimals as the published one."""
         return f"{self.computed:.{len(self.published.partition('.')[2]) if self.published else 6}f}"
 
     @property
     def agrees(self) -> bool:
+        """Whether the two numbers agree, within the tolerance or else in every published digit."""
         if self.tolerance is not None:
             return abs(self.computed - float(self.published)) <= self.tolerance
         return not self.published or float(self.shown) == float(self.published)
 
     @property
     def verdict(self) -> str:
+        """The comparison in words, for the table."""
         return "DIFFERS" if not self.agrees else self.why_near or ("equal" if self.published else "")
 
 
 def all_figures() -> list[Figure]:
+    """Compute every figure. This needs the original Jester files."""
     jester1, jester5k = (catalog.create(Source, name).load() for name in ("jester1", "jester5k_2016"))
     return [*_item_cf(jester1), *_reconstruction(jester5k), *_ubcf(jester5k), *_content(jester5k), *_gauge(jester1)]
 
 
 def _item_cf(ratings: Ratings) -> Iterator[Figure]:
+    """Yield the item CF write-up's similarities and predictions."""
     model = ItemCF(negative=True).fit(ratings)
     similarity = model.similarities(np.arange(ratings.n_items))
     for i, j, published in ((62, 55, "0.2314762"), (1, 2, "0.363"), (1, 3, "0.356"), (1, 4, "0.284")):
@@ -65,6 +73,7 @@ def _item_cf(ratings: Ratings) -> Iterator[Figure]:
 
 
 def _reconstruction(ratings: Ratings) -> Iterator[Figure]:
+    """Yield the SVD write-up's ranks and reconstruction errors, with its mistake and without it."""
     for share, published in ((0.8, "35"), (0.9, "57")):
         rank = SVD(share=share).fit(ratings).facts()["rank"]
         yield Figure(SVD_STUDY, f"rank at {share:.0%} of the length", published, rank)
@@ -85,6 +94,7 @@ def _reconstruction(ratings: Ratings) -> Iterator[Figure]:
 
 
 def _ubcf(ratings: Ratings) -> Iterator[Figure]:
+    """Yield the SVD write-up's errors for user-based CF."""
     metrics = _cross_validated(as_model("ubcf_2016"), Given(), ratings)
     for key, published in (("rmse", "4.448626"), ("mae", "3.483096")):
         folds = f"within 2 SD of our folds (SD {metrics[f'{key}_sd']:.3f})"
@@ -93,6 +103,7 @@ def _ubcf(ratings: Ratings) -> Iterator[Figure]:
 
 
 def _content(ratings: Ratings) -> Iterator[Figure]:
+    """Yield the figures of the SVD write-up's content model, with its mistake and without it."""
     yield Figure(SVD_STUDY, "content rank", "33", ContentSVD().fit(ratings).facts()["rank"])
     mended = _ContentCosine().fit(ratings)
     unrated = np.nonzero(ratings.matrix(np.ones(len(ratings))).toarray() == 0)
@@ -106,6 +117,7 @@ def _content(ratings: Ratings) -> Iterator[Figure]:
 
 
 def _gauge(ratings: Ratings) -> Iterator[Figure]:
+    """Yield the Eigentaste paper's errors, with the gauge set given."""
     for name, model, published in (
         ("item means", as_model("item_mean"), "0.203"),
         ("Eigentaste", as_model("eigentaste"), "0.187"),
@@ -125,6 +137,7 @@ class _ContentCosine(Model):
         return self
 
     def cosine_parts(self, given: Ratings, users: np.ndarray, items: np.ndarray) -> tuple[Floats, Floats]:
+        """Return the numerator and the denominator of each cell's cosine."""
         profiles = given.matrix(given.user_centred()) @ self.topics / given.n_items
         norms = np.linalg.norm(profiles, axis=1)[users] * np.linalg.norm(self.topics, axis=1)[items]
         return (profiles @ self.topics.T)[users, items], norms
@@ -138,11 +151,11 @@ class _NearestOnGauge(Model):
     """The paper's rival: the mean rating of the 80 users nearest on the given items, here weighted by closeness."""
 
     def fit(self, train: Ratings) -> "_NearestOnGauge":
-        self.rows = Candidates(train.compact().matrix())
+        self.rows = NeighbourIndex(train.compact().matrix())
         return self
 
     def predict(self, given: Ratings, users: np.ndarray, items: np.ndarray) -> Floats:
-        closeness = self.rows.similarity_to(Candidates(given.matrix()), "msd")
+        closeness = self.rows.similarity_to(NeighbourIndex(given.matrix()), "msd")
         return self.rows.average_for_each_row(closeness, users, items, [Averaging(80)]).means[0]
 
 

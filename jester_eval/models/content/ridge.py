@@ -21,17 +21,20 @@ _PRIOR_RATINGS = 10
 
 
 class Content(Model):
-    """r(u, i) = m(i) + b(u) + w(u) . x(i), where x(i) encodes the item's text, that text's length and its features.
+    """Predicts ratings from the items' texts and features, by ridge regression.
 
+    r(u, i) = m(i) + b(u) + w(u) . x(i), where x(i) encodes the item's text, that text's length and its features.
     m(i) is the item's mean, damped toward a ridge regression of all items' means on x. b(u) is the user's damped mean
-    residual, and w(u) a ridge fit to what that leaves. On an item that nobody has rated, the user is also expected to
-    pick as well as before: b(u) gains the damped mean by which their items beat the regression.
+    residual, and w(u) is a ridge fit to what is left.
+
+    Some users choose items that are better than their features suggest. On an item that nobody has rated they are
+    expected to choose as well again, so there b(u) gains the damped mean by which their items beat the regression.
     """
 
     search_space: ClassVar = {"penalty": "log(1,100)"}
 
     penalty: PositiveFloat = 5.0
-    """On a user's tastes w(u)."""
+    """The ridge penalty on a user's tastes w(u)."""
     embedding: str | Path | None = None
     """A sentence embedding in place of TF-IDF: an ONNX model's name on the Hugging Face hub, or its folder."""
 
@@ -61,10 +64,10 @@ class Content(Model):
 
     def list_scorer(self, given: Ratings) -> Factors:
         offsets, residuals = self._offsets(given)
-        picking = given.user_means(self.surplus[given.items], _DAMPING)
+        choice_quality = given.user_means(self.surplus[given.items], _DAMPING)
         tastes = ridge_rows(given.matrix(residuals), self.vectors, self.penalty)
         return Factors(
-            np.column_stack([np.ones(given.n_users), offsets, picking, tastes]),
+            np.column_stack([np.ones(given.n_users), offsets, choice_quality, tastes]),
             np.column_stack([self.means, np.ones(given.n_items), ~self.is_rated, self.vectors]),
         )
 
@@ -80,16 +83,16 @@ class Content(Model):
         return {"dimensions": self.vectors.shape[1], "mean_penalty": self.mean_penalty}
 
     def _offsets(self, given: Ratings) -> tuple[Floats, Floats]:
-        """Each user's b(u), and what m(i) and b(u) leave of each rating."""
+        """Return each user's b(u), and what is left of each rating after m(i) and b(u)."""
         residuals = given.values - self.means[given.items]
         offsets = given.user_means(residuals, _DAMPING)
         return offsets, residuals - given.per_rating(offsets)
 
 
 def _expected_means(train: Ratings, features: Floats) -> tuple[Floats, float]:
-    """Each item's mean by ridge regression, and the penalty, which has the least leave-one-out error.
+    """Predict each item's mean from its features. Also return the ridge penalty, chosen by leave-one-out error.
 
-    Items weigh by their numbers of ratings, as they do in a test's error.
+    An item's weight is its number of ratings, as it is in the error on a test set.
     """
     rated, mean = train.item_counts > 0, train.values.mean()
     shares = train.item_counts[rated] / len(train)

@@ -11,15 +11,17 @@ from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
 from jester_eval.models.content.terms import tf_idf
-from jester_eval.models.factors.svd import Truncated
+from jester_eval.models.factors.svd import TruncatedSVDModel
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
 from jester_eval.models.pictures import Picture, WordLists
 from jester_eval.models.scorers import Factors
 
 
-class ContentSVD(Truncated):
-    """r(u, i) = bias(u, i) + w(u) . t(i), where w(u) is a ridge fit to u's residuals from the bias model.
+class ContentSVD(TruncatedSVDModel):
+    """Corrects the bias model by the user's taste for the topics of the items' texts.
+
+    r(u, i) = bias(u, i) + w(u) . t(i), where w(u) is a ridge fit to u's residuals from the bias model.
 
     t(i) is item i's topic vector at unit length: its row of the truncated SVD of the texts' TF-IDF.
     """
@@ -34,7 +36,7 @@ class ContentSVD(Truncated):
 
     def fit(self, train: Ratings) -> Self:
         spectrum, self.topics = _topics(_texts(train), self.rank, self.share)
-        self.keep(spectrum)
+        self.keep_spectrum(spectrum)
         self.bias = Bias().fit(train)
         return self
 
@@ -61,7 +63,7 @@ class ContentSVD(Truncated):
 
 @lru_cache(maxsize=1)
 def _topics(texts: tuple[str, ...], rank: int | None, share: float) -> tuple[Spectrum, Floats]:
-    """No rating enters, so all folds share one result."""
+    """Return the SVD of the texts' TF-IDF, and each item's topic vector. It reads no rating, so folds can share it."""
     weights, terms = tf_idf(texts)
     if not len(terms):
         raise UserError("The item texts hold no words of 3 letters or more. Check data.texts.")

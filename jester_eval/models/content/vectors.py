@@ -23,13 +23,13 @@ _CATEGORY_WEIGHT = 0.5
 
 
 def prepare(features: Features, embedding: str | Path | None = None) -> None:
-    """Fetch the embedding, or say why that fails."""
+    """Download the embedding model and embed the texts, so that a failure comes before any work."""
     if embedding and features.joined_texts and any(features.joined_texts):
         embedded(features.joined_texts, str(embedding))
 
 
 def item_information(ratings: Ratings) -> list[str]:
-    """What `encoded` uses of the items, as phrases."""
+    """Name what `encoded` reads of the items, in phrases for a methods section."""
     features = ratings.item_features
     present = {"item features": features.numbers or features.categories, "item texts": any(ratings.texts or ())}
     return [phrase for phrase, is_present in present.items() if is_present]
@@ -37,7 +37,10 @@ def item_information(ratings: Ratings) -> list[str]:
 
 @lru_cache(maxsize=2)
 def encoded(features: Features, count: int, embedding: str | Path | None = None) -> Floats:
-    """`count` rows x at most `MOST_DIMENSIONS`, centred. No rating enters, so all folds share one result."""
+    """Return a centred vector of at most `MOST_DIMENSIONS` numbers for each of the `count` users or items.
+
+    It reads no rating, so all folds can share one result.
+    """
     parts = [_number(column) for column in features.numbers.values()]
     parts += [_CATEGORY_WEIGHT * _shared_columns(_memberships(column)) for column in features.categories.values()]
     if (texts := features.joined_texts) and any(texts):
@@ -53,7 +56,7 @@ def encoded(features: Features, count: int, embedding: str | Path | None = None)
 
 
 def _number(column: Floats) -> Floats:
-    """A yes or no stays as it is. Others become normal scores, so that neither units nor outliers matter."""
+    """Encode a numeric column. One with over two values goes by its ranks, so that units and outliers do not matter."""
     known = np.isfinite(column)
     levels, which, counts = np.unique(column[known], return_inverse=True, return_counts=True)
     scores = np.zeros((len(column), 1))
@@ -65,6 +68,7 @@ def _number(column: Floats) -> Floats:
 
 
 def _memberships(column: tuple[tuple[str, ...], ...]) -> scipy.sparse.csr_array:
+    """Return a matrix with a column for each category, holding 1 where the row belongs to it."""
     numbers = {name: number for number, name in enumerate(sorted({name for entry in column for name in entry}))}
     cells = [numbers[name] for entry in column for name in entry]
     starts = np.cumsum([0, *map(len, column)])
@@ -77,5 +81,5 @@ def _unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
 
 
 def _shared_columns(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
-    """A word or category that only one row has says nothing of any other."""
+    """Drop the words or categories that only one row has, since they say nothing about any other row."""
     return matrix[:, np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1)]

@@ -16,11 +16,13 @@ from jester_eval.models.scorers import Factors
 from jester_eval.models.variants import SearchSpace
 
 _COMPILED_PAYS_FROM = 100_000
-"""With fewer given ratings, a saved model answers without importing Numba."""
+"""Below this many given ratings NumPy solves for the users, so that a saved model need not import Numba."""
 
 
 class ALS(Model):
-    """r(u, i) = bias(u, i) + p(u) . q(i). A new user's p is one more least-squares step.
+    """Learns a short vector for each user and item, whose dot product corrects the bias model.
+
+    r(u, i) = bias(u, i) + p(u) . q(i). A new user's p is one more least-squares step.
 
     Each step is a ridge fit of the residuals from the bias model, scaled to unit variance, with a penalty of
     `regularization` for each rating of the user or item.
@@ -59,7 +61,7 @@ class ALS(Model):
         return Factors(self.tastes(given), self.factors).plus(self.bias.user_offsets(given), item_means)
 
     def tastes(self, given: Ratings) -> Floats:
-        """Each user's p."""
+        """Return each user's vector p, fitted to their given ratings."""
         residuals = given.matrix(self.bias.residuals(given))
         if len(given) < _COMPILED_PAYS_FROM:
             return ridge_rows(residuals, self.factors, self.regularization * given.user_counts)

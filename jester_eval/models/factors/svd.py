@@ -23,21 +23,19 @@ from jester_eval.models.scorers import Factors
 from jester_eval.models.variants import SearchSpace, predict_in_groups, settings_but
 
 
-class Truncated(Model):
+class TruncatedSVDModel(Model):
     """A model that keeps the leading singular vectors of some matrix."""
 
     rank: PositiveInt | None = None
-    """Null leaves it to the length rule."""
+    """How many singular vectors to keep. With null, `share` decides."""
     share: Annotated[float, Field(gt=0, le=1)] = 0.8
     """The length rule: the smallest rank whose singular values have this share of the norm of them all."""
 
     def prepare(self, ratings: Ratings) -> None:
         load_libraries(min(ratings.n_users, ratings.n_items), self.rank)
 
-    def truncate(self, matrix: scipy.sparse.csr_array) -> None:
-        self.keep(truncated_svd(matrix, self.rank, self.share))
-
-    def keep(self, spectrum: Spectrum) -> None:
+    def keep_spectrum(self, spectrum: Spectrum) -> None:
+        """Store the decomposition, and tell the user if it stopped short of the share that they asked for."""
         self.vectors, self.singular_values, self.length = spectrum.vectors, spectrum.singular_values, spectrum.length
         kept = self.facts()
         if self.rank is None and kept["length_share"] < self.share - 1e-6:
@@ -59,21 +57,27 @@ class Truncated(Model):
         return [Curve("Singular values", "rank", "singular value", values, marks, caption)]
 
 
-class RatingSVD(Truncated):
-    """A subclass says which matrix to factor, and how a user's given ratings become factors."""
+class RatingSVD(TruncatedSVDModel):
+    """A truncated SVD of the ratings.
+
+    A subclass says which matrix to decompose, and how a user's given ratings become that user's factors.
+    """
 
     search_space: ClassVar[SearchSpace] = {"rank": [2, 3, 5, 7, 10, 15, 20, 35]}
 
     def centre(self, train: Ratings) -> scipy.sparse.csr_array:
-        """Learn what is taken off the ratings, and return the matrix to factor."""
+        """Learn the means or biases to subtract from the ratings, and return the matrix to decompose."""
         raise NotImplementedError
 
     def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
-        """Do the work that no rank changes, and return the rest: a function of a copy that keeps fewer vectors."""
+        """Return a function that gives the factors of the users in `given`, for this model or a copy of lower rank.
+
+        The work that does not depend on the rank is done here, once, so that tuning can try many ranks cheaply.
+        """
         raise NotImplementedError
 
     def fit(self, train: Ratings) -> Self:
-        self.truncate(self.centre(train.compact()))
+        self.keep_spectrum(truncated_svd(self.centre(train.compact()), self.rank, self.share))
         return self
 
     def list_scorer(self, given: Ratings) -> Factors:
@@ -86,6 +90,8 @@ class RatingSVD(Truncated):
     def predict_variants(
         cls, variants: Sequence[Self], train: Ratings, given: Ratings, users: Ints, items: Ints
     ) -> Iterator[Floats]:
+        """Decompose once at the highest rank, and predict for each variant from the leading vectors."""
+
         def predict_group(group: list[Self]) -> Iterator[Floats]:
             widest = max(group, key=lambda variant: variant.rank or variant.share).replace().fit(train)
             factors_of, dots = widest.fold_in(given), CellDots(users, items, given.n_users, given.n_items)
@@ -102,13 +108,16 @@ class RatingSVD(Truncated):
 
         return predict_in_groups(variants, key, predict_group)
 
-    def _projection(self, tastes: Floats, user_means: Floats, is_rated: Bools) -> Callable[[Self], Factors]:
+    def projection_factors(self, tastes: Floats, user_means: Floats, is_rated: Bools) -> Callable[[Self], Factors]:
+        """Return `fold_in`'s function for users who were projected onto the vectors. Unrated items get no answer."""
         gaps = np.where(is_rated, 0.0, np.nan)
         return lambda model: Factors(tastes[:, : model.vectors.shape[1]], model.vectors).plus(user_means, gaps)
 
 
 class SVD(RatingSVD):
-    """r(u) = mean(u) + x(u) V V', where x(u) is u's centred ratings with 0 in the missing cells.
+    """Predicts by projecting a user's centred ratings onto the leading singular vectors.
+
+    r(u) = mean(u) + x(u) V V', where x(u) is u's centred ratings with 0 in the missing cells.
 
     V holds the leading right singular vectors of the training users' x.
     """
@@ -118,11 +127,15 @@ class SVD(RatingSVD):
         return train.matrix(train.user_centred())
 
     def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
-        return self._projection(given.matrix(given.user_centred()) @ self.vectors, given.user_means(), self.rated)
+        return self.projection_factors(
+            given.matrix(given.user_centred()) @ self.vectors, given.user_means(), self.rated
+        )
 
 
 class RidgeSVD(RatingSVD):
-    """r(u, i) = mean(i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals alone.
+    """An SVD that fits a new user to the ratings that they gave, and ignores the missing ones.
+
+    r(u, i) = mean(i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals alone.
 
     This is probabilistic PCA (Tipping and Bishop, 1999). The penalty is the noise variance: the mean variance along
     the discarded directions. f(i) is item i's singular vectors, each scaled to its variance above the noise.
@@ -152,7 +165,9 @@ class RidgeSVD(RatingSVD):
 
 
 class BiasedSVD(RatingSVD):
-    """r(u, i) = bias(u, i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals from the bias model.
+    """Corrects the bias model by an SVD of its errors.
+
+    r(u, i) = bias(u, i) + w(u) . f(i), where w(u) is a ridge fit to u's given residuals from the bias model.
 
     f(i) is item i's row of V S in the SVD of the training residuals, with 0 in the missing cells. It is scaled
     so that, untruncated, its squared length would be 1 on average.

@@ -8,14 +8,22 @@ import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 
+DENSE_FROM = 0.15
+"""From this share of filled cells, the search is quicker on a dense copy of the matrix."""
+
 
 class Averaging(NamedTuple):
-    """sum of weight * value / (sum of weights + damping) over the k nearest; NaN if fewer than `min_count`."""
+    """How to average the k nearest neighbours: `sum(weight * value) / (sum(weight) + damping)`."""
 
     k: int | None
-    """None takes all."""
+    """None takes all neighbours."""
     damping: float = 0.0
     min_count: int = 1
+    """With fewer neighbours than this, the average is NaN."""
+
+    def at_most(self, available: int) -> "Averaging":
+        """Return the same averaging, with k no larger than the number of neighbours that there can be."""
+        return self._replace(k=min(self.k or available, available))
 
 
 @dataclass(frozen=True)
@@ -23,11 +31,12 @@ class Weights:
     """How near each row is to each candidate, worked out for a block of rows at a time."""
 
     block: Callable[[Ints], Any]
-    """Those rows x candidates: an array with NaN where a weight is undefined, or a CSR matrix without those."""
+    """Computes the weights of some rows: an array with NaN where there is no weight, or else a CSR matrix."""
     overlaps: Ints | None = None
-    """Only with CSR matrices: for each row, a bound on its entries."""
+    """If `block` gives CSR matrices, the most entries that each row can have. Otherwise None."""
 
     def dense(self, rows: Ints) -> Floats:
+        """Return the weights of those rows as an array, with NaN where there is no weight."""
         block = self.block(rows)
         if self.overlaps is None:
             return block
@@ -36,7 +45,7 @@ class Weights:
         return dense
 
     def from_0_to_1(self) -> Self:
-        """Cosines as recommenderlab weights them: (1 + cosine) / 2."""
+        """Map cosines onto 0 to 1 by (1 + cosine) / 2, as recommenderlab does."""
 
         def changed(rows: Ints) -> Any:
             block = self.block(rows)
@@ -47,8 +56,11 @@ class Weights:
 
         return replace(self, block=changed)
 
-    def with_own(self, own_candidates: Ints, weight: float) -> Self:
-        """`own_candidates[row]` is the candidate that is the row itself, or -1. A weight of NaN leaves it out."""
+    def with_self_weight(self, own_candidates: Ints, weight: float) -> Self:
+        """Set the weight of each row to itself. A weight of NaN keeps a row from being its own neighbour.
+
+        `own_candidates[row]` is the candidate that is the row itself, or -1 if there is none.
+        """
 
         def changed(rows: Ints) -> Any:
             block, own = self.block(rows), own_candidates[rows]

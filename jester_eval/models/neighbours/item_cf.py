@@ -13,31 +13,37 @@ from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks, in_threads
 from jester_eval.models.kernels.neighbour_types import Averaging, Weights
 from jester_eval.models.kernels.products import column_cosines, with_data
-from jester_eval.models.neighbours.base import Neighbourhood, without_noise
+from jester_eval.models.neighbours.base import Neighbourhood, without_rounding_error
 from jester_eval.models.pictures import HeatMap, Picture
 from jester_eval.models.scorers import Scorer
 from jester_eval.models.variants import SearchSpace
 
 _MOST_KEPT_SIMILARITIES = 125_000_000
-"""1 GB. Beyond it, lists are made cell by cell."""
+"""This many similarities take 1 GB. With more, lists are made cell by cell instead."""
 
 
 class ItemNeighbourhood(Neighbourhood):
-    def fit_cosines(self, train: Ratings, deviations: Floats, whole: bool) -> Self:
-        """On a small, dense catalogue BLAS gives all cosines at once. Otherwise each is computed when needed."""
-        from jester_eval.models.kernels.neighbours import Candidates
+    """A neighbourhood model whose similarity is the cosine of two items' centred ratings."""
 
-        matrix = train.matrix(without_noise(deviations, train))
-        self.columns, self.whole = Candidates(matrix.T), whole
+    def fit_cosines(self, train: Ratings, deviations: Floats, whole: bool) -> Self:
+        """Set up the cosines of the items' `deviations`, over all users if `whole` and otherwise over co-raters.
+
+        For a small, dense catalogue they are all computed now. Otherwise each is computed when it is needed.
+        """
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
+
+        matrix = train.matrix(without_rounding_error(deviations, train))
+        self.columns, self.whole = NeighbourIndex(matrix.T), whole
         at_once = self.columns.is_dense and train.n_items**2 <= BLOCK_CELLS
         self.cosines = column_cosines(matrix, whole) if at_once else None
         return self
 
     def similarities(self, items: Ints) -> Floats:
-        """Those items against all items."""
+        """Return the similarity of each of those items to every item."""
         return self.weights().dense(items)
 
     def weights(self) -> Weights:
+        """Return the items' similarities in the form that the neighbour search takes."""
         if self.cosines is not None:
             return Weights(self.cosines.__getitem__)
         return self.columns.similarity_to(self.columns, "whole_cosine" if self.whole else "cosine")
@@ -53,7 +59,9 @@ class ItemNeighbourhood(Neighbourhood):
 
 
 class ItemCF(ItemNeighbourhood):
-    """r(u, i) = sum of s(i, j) r(u, j) / (sum of s(i, j) + damping), over the nearest items j that u rated.
+    """Predicts a rating from the user's own ratings of similar items.
+
+    r(u, i) = sum of s(i, j) r(u, j) / (sum of s(i, j) + damping), over the nearest items j that u rated.
 
     s is the cosine of two whole item-centred columns, in which a missing cell counts 0.
     """
@@ -78,16 +86,16 @@ class ItemCF(ItemNeighbourhood):
         return Averaging(self.neighbours, self.damping)
 
     def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
         floor = -np.inf if self.negative else 0.0
-        rated = Candidates(given.matrix().T)
+        rated = NeighbourIndex(given.matrix().T)
         averages = rated.average_for_each_cell(self.weights(), items, users, averagings, self.offsets, floor)
         offsets = self.offsets[items]
         return (offsets + means for means in averages.means)
 
     def list_scorer(self, given: Ratings) -> Scorer | None:
-        """Without a limit on the neighbours, both sums are products with the similarities of the given items."""
+        """Score whole rows by two matrix products, which is possible when every rated item is a neighbour."""
         sources = np.flatnonzero(given.item_counts)
         if self.neighbours or self.negative or len(sources) * given.n_items > _MOST_KEPT_SIMILARITIES:
             return None

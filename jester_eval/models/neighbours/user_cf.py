@@ -11,14 +11,15 @@ from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
 from jester_eval.models.kernels.neighbour_types import Averaging
-from jester_eval.models.neighbours.base import Neighbourhood, without_noise
+from jester_eval.models.neighbours.base import Neighbourhood, without_rounding_error
 from jester_eval.models.variants import SearchSpace
 
 
 class UserCF(Neighbourhood):
-    """Surprise's KNNWithMeans: r(u, i) = mean(u) + the weighted mean of r(v, i) - mean(v).
+    """Predicts a rating from those of similar users, as Surprise's KNNWithMeans does.
 
-    v runs over the users most similar to u among those who rated i. Only positive similarities count.
+    r(u, i) = mean(u) + the weighted mean of r(v, i) - mean(v), where v runs over the users most similar to u among
+    those who rated i. Only positive similarities count.
     """
 
     search_space: ClassVar[SearchSpace] = {"neighbours": [25, 50, 100, 200], "similarity": ["cosine", "pearson", "msd"]}
@@ -50,7 +51,9 @@ class UserCF(Neighbourhood):
 
 
 class BiasedUserCF(Neighbourhood):
-    """r(u, i) = bias(u, i) + sum of s(u, v) e(v, i) / (sum of s(u, v) + damping), as in Koren (2008).
+    """Corrects the bias model by its errors on similar users.
+
+    r(u, i) = bias(u, i) + sum of s(u, v) e(v, i) / (sum of s(u, v) + damping), as in Koren (2008).
 
     e is the residual from the bias model, and s the cosine of two whole rows of e, in which a missing cell
     counts 0. v runs over the users most similar to u among those who rated i. Only positive similarities count.
@@ -62,19 +65,19 @@ class BiasedUserCF(Neighbourhood):
     damping: NonNegativeFloat = 1.0
 
     def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
         self.bias, train = Bias().fit(train), self.sampled(train).compact()
-        self.rows = Candidates(train.matrix(without_noise(self.bias.residuals(train), train)))
+        self.rows = NeighbourIndex(train.matrix(without_rounding_error(self.bias.residuals(train), train)))
         return self
 
     def averaging(self) -> Averaging:
         return Averaging(self.neighbours, self.damping)
 
     def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
-        queries = Candidates(given.matrix(without_noise(self.bias.residuals(given), given)))
+        queries = NeighbourIndex(given.matrix(without_rounding_error(self.bias.residuals(given), given)))
         weights = self.rows.similarity_to(queries, "whole_cosine")
         averages = self.rows.average_for_each_cell(weights, users, items, averagings, np.zeros(self.rows.count))
         baseline = self.bias.predict(given, users, items)

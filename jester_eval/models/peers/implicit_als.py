@@ -19,10 +19,11 @@ from jester_eval.models.variants import SearchSpace
 
 
 class ImplicitALS(Ranker):
-    """score(u, i) = p(u) . q(i), fitted by the implicit library to 1 in the liked cells and 0 in all others.
+    """Weighted matrix factorisation of the likes, fitted by the implicit library.
 
-    A liked cell weighs 1 + alpha, or 1 + alpha log2(1 + count) for implicit feedback, and any other weighs 1.
-    Each user's p is solved from their given ratings. A user who liked no known item gets the most liked.
+    score(u, i) = p(u) . q(i) is fitted to 1 in the liked cells and to 0 in all others. A liked cell has the weight
+    1 + alpha, or 1 + alpha log2(1 + count) for implicit feedback, and any other cell has the weight 1. Each user's p
+    is solved from their given ratings. A user who liked no known item gets the most liked items.
     """
 
     search_space: ClassVar[SearchSpace] = {
@@ -58,6 +59,7 @@ class ImplicitALS(Ranker):
         return Factors(np.column_stack([tastes, liked.user_counts == 0]), np.column_stack([self.factors, popularity]))
 
     def _confidences(self, liked: Ratings) -> scipy.sparse.csr_matrix:
+        """Return the weight of each liked cell, in the matrix type that the library takes."""
         strengths = np.log2(1 + liked.values) if self.liked_from is None else np.ones(len(liked))
         return scipy.sparse.csr_matrix(liked.matrix((1 + self.alpha * strengths).astype(np.float32)), copy=True)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.factors.svd import RatingSVD
 from jester_eval.models.kernels.neighbour_types import Averaging
-from jester_eval.models.neighbours.base import Neighbourhood, without_noise
+from jester_eval.models.neighbours.base import Neighbourhood, without_rounding_error
 from jester_eval.models.neighbours.item_cf import ItemNeighbourhood
 from jester_eval.models.scorers import Factors
 from jester_eval.models.variants import SearchSpace
@@ -49,6 +50,10 @@ class IBCF(ItemNeighbourhood):
 
     neighbours: PositiveInt = 30
 
+    def prepare(self, ratings: Ratings) -> None:
+        super().prepare(ratings)
+        import_module("jester_eval.models.kernels.row_averages")
+
     def fit(self, train: Ratings) -> Self:
         train = self.sampled(train).compact()
         return self.fit_cosines(train, train.user_centred(), whole=False)
@@ -57,10 +62,10 @@ class IBCF(ItemNeighbourhood):
         return Averaging(self.neighbours)
 
     def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
-        weights = self.weights().from_0_to_1().with_own(np.arange(given.n_items), np.nan)
-        deviations, user_means = Candidates(given.matrix(given.user_centred()).T), given.user_means()[users]
+        weights = self.weights().from_0_to_1().with_self_weight(np.arange(given.n_items), np.nan)
+        deviations, user_means = NeighbourIndex(given.matrix(given.user_centred()).T), given.user_means()[users]
         return (
             user_means + means for means in deviations.average_for_each_row(weights, items, users, averagings).means
         )
@@ -77,13 +82,17 @@ class UBCF(Neighbourhood):
 
     neighbours: PositiveInt = 25
     whole_rows: bool = False
-    """The rule of 2016: a missing cell is a deviation of 0, both in the cosine and in the mean."""
+    """As recommenderlab did in 2016: a missing cell is a deviation of 0, both in the cosine and in the mean."""
+
+    def prepare(self, ratings: Ratings) -> None:
+        super().prepare(ratings)
+        import_module("jester_eval.models.kernels.row_averages")
 
     def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
-        train = _with_two_or_more(self.sampled(train)).compact()
-        self.rows = Candidates(train.matrix(without_noise(train.user_centred(), train)))
+        train = _without_lone_ratings(self.sampled(train)).compact()
+        self.rows = NeighbourIndex(train.matrix(without_rounding_error(train.user_centred(), train)))
         self.row_of = {user: row for row, user in enumerate(train.user_ids.tolist())}
         return self
 
@@ -91,22 +100,24 @@ class UBCF(Neighbourhood):
         return Averaging(self.neighbours)
 
     def predict_each(self, averagings: list[Averaging], given: Ratings, users: Ints, items: Ints) -> Iterator[Floats]:
-        from jester_eval.models.kernels.neighbours import Candidates
+        from jester_eval.models.kernels.neighbours import NeighbourIndex
 
-        given = _with_two_or_more(given)
-        queries = Candidates(given.matrix(without_noise(given.user_centred(), given)))
+        given = _without_lone_ratings(given)
+        queries = NeighbourIndex(given.matrix(without_rounding_error(given.user_centred(), given)))
         if self.whole_rows:
             weights = self.rows.similarity_to(queries, "whole_cosine")
         else:
             weights = self.rows.similarity_to(queries, "cosine").from_0_to_1()
-        weights = weights.with_own(np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()]), np.nan)
-        averages = self.rows.average_for_each_row(weights, users, items, averagings, missing_counts=self.whole_rows)
+        weights = weights.with_self_weight(
+            np.array([self.row_of.get(user, -1) for user in given.user_ids.tolist()]), np.nan
+        )
+        averages = self.rows.average_for_each_row(weights, users, items, averagings, missing_is_zero=self.whole_rows)
         user_means = given.user_means()[users]
         return (user_means + means for means in averages.means)
 
 
-def _with_two_or_more(ratings: Ratings) -> Ratings:
-    """A lone rating is centred to 0, and so has no cosine with anyone."""
+def _without_lone_ratings(ratings: Ratings) -> Ratings:
+    """Drop the users who have one rating. It is 0 once it is centred, so they have no cosine with anyone."""
     is_lone = ratings.user_counts == 1
     return ratings.subset(~ratings.per_rating(is_lone)) if is_lone.any() else ratings
 
@@ -128,4 +139,6 @@ class ImputedSVD(RatingSVD):
 
     def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
         deviations = given.matrix(given.user_centred() - self.fill[given.items])
-        return self._projection(deviations @ self.vectors + self.fill @ self.vectors, given.user_means(), self.rated)
+        return self.projection_factors(
+            deviations @ self.vectors + self.fill @ self.vectors, given.user_means(), self.rated
+        )

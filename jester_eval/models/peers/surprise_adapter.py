@@ -25,24 +25,29 @@ _LARGEST_WHOLE_RATING = 1e6
 
 
 class SurpriseModel(Model):
-    """Where Surprise would quietly answer with a mean, this returns NaN, so that it counts as a gap."""
+    """Fits one of Surprise's algorithms and asks it for each cell.
+
+    Where Surprise would quietly answer with a mean, this returns NaN, so that the cell counts as a gap.
+    """
 
     folds_in: ClassVar[bool] = False
     surprise_class: ClassVar[str]
     divergence_remedy: ClassVar[str] = ""
 
-    def build(self) -> Any:
+    def make_algorithm(self) -> Any:
+        """Return Surprise's unfitted algorithm, with this model's settings."""
         arguments = self.values()
         del arguments["name"]
         if "seed" in arguments:
             arguments["random_state"] = arguments.pop("seed")
         return getattr(import_module("surprise"), self.surprise_class)(**arguments)
 
-    def units(self, low: float, high: float) -> tuple[float, float]:
-        """Surprise sees rating * factor + shift. Returns the factor and the shift for a scale."""
+    def rescaling(self, low: float, high: float) -> tuple[float, float]:
+        """Return the factor and the shift for this rating scale. Surprise is given rating * factor + shift."""
         return 1.0, 0.0
 
     def has_answer(self, user: int, item: int, details: dict[str, Any]) -> bool:
+        """Whether Surprise's estimate comes from the algorithm, and is not its fallback."""
         return self.trainset.knows_user(user) and self.trainset.knows_item(item)
 
     def prepare(self, ratings: Ratings) -> None:
@@ -51,11 +56,11 @@ class SurpriseModel(Model):
         require_memory(_BYTES_PER_RATING * len(ratings), f"Surprise's copy of {len(ratings):,} ratings", remedy)
 
     def fit(self, train: Ratings) -> Self:
-        self.factor, self.shift = self.units(*train.scale)
+        self.factor, self.shift = self.rescaling(*train.scale)
         self.user_numbers = _inner_ids(train.user_counts)
         self.item_numbers = _inner_ids(train.item_counts)
         self.trainset = self._trainset(train)
-        self.fitted = self.build().fit(self.trainset)
+        self.fitted = self.make_algorithm().fit(self.trainset)
         if self.divergence_remedy and self._has_diverged():
             raise UserError(f"{self.label} diverged: its parameters grew without bound. {self.divergence_remedy}")
         return self
@@ -95,12 +100,12 @@ class SurpriseModel(Model):
 
 
 def _inner_ids(counts: Ints) -> Ints:
-    """Surprise numbers only those with ratings. It does not know -1."""
+    """Number the users or items that have ratings from 0, as Surprise does. The others get -1."""
     return np.where(counts > 0, np.cumsum(counts > 0) - 1, -1)
 
 
 def _as_stars(low: float, high: float) -> tuple[float, float]:
-    """The factor and shift onto 1 to 5, which Surprise's step sizes, penalties and starting values assume."""
+    """Return the factor and the shift that map a scale onto 1 to 5, which Surprise's default settings assume."""
     if 0 < low <= 2 and 4 <= high <= 5:  # Stars already, perhaps with halves, or with no 1 or no 5 in the data.
         return 1.0, 0.0
     factor = 4 / ((high - low) or 4)
@@ -108,7 +113,7 @@ def _as_stars(low: float, high: float) -> tuple[float, float]:
 
 
 class WithBaselines(SurpriseModel):
-    """The keys of Surprise's `bsl_options`. Baselines are from Koren (2010), "Factor in the Neighbors"."""
+    """An algorithm that uses the user and item biases of Koren (2010). The settings are Surprise's `bsl_options`."""
 
     divergence_remedy: ClassVar[str] = "Lower model.learning_rate, or use model.method=als."
 
@@ -122,12 +127,16 @@ class WithBaselines(SurpriseModel):
     learning_rate: PositiveFloat = 0.005
 
     def bsl_options(self) -> dict[str, Any]:
+        """Return the settings of the biases as Surprise takes them."""
         options = {key: getattr(self, key) for key in WithBaselines.defaults() if key != "name"}
         return {key: value for key, value in options.items() if value is not None}
 
 
 class SurpriseKNN(WithBaselines):
-    """Baselines matter only to KNNBaseline and to the similarity pearson_baseline."""
+    """Surprise's four nearest-neighbour algorithms.
+
+    The settings of the biases matter only to KNNBaseline and to the similarity pearson_baseline.
+    """
 
     search_space: ClassVar[dict[str, str | list[Any]]] = {
         "k": [10, 20, 40, 80, 160],
@@ -150,16 +159,16 @@ class SurpriseKNN(WithBaselines):
         require_memory(8 * arrays * count**2, f"Stock Surprise k-NN on {count:,} {kind}", remedy)
         super().prepare(ratings)
 
-    def build(self) -> Any:
+    def make_algorithm(self) -> Any:
         options = {key: getattr(self, key) for key in ("user_based", "min_support", "shrinkage")}
         algorithm = getattr(import_module("surprise"), self.algorithm)
         knn = algorithm(k=self.k, min_k=self.min_k, sim_options={"name": self.similarity, **options}, verbose=False)
         knn.bsl_options = self.bsl_options()  # Only KNNBaseline's constructor names it.
         return knn
 
-    def units(self, low: float, high: float) -> tuple[float, float]:
-        """Of the similarities, only 1 / (1 + mean squared difference) depends on the size of a unit."""
-        return _as_stars(low, high) if self.similarity == "msd" else super().units(low, high)
+    def rescaling(self, low: float, high: float) -> tuple[float, float]:
+        """Rescale only under msd, the one similarity that depends on the size of the ratings' unit."""
+        return _as_stars(low, high) if self.similarity == "msd" else super().rescaling(low, high)
 
     def fit(self, train: Ratings) -> Self:
         try:
@@ -193,12 +202,12 @@ class GradientFactors(SurpriseModel):
     reg_qi: NonNegativeFloat | None = None
     seed: NonNegativeInt = 0
 
-    def units(self, low: float, high: float) -> tuple[float, float]:
+    def rescaling(self, low: float, high: float) -> tuple[float, float]:
         return _as_stars(low, high)
 
 
 class SurpriseSVD(GradientFactors):
-    """Koren, Bell and Volinsky (2009), "Matrix Factorization Techniques for Recommender Systems"."""
+    """Surprise's SVD, from Koren, Bell and Volinsky (2009), "Matrix Factorization Techniques"."""
 
     surprise_class: ClassVar[str] = "SVD"
     search_space: ClassVar[dict[str, str | list[Any]]] = {
@@ -214,7 +223,7 @@ class SurpriseSVD(GradientFactors):
 
 
 class SurpriseSVDpp(GradientFactors):
-    """Koren (2008), "Factorization Meets the Neighborhood"."""
+    """Surprise's SVD++, from Koren (2008), "Factorization Meets the Neighborhood"."""
 
     surprise_class: ClassVar[str] = "SVDpp"
     search_space: ClassVar[dict[str, str | list[Any]]] = {
@@ -231,7 +240,7 @@ class SurpriseSVDpp(GradientFactors):
 
 
 class SurpriseNMF(SurpriseModel):
-    """Luo, Zhou, Xia and Zhu (2014), "An Efficient Non-Negative Matrix-Factorization-Based Approach"."""
+    """Surprise's non-negative matrix factorisation, from Luo, Zhou, Xia and Zhu (2014)."""
 
     surprise_class: ClassVar[str] = "NMF"
     divergence_remedy: ClassVar[str] = "Raise model.reg_pu and model.reg_qi, or use model.biased=false."
@@ -254,18 +263,20 @@ class SurpriseNMF(SurpriseModel):
     init_high: PositiveFloat = 1
     seed: NonNegativeInt = 0
 
-    def units(self, low: float, high: float) -> tuple[float, float]:
+    def rescaling(self, low: float, high: float) -> tuple[float, float]:
         return _as_stars(low, high)
 
 
 class WholeNumberModel(SurpriseModel):
-    """Surprise drops the decimals of each rating here. Scaling the ratings up keeps them, and changes nothing else."""
+    """An algorithm for which Surprise drops the decimals of each rating. Scaling the ratings up keeps them."""
 
-    def units(self, low: float, high: float) -> tuple[float, float]:
+    def rescaling(self, low: float, high: float) -> tuple[float, float]:
         return 10.0 ** np.floor(np.log10(_LARGEST_WHOLE_RATING / (max(abs(low), abs(high)) or 1))), 0.0
 
 
 class SurpriseSlopeOne(WholeNumberModel):
+    """Surprise's Slope One, which adds the mean difference between two items' ratings to the user's own."""
+
     surprise_class: ClassVar[str] = "SlopeOne"
 
     def prepare(self, ratings: Ratings) -> None:
@@ -277,6 +288,8 @@ class SurpriseSlopeOne(WholeNumberModel):
 
 
 class SurpriseCoClustering(WholeNumberModel):
+    """Surprise's co-clustering, which predicts from the means of clusters of users and of items."""
+
     surprise_class: ClassVar[str] = "CoClustering"
     search_space: ClassVar[dict[str, str | list[Any]]] = {"n_cltr_u": [1, 2, 3, 5, 8], "n_cltr_i": [1, 2, 3, 5, 8]}
 
@@ -287,9 +300,11 @@ class SurpriseCoClustering(WholeNumberModel):
 
 
 class SurpriseBaseline(WithBaselines):
+    """Surprise's BaselineOnly: the global mean plus a bias for the user and one for the item."""
+
     search_space: ClassVar[dict[str, str | list[Any]]] = {"reg_u": "log(0.3,50)", "reg_i": "log(0.3,50)"}
 
-    def build(self) -> Any:
+    def make_algorithm(self) -> Any:
         return import_module("surprise").BaselineOnly(bsl_options=self.bsl_options(), verbose=False)
 
 
@@ -298,11 +313,11 @@ class SurpriseNormal(SurpriseModel):
 
     seed: NonNegativeInt = 0
 
-    def build(self) -> Any:
+    def make_algorithm(self) -> Any:
         return import_module("surprise").NormalPredictor()
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        """Each cell's draw comes from a hash of its ids and the seed, so the other cells asked do not change it."""
+        """Draw each cell from a hash of its ids and the seed, so that it does not depend on which others are asked."""
         from pandas.util import hash_array
         from scipy.special import ndtri
 
