@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from jester_eval.evaluation.lists import top_lists
-from jester_eval.models import Bias, als, as_model
+from jester_eval.models import Bias, as_model
+from jester_eval.models.factors import als
 from jester_eval.models.kernels import neighbours
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.ridge_loops import RidgeRows
