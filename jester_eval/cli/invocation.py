@@ -82,7 +82,8 @@ class Invocation:
     def compose(self, mode: RunMode) -> DictConfig:
         """Two overrides are added here: the default model for clicks, and a mask for a password from a file."""
         config = self.hydra.compose_config(self.config_name, self.overrides, mode)
-        if OmegaConf.select(config, "data.feedback") == "implicit" and self._takes_default_model(config):
+        feedback, layout = (OmegaConf.select(config, f"data.{key}") for key in ("feedback", "layout"))
+        if (feedback == "implicit" or layout == "sequences") and self._takes_default_model(config):
             self.overrides.insert(0, f"model={default_model(implicit=True)}")
             return self.compose(mode)
         uri = resolved(config.tracking).get("uri") if OmegaConf.is_dict(config.get("tracking")) else None

@@ -6,6 +6,8 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from jester_eval.data.options import escaped
+
 # Hydra would read a run's id such as 123e45 as a number, and refuse a path with brackets or accents.
 _TEXT_KEYS = {
     "out",
@@ -36,6 +38,9 @@ def quoted(key: str, text: str) -> str:
 def protect_text(override: str, sweeping: bool) -> str:
     key, _, value = override.partition("=")
     name = key.lstrip("+")
+    if column := re.fullmatch(r"([+~]*data\.keep\.)(.+)", key):  # Hydra's keys hold no spaces or accents.
+        key = column[1] + escaped(column[2])
+        override = f"{key}={value}" if "=" in override else key
     lists_paths = sweeping and name in _PATH_KEYS and ("," in value or value.startswith("choice("))
     if name in _TEXT_KEYS | _PATH_KEYS and not (lists_paths or value in ("", "null") or _is_quoted(value)):
         return quoted(key, value)

@@ -14,7 +14,7 @@ from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.limits import MAX_BYTES
 
 # Raise this when a change to the readers alters what they give.
-_VERSION = 5
+_VERSION = 6
 LARGE_BYTES = 10_000_000
 """Smaller files are quick to parse, and are not cached."""
 MOST_ENTRIES, MOST_BYTES = 8, 4_000_000_000

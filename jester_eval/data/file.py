@@ -64,7 +64,11 @@ class File(TableOptions, Source):
         from jester_eval.data.reading.load import table_ratings
 
         read = partial(
-            read_table, fewest_columns=2 if self.implicit else 3, delimiter=self.delimiter, encoding=self.encoding
+            read_table,
+            fewest_columns=2 if self.implicit else 3,
+            delimiter=self.delimiter,
+            encoding=self.encoding,
+            whole_lines=self.layout == "sequences",
         )
         table = read(str(self.path), sheet=self.sheet)
         if not self.test:

@@ -1,5 +1,11 @@
-import pytest
+import re
+import shlex
 
+import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import OmegaConf
+
+from jester_eval.cli.overrides import protect_text
 from jester_eval.common.errors import UserError
 from jester_eval.data import File
 
@@ -43,3 +49,18 @@ def cells():
         (ratings.user_ids[user], ratings.item_ids[item]): value
         for user, item, value in zip(ratings.users, ratings.items, ratings.values.tolist(), strict=True)
     }
+
+
+@pytest.fixture(scope="session")
+def offers():
+    """The settings that a message offers, each read as the shell and the command line would read it."""
+    one = r"""(?:"data\.[^"=]+=[^"]*"|data\.[\w.]+=(?:\[[^\]]*\]|[\w.-]*\w))"""
+
+    def settings(text):
+        overrides = [protect_text(word, sweeping=False) for word in shlex.split(text)]
+        config = OmegaConf.create()
+        for override in OverridesParser.create().parse_overrides(overrides):
+            OmegaConf.update(config, override.key_or_group, override.value())
+        return OmegaConf.to_container(config)["data"]
+
+    return lambda message: [settings(text) for text in re.findall(f"{one}(?: {one})*", message)]

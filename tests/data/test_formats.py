@@ -163,8 +163,7 @@ def test_frames_get_the_checks_of_files_and_are_left_as_they_were():
     assert frame.equals(FRAME)
     with pytest.raises(UserError, match="is 5 on row 3"):
         from_frame(frame, scale=(1, 4))
-    with pytest.raises(UserError, match="no user id"):
-        from_frame(frame.assign(user=[7, None, 8]))
+    assert "Skipped 1 rows that have no user id." in from_frame(frame.assign(user=[7, None, 8])).notes
     with pytest.raises(UserError, match="no number"):
         from_frame(frame.assign(rating=[1.0, True, 3.0]))
 

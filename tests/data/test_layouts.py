@@ -109,7 +109,7 @@ def test_an_ambiguous_file_is_refused_and_a_setting_resolves_it(load, refusal, c
         ("user,item,rating\nu1,j1,3,5\nu1,j2,2,5\nu2,j1,4,0\n", "line 2"),
         ("u1,j1,3,5\nu1,j2,2,5\nu2,j1,4,0\n", "decimals"),
         (LONG + "u4,3\n", "line 7"),
-        (LONG + ",j1,3\n", "no user id"),
+        ("user,j1,,j3\nu1,1,2,3\nu2,3,2,1\n", "no item id"),
         ("user,item,rating,rating\nu1,j1,1,2\n", "could both hold the rating"),
         ('user,item,rating,note\nu1,j1,1,"so\nu1,j2,2,ok\nu2,j1,3,"very" good\nu2,j2,4,\n', "quote on line 2"),
         ('user,item,rating\nu1,"j1,1\nu1,j2",2\nu2,j1,3\n', "stray quote"),

@@ -1,4 +1,4 @@
-"""What a table in any layout offers as ratings, in the order of its rows."""
+"""The ratings or interactions that a table holds, before they are checked."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,38 +8,61 @@ import numpy as np
 import pandas as pd
 
 from jester_eval.common.errors import UserError
+from jester_eval.data.ids import IdIndex
 from jester_eval.data.reading.tables import Table
 
 
 @dataclass
 class Cells:
+    """The filled cells of a table in any layout, in the order of its rows, with what reading it has found out."""
+
     tables: list[Table]
-    """One, or a train and a test table."""
+    """One table, or a training table and a test table."""
     frame: pd.DataFrame
-    """user, item, rating, the row in the table, and perhaps time and in_test_file."""
+    """The columns are user, item, rating and row (in the table), and perhaps time and in_test_file."""
     written: Callable[[int], str]
-    """The text of a cell, by its first position in the frame."""
-    wide: bool = False
+    """Returns the text of a cell, given its label in the frame's index."""
+    layout: str = "long"
+    header: list[str] = field(default_factory=list)
+    """The names of the table's columns, which are empty where it has no header."""
+    filters: set[str] = field(default_factory=set)
+    """The keys of `data.keep` that were applied."""
+    day_first: bool | None = None
+    has_clock: bool = True
+    """False where the times only give an order."""
     why_undated: str = ""
     notes: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
+        """The name of the table, or of both, for a message."""
         return " and ".join(table.name for table in self.tables)
 
     @property
     def values(self) -> np.ndarray:
+        """The ratings or amounts. NaN marks an empty cell, and infinity one that holds no number."""
         return self.frame["rating"].to_numpy()
 
+    @property
+    def wide(self) -> bool:
+        """Whether the table has a column for each item or for each user."""
+        return self.layout not in ("long", "sequences")
+
+    @property
+    def unit(self) -> str:
+        """What a note counts. In the long layout, each cell is a row of the table."""
+        return "rows" if self.layout == "long" else "cells"
+
     def described(self, kind: str) -> str:
+        """Describe the users or the items by their number and an example, for a message."""
         names = [*filter(None, self.frame[kind].cat.categories)] or [""]
         return f"{kind}s ({len(names):,}, such as {names[0][:40]!r})"
 
     def drop(self, flagged: Any, note: str = "") -> None:
-        """`note` has a field for their number."""
+        """Remove the flagged cells. If there are any, add the note, with their number in the place of `{}`."""
         if count := np.count_nonzero(flagged):
             self.frame = self.frame[~np.asarray(flagged)]
-            self.notes += [note.format(f"{count:,}")] if note else []
+            self.notes += [note.replace("{}", f"{count:,}", 1)] if note else []
 
     def refuse(self, flagged: Any, problem: str, remedy: str) -> None:
         """Raise a message that counts the flagged cells and shows the first, if there are any."""
@@ -53,13 +76,30 @@ class Cells:
                 f"{value} on {place} (user {cell['user'][:40]!r}, item {cell['item'][:40]!r}). {remedy}"
             )
 
-    def add_test(self, test: "Cells") -> None:
+    def set_order(self, positions: np.ndarray, note: str) -> None:
+        """Give the cells times that say only which of them came first."""
+        self.frame = self.frame.assign(time=positions.astype(np.float64))
+        self.has_clock = False
+        self.notes.append(note)
+
+    def add_test(self, test: "Cells", continues_order: bool) -> None:
+        """Append the cells of a test table. With `continues_order`, its positions count on from the last one here."""
         frames = [self.frame.assign(in_test_file=False), test.frame.assign(in_test_file=True)]
-        ids = {kind: pd.api.types.union_categoricals([frame[kind] for frame in frames]) for kind in ("user", "item")}
-        self.why_undated = self.why_undated or test.why_undated
-        if ("time" in self.frame) != ("time" in test.frame):
-            undated = test if "time" in self.frame else self
-            self.why_undated = self.why_undated or f"{undated.name} has none. Give it a column of times too."
+        if continues_order and len(self.frame):
+            frames[1]["time"] += self.frame["time"].max() + 1
+        ids = {}
+        for kind in ("user", "item"):
+            own, others = (frame[kind].array for frame in frames)
+            spellings = pd.Index(IdIndex(own.categories).respelled(others.categories), dtype=object)
+            ids[kind] = pd.api.types.union_categoricals([own, others.rename_categories(spellings)])
+        if "time" in self.frame and "time" in test.frame and self.has_clock != test.has_clock:
+            frames[1] = frames[1].drop(columns="time")
+            self.why_undated = f"Only one of {self.name} and {test.name} has dates. Give both the same kind of times."
+        elif "time" in self.frame and "time" not in test.frame:
+            has_none = len(test.header) < len(self.header) or not test.why_undated
+            self.why_undated = f"{test.name} has none. Give it a column of times too." if has_none else test.why_undated
         self.frame = pd.concat(frames, join="inner", ignore_index=True).assign(**ids)
+        self.has_clock = self.has_clock or "time" not in self.frame
         self.tables += test.tables
-        self.notes += [f"In {test.name}: {note}" for note in test.notes if note not in self.notes]
+        self.filters |= test.filters
+        self.notes += [f"In {test.name}: {note}" for note in test.notes if note not in self.notes or "Skipped" in note]

@@ -56,7 +56,9 @@ def labels(texts: Sequence[str] | np.ndarray, codes: Ints) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object), validate=False)
 
 
-def numbers(columns: list[pa.ChunkedArray], markers: Sequence[str] = (), decimal_comma: bool = False) -> Floats:
+def numbers(
+    columns: list[pa.ChunkedArray], markers: Sequence[str] = (), decimal_comma: bool = False, yes_and_no: bool = False
+) -> Floats:
     """The columns one after the other. NaN stands for "not rated", and infinity for a cell that is no number."""
     chunks = [chunk for column in columns for chunk in column.chunks]
     # A float32's 3.7 would become 3.7000000477, so it is read through its text.
@@ -66,17 +68,24 @@ def numbers(columns: list[pa.ChunkedArray], markers: Sequence[str] = (), decimal
         for chunk, end in zip(chunks, accumulate(map(len, chunks)), strict=True):
             values[end - len(chunk) : end] = chunk.cast(pa.float64(), safe=False)
     except pa.ArrowException:
-        values = text_numbers(pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks]), markers, decimal_comma)
+        values = text_numbers(
+            pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks]), markers, decimal_comma, yes_and_no
+        )
     for marker in filter(np.isfinite, text_numbers(markers) if markers else ()):
         values[values == marker] = np.nan
     return values
 
 
-def text_numbers(cells: Any, markers: Sequence[str] = (), decimal_comma: bool = True) -> Floats:
+def text_numbers(
+    cells: Any, markers: Sequence[str] = (), decimal_comma: bool = True, yes_and_no: bool = False
+) -> Floats:
     """The same for texts as people type them."""
     codes, distinct = encoded(cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells], pa.string()))
     texts = pd.Series(distinct, dtype=pd.ArrowDtype(pa.string())).fillna("").str.strip().str.lower()
     values = np.where(texts.isin([*NOT_RATED, *map(str.lower, markers)]), np.nan, np.inf)
+    if yes_and_no:
+        values[texts.isin(["true", "yes"]) & np.isinf(values)] = 1
+        values[texts.isin(["false", "no"]) & np.isinf(values)] = 0
     texts = texts.str.replace("\N{MINUS SIGN}", "-")
     valid, comma, grouped = texts.str.fullmatch(_NUMBER), texts.str.contains(","), texts.str.fullmatch(_THOUSANDS)
     # 1,250 is a decimal only where the column's commas are; 1.250 then is not.

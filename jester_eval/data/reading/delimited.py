@@ -20,6 +20,8 @@ UNUSED_DELIMITER = "\x1f"
 _DELIMITERS = ("::", "\t", ";", ",", "|")
 _QUOTED = r'"[^"]*"'
 _SAMPLE = 1 << 20
+_MANY_LENGTHS = 50
+SEQUENCES = "If each line holds a user and then their items, set data.layout=sequences."
 
 
 def delimited_table(name: str, text: str, fewest_columns: int, delimiter: str | None) -> Table:
@@ -37,6 +39,12 @@ def delimited_table(name: str, text: str, fewest_columns: int, delimiter: str | 
     return _uneven_table(name, delimiter + text, delimiter, width) if _lacks_corner(table, text) else table
 
 
+def table_of_lines(name: str, text: str, delimiter: str | None) -> Table:
+    """Return the lines as one column, without cutting them into cells."""
+    lines = pa.chunked_array([text.split("\n")[:-1]], pa.large_string())
+    return Table(name, [lines], delimiter=delimiter or UNUSED_DELIMITER)
+
+
 def _first_lines(text: str) -> list[str]:
     return [*filter(None, re.sub(_QUOTED, "q", text[:_SAMPLE]).split("\n"))][:HEAD_ROWS] or [""]
 
@@ -48,7 +56,7 @@ def _delimiter(lines: list[str], fewest_columns: int) -> str:
         fits[" "] = sum(len(line.split()) >= cells for line in lines) // 2
         if fits[best := max(fits, key=fits.__getitem__)]:
             return best
-    return ","
+    return " " if len(lines) == 1 and " " in lines[0].strip() else ","
 
 
 def _without_padding(text: str, delimiter: str) -> str:
@@ -91,7 +99,10 @@ def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
 
     groups = {width: _parse(text, delimiter, width, set_aside)}
     lengths = np.full(len(groups[width]) + sum(map(len, others.values())), width)
-    limits.require_size(len(lengths), 4 * max([width, *others]), name)
+    longest = max([width, *others])
+    if len(others) > _MANY_LENGTHS and 10 * width < longest:  # A grid for such lines would be huge, and nearly empty.
+        raise UserError(f"The lines of {name} have from {min([width, *others])} to {longest:,} cells. {SEQUENCES}")
+    limits.require_size(len(lengths), 4 * longest, name)
     for length, rows in others.items():
         groups[length], lengths[list(rows)] = _parse("".join(rows.values()), delimiter, length, set_aside), length
     cells = pa.concat_tables([groups[length] for length in sorted(groups)], promote_options="default")

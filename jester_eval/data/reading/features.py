@@ -14,7 +14,7 @@ from jester_eval.data.features import Features
 from jester_eval.data.reading.feature_types import typed_feature, years_in_titles
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
 from jester_eval.data.reading.keyed import find_key
-from jester_eval.data.reading.tables import Table, extent
+from jester_eval.data.reading.tables import Table
 
 _GENRES = "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror"
 _GENRES += " Musical Mystery Romance Sci-Fi Thriller War Western"
@@ -33,7 +33,7 @@ def table_features(table: Table, kind: str, ids: Ids, chosen: str | None = None)
     if not any(keyed.names) and len(known := _KNOWN_HEADERS.get(Path(table.name).name, [])) == len(keyed.names):
         keyed = replace(keyed, names=known)
     if keyed.key_is_named:
-        table.require_even(keyed.start, 0, extent(keyed.names))
+        table.require_even(keyed.start, 0, table.width(keyed.start - 1))
     has_index = any(keyed.names) and is_unnamed(keyed.names[0])
     rows = keyed.rows([column for column in range(has_index, len(keyed.names)) if column != keyed.key], set(ids))
     typed: dict[str, Features | str] = {}

@@ -21,7 +21,7 @@ from jester_eval.common.errors import UserError, describe
 from jester_eval.data.reading import limits
 from jester_eval.data.reading.archives import ZIP, locate, parts, unpack
 from jester_eval.data.reading.columns import arrow_column
-from jester_eval.data.reading.delimited import delimited_table
+from jester_eval.data.reading.delimited import delimited_table, table_of_lines
 from jester_eval.data.reading.tables import Table, arrow_file, frame_table, one_table
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Undecodable bytes get a message of ours.
@@ -57,7 +57,9 @@ def read_table(
     sheet_setting: str = "data.sheet",
     delimiter: str | None = None,
     encoding: str | None = None,
+    whole_lines: bool = False,
 ) -> Table:
+    """Read a file, or a folder of parts, as a table. With `whole_lines`, a text's lines are not cut into cells."""
     name = str(path)
     with readable(name):
         file = locate(path)[0]
@@ -77,8 +79,12 @@ def read_table(
         del content
         if text.startswith("%%MatrixMarket"):
             return _matrix_market(name, text)
-        is_json = re.match(r'\s*\{\s*"', text)
-        table = _json_lines(name, text) if is_json else delimited_table(name, text, fewest_columns, delimiter)
+        if re.match(r'\s*\{\s*"', text):
+            table = _json_lines(name, text)
+        elif whole_lines:
+            table = table_of_lines(name, text, delimiter)
+        else:
+            table = delimited_table(name, text, fewest_columns, delimiter)
         table.notes += notes
         return table
 

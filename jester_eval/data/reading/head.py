@@ -24,9 +24,11 @@ class Head:
         self.chosen = {"user": options.user_column, "item": options.item_column, "rating": options.rating_column}
         self.needed = {"user", "item"} if options.implicit else {"user", "item", "rating"}
         self.top = self._top()
-        self.first, self.known = table.head[self.top], self._roles_in(table.head[self.top])
+        self.first, self.named_roles = table.head[self.top], self._roles_in(table.head[self.top])
         self.cells = np.array([cells for row, cells in table.head.items() if row >= self.top], dtype=object)
-        self.values = text_numbers(self.cells.ravel(), options.markers).reshape(self.cells.shape)
+        self.values = text_numbers(self.cells.ravel(), options.markers, yes_and_no=options.implicit).reshape(
+            self.cells.shape
+        )
         self.is_word = np.isinf(self.values)
         filled = (self.cells != "").any(axis=0)
         self.used = [c for c in range(len(filled)) if filled[c] or (table.ids(c, self.top + 1) != "").any()]
@@ -68,14 +70,14 @@ class Head:
         return is_enough and min(agrees.mean(), telling.mean()) >= _MOST
 
     @cached_property
-    def second_row(self) -> str:
+    def repeated_user(self) -> str:
         """Where the column of users first names one again, in words. Empty if it never does."""
         column, *_ = headers.find(self.first, "user", self.options.user_column) or self.used
-        start = self.top + self.has_header(self.known)
+        start = self.top + self.has_header(self.named_roles)
         for length in (_MANY_ROWS, None):  # The start of a large table usually settles it.
             ids = pd.Series(self.table.ids(column, start, length))
             again = ids[ids.duplicated() & (ids != "")]
-            is_constant = ids[ids != ""].nunique() == 1 and not self.known  # Then it holds no users.
+            is_constant = ids[ids != ""].nunique() == 1 and not self.named_roles  # Then it holds no users.
             if len(again) and not is_constant:
                 return f"{again.iloc[0]!r} has a second row on {self.table.place(start + again.index[0])}"
         return ""

@@ -27,7 +27,7 @@ _ITEMS = "movie|joke|product|book|film|song|track|article|game|anime|business|re
 NAMES = {
     "user": [*_spellings("user", _USERS, "uid"), "session(id)?"],
     "item": [
-        *_spellings("item", _ITEMS, "iid|isbn|asin|sku"),
+        *_spellings("item", _ITEMS, "iid|isbn|asin|sku|stockcode"),
         "title",
         "parentasin|(artist|page|video)id",
         "artist|page|video",
@@ -94,11 +94,22 @@ def column_of(table: Table, header: list[str], role: str, chosen: str | None) ->
         )
     if found or chosen is None:
         return found[0] if found else None
-    if chosen.isdecimal() and 1 <= int(chosen) <= len(header):
-        return int(chosen) - 1
+    if (column := chosen_column(header, chosen)) is not None:
+        return column
+    raise UserError(f"{setting}={chosen} is no column of {table.name}. {column_hint(header, chosen)}")
+
+
+def chosen_column(header: list[str], chosen: str) -> int | None:
+    """Return the column that the user means by a name or by a position from 1, or None if there is none."""
+    if found := find(header, "", chosen):
+        return found[0]
+    return int(chosen) - 1 if chosen.isdecimal() and 1 <= int(chosen) <= len(header) else None
+
+
+def column_hint(header: list[str], chosen: str) -> str:
+    """Return the remedy for a name or a position that fits no column."""
     names = [shown([cell]) for cell in header[:30] if cell]
-    hint = suggest(chosen, names) if names else f"Give a position from 1 to {len(header)}."
-    raise UserError(f"{setting}={chosen} is no column of {table.name}. {hint}")
+    return suggest(chosen, names) if names else f"Give a position from 1 to {len(header)}."
 
 
 def shown(cells: list[str]) -> str:

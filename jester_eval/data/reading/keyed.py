@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jester_eval.common.errors import UserError
+from jester_eval.data.ids import IdIndex
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.columns import text_numbers
 from jester_eval.data.reading.tables import Table
@@ -28,7 +29,7 @@ class Keyed:
         table, kind = self.table, self.kind
         frame = pd.DataFrame({c: table.ids(c, self.start) for c in (self.key, *columns)}).astype(object)
         frame = frame[(frame[self.key] != "") & (frame[columns] != "").any(axis=1)].drop_duplicates()
-        keys = frame.pop(self.key)
+        keys = pd.Series(IdIndex(list(ids)).respelled(frame.pop(self.key).tolist()), frame.index, dtype=object)
         if len(again := keys[keys.duplicated() & keys.isin(ids)]):
             raise UserError(
                 f"In {table.name}, {kind} {again.iloc[0]!r} has a second, different row on "
@@ -45,11 +46,12 @@ class Keyed:
 def find_key(table: Table, kind: str, ids: set[str], chosen: str | None = None) -> Keyed:
     """By a usual name, or else by holding the most of the ids. `chosen` is what the ratings call the column."""
     columns = list(zip(*table.head.values(), strict=True))
-    matches = [len(ids.intersection(cells)) for cells in columns]
+    index = IdIndex(list(ids))
+    matches = [np.count_nonzero(index.positions(set(cells)) >= 0) for cells in columns]
     widest = max(sum(map(bool, cells)) for cells in table.head.values())
     best, start, names = matches.index(max(matches)), 0, [""] * len(columns)
     for row, cells in headers.candidates(table):
-        if cells[best] in ids and not table.names:
+        if cells[best] in index and not table.names:
             break
         found = headers.find(cells, kind, chosen) or headers.find(cells, kind)
         found = [column for column in found if matches[column] or not matches[best]] or headers.find(cells, kind, "id")

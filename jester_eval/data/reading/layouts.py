@@ -6,16 +6,19 @@ import numpy as np
 
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
+from jester_eval.data.reading.delimited import SEQUENCES
 from jester_eval.data.reading.head import NARROW, Head
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
+from jester_eval.data.reading.tables import extent
 
 TIMESTAMP = 1e7
 """A number this large is not taken for a rating."""
 NAME_THE_COLUMNS = "set data.user_column, data.item_column and data.rating_column to names or positions"
 
 
-def layout_of(head: Head) -> str:
-    options, known, used = head.options, head.known, head.used
+def layout_of(head: Head, training_layout: str | None = None) -> str:
+    """Return the table's layout. A test table has its training table's, unless its header names the columns."""
+    options, known, used = head.options, head.named_roles, head.used
     may_be_wide = options.layout not in ("auto", "long") or (options.layout == "auto" and known == {"user"})
     if len(used) < (2 if may_be_wide else len(head.needed)):
         raise too_narrow(head)
@@ -23,6 +26,10 @@ def layout_of(head: Head) -> str:
         return options.layout
     if options.item_column or options.rating_column or known >= head.needed:
         return "long"
+    if training_layout:
+        return training_layout
+    if _looks_like_sequences(head):
+        raise UserError(f"The lines of {head.table.name} differ in length, and it has no header. {SEQUENCES}")
     if options.user_column == "0":
         return "wide"
     if options.implicit and len(used) == 2:
@@ -32,7 +39,7 @@ def layout_of(head: Head) -> str:
     if may_count and head.counts_ratings(count, others):
         return "jester"
     # A wide table may well have an item called "Score", but then it is not narrow and its users do not repeat.
-    if known - {"user"} and (len(used) <= NARROW or known == {"item", "rating"} or head.second_row):
+    if known - {"user"} and (len(used) <= NARROW or known == {"item", "rating"} or head.repeated_user):
         return "long"
     starts_with_items = known == {"item"} and headers.find([head.first[used[0]]], "item")
     return "long" if starts_with_items else _by_shape(head)  # Its question offers data.layout=wide_items.
@@ -46,22 +53,40 @@ def too_narrow(head: Head) -> UserError:
     return UserError(f"{head.table.name} has {found}: {shown(head.first)}. {remedy}")
 
 
+def _looks_like_sequences(head: Head) -> bool:
+    """Whether the lines have many lengths, no gaps and no decimals, and each starts with a new user."""
+    if head.table.lengths is None or head.named_roles or head.repeated_user:
+        return False
+    lengths = [extent(list(cells)) for cells in head.cells]
+    has_gaps = (head.cells != "").sum() < sum(lengths)
+    if len(set(lengths)) <= 3 or has_gaps or (head.values > np.floor(head.values)).any():
+        return False
+    return not _has_header_of_items(head) and not head.counts_ratings(head.used[0], head.used[1:])
+
+
 def _by_shape(head: Head) -> str:
     """A wide table has a header of items and each user once. A long one has no header and users that repeat."""
     cause = f"It starts with: {shown(head.first)}"
-    if "user" in head.known or _has_header_of_items(head):
-        if not head.second_row:
+    if "user" in head.named_roles or _has_header_of_items(head):
+        if not head.repeated_user:
             return "wide"
-        cause += f", and {head.second_row}"
+        cause += f", and {head.repeated_user}"
     elif _could_be_long(head):
-        if head.second_row or head.options.user_column or len(head.cells) == 1:
+        if head.repeated_user or head.options.user_column or len(head.cells) == 1:
             return "long"
         cause += ", and its first column never repeats or never changes, so it may hold row numbers"
-    raise UserError(
-        f"Cannot tell the layout of {head.table.name}. {cause}. For a rating a row, {NAME_THE_COLUMNS}. For a user a "
-        "row, set data.layout=wide, with data.header=false if no row names the items, data.user_column=0 if no column "
-        "names the users, and data.user_column=2 if the second does."
-    )
+    remedies = [f"If each row is one rating, {NAME_THE_COLUMNS}."]
+    if head.options.implicit:
+        remedies = ["If each row is one interaction, set data.user_column and data.item_column to names or positions."]
+        remedies += [] if head.repeated_user or head.table.names else [SEQUENCES]
+    if "user" not in head.named_roles:
+        remedies.append(
+            "For a user a row and an item a column, set data.layout=wide, with data.header=false if no row names the "
+            "items, data.user_column=0 if no column names the users, and data.user_column=2 if the second does."
+        )
+    else:
+        remedies.append("For a user a row and an item a column, set data.layout=wide.")
+    raise UserError(f"Cannot tell the layout of {head.table.name}. {cause}. {' '.join(remedies)}")
 
 
 def _has_header_of_items(head: Head) -> bool:

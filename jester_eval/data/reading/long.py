@@ -1,4 +1,4 @@
-"""The long layout: a rating a row."""
+"""The long layout, in which each row is one rating or one interaction."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -11,104 +11,140 @@ from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.head import Head
 from jester_eval.data.reading.headers import is_unnamed, shown
-from jester_eval.data.reading.layouts import NAME_THE_COLUMNS, too_narrow
-from jester_eval.data.reading.tables import extent
-from jester_eval.data.reading.times import looks_like_times, read_times, time_columns
+from jester_eval.data.reading.long_columns import LongColumns, find_columns
+from jester_eval.data.reading.outcomes import ask_about_outcomes
+from jester_eval.data.reading.skipping import keep_listed_rows, skip_empty_amounts, skip_unidentified
+from jester_eval.data.reading.time_columns import time_columns, why_no_times
+from jester_eval.data.reading.times import read_times
 
 
-def long_cells(head: Head) -> Cells:
-    table, options = head.table, head.options
-    names, start = head.names_and_start(_starts_with_names(head))
-    columns, by_position = _columns(head, names)
-    user, item, rating = columns["user"], columns["item"], columns.get("rating")
-    table.require_even(start, max(columns.values()) + 1, extent(names) or head.used[-1] + 1)
-    with ThreadPoolExecutor() as pool:  # Arrow lets other threads run.
-        ids = pool.map(table.ids, (user, item), (start, start))
-        values = None if rating is None else table.numbers([rating], start, options.markers)
-        users, items = ids
-    values = np.where((users == "") & (items == ""), np.nan, 1.0) if values is None else values
-    if not any(names) and options.header is None:
-        _require_no_header(head, users, items)
-    rows = np.arange(start, start + len(values), dtype=np.int32)
-    frame = pd.DataFrame({"user": users, "item": items, "rating": values, "row": rows}, copy=False)
-    cells = Cells([table], frame, lambda cell: table.text(columns["rating"], start + cell))
+def long_cells(head: Head, training: Cells | None = None) -> Cells:
+    """Read the rows of a long table. For a test file, `training` is what its training file gave."""
+    options = head.options
+    names, start = _names_and_start(head, training)
+    columns = find_columns(head, names)
+    head.table.require_even(
+        start, max(columns.taken) + 1, head.table.width(head.top) if start > head.top else len(names)
+    )
+    cells = _read_rows(head, columns, start)
+    cells.header = names
+    if not any(names) and options.header is None and training is None:
+        _require_no_header(head, cells)
+    _note_positions(cells, columns)
 
-    if {"user", "item"} & by_position:
-        cells.notes.append(
-            f"Column {user + 1} was read as {cells.described('user')} and column {item + 1} as "
-            f"{cells.described('item')}. data.user_column={item + 1} data.item_column={user + 1} swaps them."
-        )
-    elif sum(not is_unnamed(name) for name in names) > 3 and not all(head.chosen.values()):
-        cells.notes.append(f"The ids and values were read from {shown([names[c] for c in columns.values()])}.")
-    if options.implicit and rating is not None:
-        use = "was summed as counts"
-        if names[rating] and not options.rating_column and not headers.find([names[rating]], "count"):
-            use = "holds ratings, and each above 0 counts once"
-            frame.loc[np.isfinite(values) & (values > 0), "rating"] = 1
-        cells.notes.append(f"Column {names[rating] or rating + 1} {use}. data.rating_column=0 counts every row once.")
-    elif "rating" in by_position:
-        cells.notes.append(f"Column {columns['rating'] + 1} was read as the ratings.")
-    if dated := time_columns(head, names, [column for column in head.used if column not in columns.values()]):
-        read_times(cells, head, dated, start, np.isfinite(values))
-    cells.drop(np.isnan(values) & (users != ""), "Skipped {} rows that hold no rating.")
+    spare = [column for column in head.used if column not in columns.taken]
+    dated = time_columns(head, names, start, spare)
+    ignored = [column for column in spare if column not in dated.values()]
+    filtered = keep_listed_rows(cells, options, start)
+    if options.implicit:
+        amounts = _read_as_interactions(cells, head, columns, start, filtered)
+        ask_about_outcomes(cells, head, columns, start, ignored, filtered, amounts)
+        ignored = [column for column in ignored if column != amounts]
+    skip_unidentified(cells, options)
+    if options.implicit:
+        skip_empty_amounts(cells)
+    cells.drop(np.isnan(cells.values), f"Skipped {{}} rows that hold no {'amount' if options.implicit else 'rating'}.")
+
+    ignored = [column for column in ignored if column not in filtered]
+    if options.time_column == "0":
+        cells.set_order(np.arange(len(cells.frame)), "The order of the rows was taken for the order in time.")
+    elif dated:
+        read_times(cells, head, dated, start)
+    else:
+        cells.why_undated = why_no_times(head, names, ignored)
+    _note_ignored(cells, head, columns, ignored)
     return cells
+
+
+def _names_and_start(head: Head, training: Cells | None) -> tuple[list[str], int]:
+    """Return the columns' names and the first row of data. A test file with no header borrows its training file's."""
+    if training is None:
+        return head.names_and_start(_starts_with_names(head))
+    borrowed = [name for name in training.header if not is_unnamed(name)]
+    names, start = head.names_and_start(_starts_with_names(head) or (borrowed and set(borrowed) <= set(head.first)))
+    if start == head.top:
+        for column, name in zip(head.used, borrowed, strict=False):
+            names[column] = name
+    return names, start
 
 
 def _starts_with_names(head: Head) -> bool:
     if head.options.implicit:
-        return bool(head.known)
+        return bool(head.named_roles)
     chosen = head.chosen["rating"] or ""
     rating = int(chosen) - 1 if chosen.isdecimal() and 0 < int(chosen) <= len(head.first) else head.used[2]
-    return len(head.known) > 1 or head.is_word[0, rating]
+    return len(head.named_roles) > 1 or head.is_word[0, rating]
 
 
-def _require_no_header(head: Head, users: pd.Categorical, items: pd.Categorical) -> None:
-    """With no ratings to tell by, a word and another id that never come again may be unusual names of columns."""
-    has_word = not re.search(r"\d", users[0]) or not re.search(r"\d", items[0])
+def _read_rows(head: Head, columns: LongColumns, start: int) -> Cells:
+    """Return a cell for each row that is not blank."""
+    table, value = head.table, columns.value
+    with ThreadPoolExecutor() as pool:  # Arrow lets other threads run, so the columns are read side by side.
+        ids = pool.map(table.ids, (columns.user, columns.item), (start, start))
+        values = None if value is None else table.numbers([value], start, head.options.markers, head.options.implicit)
+        users, items = ids
+    is_blank = (users == "") & (items == "")
+    if values is None:
+        values = np.ones(len(users))
+    else:
+        is_blank &= np.isnan(values)
+    rows = np.arange(start, start + len(values), dtype=np.int32)
+    frame = pd.DataFrame({"user": users, "item": items, "rating": values, "row": rows}, copy=False)
+    cells = Cells([table], frame, lambda cell: table.text(value or 0, start + cell))
+    cells.drop(is_blank)
+    return cells
+
+
+def _require_no_header(head: Head, cells: Cells) -> None:
+    """Refuse a first row that may be a header with unusual names, such as two words that never come again."""
+    users, items = cells.frame["user"].array, cells.frame["item"].array
     is_lone = head.options.implicit and len(users) > 2 and users[0] not in users[1:] and items[0] not in items[1:]
-    if (has_word and is_lone) or head.has_generated_names(head.used):
+    has_word = is_lone and not (re.search(r"\d", users[0]) and re.search(r"\d", items[0]))
+    if has_word or head.has_generated_names(head.used):
         raise UserError(
-            f"The first row of {head.table.name} ({shown(head.first)}) could be a header or a rating. "
+            f"The first row of {head.table.name} ({shown(head.first)}) could be a header or data. "
             "Set data.header=false, or data.header=true data.layout=long."
         )
 
 
-def _columns(head: Head, names: list[str]) -> tuple[dict[str, int], set[str]]:
-    """The column of each role, and the roles that were given one by position alone."""
-    table, options, header = head.table, head.options, any(names)
-    found = {role: headers.column_of(table, names, role, head.chosen[role]) for role in ("user", "item")}
-    if options.rating_column != "0" or not options.implicit:
-        role = "count" if options.implicit and headers.find(names, "count") else "rating"
-        found["rating"] = headers.column_of(table, names, role, options.rating_column)
-        if options.implicit and found["rating"] is None and (header or not _has_counts(head)):
-            del found["rating"]
-    spare = [c for c in head.used if c not in found.values() and not (header and is_unnamed(names[c]))]
-    unknown = [role for role, column in found.items() if column is None]
-    if unknown and header and not (options.layout == "long" and len(unknown) in (len(found), len(spare))):
-        remedy = f"Set data.{unknown[0]}_column to a name or position"
-        if unknown == ["rating"]:
-            remedy += ", or data.feedback=implicit if the rows are clicks, purchases or plays"
-        elif not head.second_row:
-            layout, kind = ("wide_items", "item") if "item" in head.known else ("wide", "user")
-            remedy += f", or data.layout={layout} if there is one row for each {kind}"
-        raise UserError(
-            f"{table.name} has no {unknown[0]} column under a usual name; its header is: {shown(names)}. {remedy}."
-        )
-    if len(spare) < len(unknown):
-        raise too_narrow(head)
-    columns = {role: spare.pop(0) if column is None else column for role, column in found.items()}
-    if len(set(columns.values())) < len(columns):
-        raise UserError(f"User, item and rating must be three columns of {table.name}: {NAME_THE_COLUMNS}.")
-    could_be_cut = "rating" in unknown and not header and table.delimiter == "," and not options.time_column
-    if could_be_cut and len(spare) == 1 and all(re.fullmatch(r"\d?\d?", cell) for cell in head.cells[:, spare[0]]):
-        raise UserError(  # u1,j1,3,5 could be a rating of 3.5.
-            f"In {table.name} ({shown(head.first)}), column {spare[0] + 1} could hold the rating or its "
-            "decimals. Set data.rating_column to a position, or save the file with decimal points."
-        )
-    return columns, set(unknown)
+def _read_as_interactions(
+    cells: Cells, head: Head, columns: LongColumns, start: int, filtered: list[int]
+) -> int | None:
+    """Turn the values into amounts of interaction, and return the column that they come from, if there is one."""
+    names, column = cells.header, columns.value
+    if column is None:
+        # With data.rating_column=0 each row counts once, but a return is still no purchase.
+        found = [column for column in headers.find(names, "count") if column not in filtered]
+        if len(found) != 1:
+            return None
+        amounts = head.table.numbers(found, start, head.options.markers, yes_and_no=True)[cells.frame.index]
+        cells.frame = cells.frame.assign(rating=np.where(amounts <= 0, 0.0, 1.0))
+        return found[0]
+    use = "was summed as amounts"
+    if names[column] and not head.options.rating_column and not headers.find([names[column]], "count"):
+        use = "holds ratings, and each above 0 counts once"
+        values = cells.values
+        cells.frame = cells.frame.assign(rating=np.where(np.isfinite(values) & (values > 0), 1.0, values))
+    cells.notes.append(f"Column {names[column] or column + 1} {use}. With data.rating_column=0, each row counts once.")
+    return column
 
 
-def _has_counts(head: Head) -> bool:
-    """Whether a third column holds numbers that are no times."""
-    third = [column for column in head.used[2:3] if head.options.time_column != str(column + 1)]
-    return any(not head.is_word[0, column] and not looks_like_times(head, column) for column in third)
+def _note_positions(cells: Cells, columns: LongColumns) -> None:
+    user, item = columns.user + 1, columns.item + 1
+    if {"user", "item"} & columns.by_position:
+        cells.notes.append(
+            f"Column {user} was read as {cells.described('user')} and column {item} as {cells.described('item')}. "
+            f"data.user_column={item} data.item_column={user} swaps them."
+        )
+
+
+def _note_ignored(cells: Cells, head: Head, columns: LongColumns, ignored: list[int]) -> None:
+    """Say which columns were read, where there was a choice, and name each that was not."""
+    names = [name or f"column {column + 1}" for column, name in enumerate(cells.header)]
+    if "rating" in columns.by_position and not head.options.implicit:
+        cells.notes.append(f"Column {columns.taken[2] + 1} was read as the ratings.")
+    if head.has_row_numbers():
+        ignored = [column for column in ignored if column != head.used[0]]
+    if ignored:
+        read, unread = (", ".join(shown([names[column]]) for column in part) for part in (columns.taken, ignored))
+        cells.notes.append(f"The ids and values were read from {read}. Ignored: {unread}.")

@@ -8,9 +8,10 @@ import pandas as pd
 
 from jester_eval.common.arrays import Bools, Floats, Ids, Ints
 from jester_eval.common.errors import UserError
+from jester_eval.data.ids import IdIndex
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.formats import read_table
-from jester_eval.data.reading.tables import Table, extent
+from jester_eval.data.reading.tables import Table
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class NamedColumns:
         return values
 
     def positions(self, role: str, known_names: Sequence[str] | Ids) -> Ints:
-        """-1 for a name that is not known. Ids must match exactly, and roles in any letter case."""
+        """Return the position of each row's cell among the known names, or -1. Roles match in any letter case."""
         ids = self.frame[role].array
         names = ids.categories.str.lower() if role == "role" else ids.categories
-        return pd.Index(known_names, dtype=object).get_indexer(names).astype(np.int32)[ids.codes]
+        return IdIndex(known_names).positions(names).astype(np.int32)[ids.codes]
 
     def fold_numbers(self) -> Ints:
         folds = self.frame["fold"].to_numpy()
@@ -64,7 +65,7 @@ def read_named_columns(
     for row, names in headers.candidates(table):
         found = {role: columns for role in required + optional if (columns := headers.find(names, role))}
         if found.keys() >= {*required} and all(len(columns) == 1 for columns in found.values()):
-            table.require_even(row + 1, max(found[role][0] for role in required) + 1, extent(names))
+            table.require_even(row + 1, max(found[role][0] for role in required) + 1, table.width(row))
             ids = {role: table.ids(found[role][0], row + 1) for role in found if role not in (*numeric, "fold")}
             values = {role: table.numbers(found[role], row + 1, []) for role in found if role not in ids}
             empty = np.all([*(column == "" for column in ids.values()), *map(np.isnan, values.values())], axis=0)

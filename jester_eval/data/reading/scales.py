@@ -27,13 +27,7 @@ def check_values(cells: Cells, options: TableOptions) -> None:
     tally = tally.sort_index()
     levels, counts, values = tally.index.to_numpy(), tally.to_numpy(), cells.values
     apart = [m for m in _COMMON_MARKERS if m in levels and np.count_nonzero(np.abs(levels / m - 1) < 0.4) == 1]
-    if options.implicit:
-        remedy = "Set data.missing to that value to skip it" + (
-            "." if cells.wide else ", or data.rating_column=0 to count rows."
-        )
-        cells.refuse(values < 0, "a negative count", remedy)
-        cells.drop(values == 0, "Left out {} counts of 0.")
-    elif options.scale:
+    if options.scale:
         _apply_scale(cells, options.scale, options, apart)
     elif len(levels):
         if np.abs(levels).max() >= TIMESTAMP:

@@ -50,6 +50,11 @@ class Table:
             raise UserError(f"There is nothing in {self.name}. Check that it is the right file.")
         return rows
 
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, with the names if the format stores them."""
+        return len(self.columns[0]) + bool(self.names)
+
     def place(self, row: int) -> str:
         number = row + (not self.names) if self.lines is None else self.lines[row]
         return f"{'line' if self.delimiter else 'row'} {number}"
@@ -64,8 +69,9 @@ class Table:
         codes, distinct = encoded(self.cells(column, start)[:length])
         return labels(self.unguarded([*map(cell_text, distinct.to_pylist())]), codes)
 
-    def numbers(self, columns: list[int], start: int, markers: list[str]) -> Floats:
-        return numbers([self.cells(column, start) for column in columns], markers, self.delimiter == ";")
+    def numbers(self, columns: list[int], start: int, markers: list[str], yes_and_no: bool = False) -> Floats:
+        """Return those columns, one after the other, as `columns.numbers` reads them."""
+        return numbers([self.cells(column, start) for column in columns], markers, self.delimiter == ";", yes_and_no)
 
     def unguarded(self, texts: list[str]) -> list[str]:
         """Without the apostrophes that guard against formulas, if every id that needs one has one."""
@@ -75,6 +81,10 @@ class Table:
         guarded = all(text.startswith("'") for text in risky)
         return [text[1:] if text in risky else text for text in texts] if guarded else texts
 
+    def width(self, row: int) -> int:
+        """Return the number of cells in a row, whether they are filled or not."""
+        return len(self.columns) if self.lengths is None else int(self.lengths[row])
+
     def require_even(self, start: int, fewest: int, most: int) -> None:
         """Refuse a line with too few cells or too many, since its cells may have slipped into other columns."""
         slipped = np.zeros(len(self.cells(0, start)), dtype=bool)
@@ -83,8 +93,9 @@ class Table:
         if self.lengths is not None and (short := self.lengths[start:] < fewest).any():
             slipped |= short & np.any([self.ids(column, start) != "" for column in range(fewest)], axis=0)
         if slipped.any():
+            row = start + int(slipped.argmax())
             raise UserError(
-                f"In {self.name}, {self.place(start + int(slipped.argmax()))} does not have the table's {most} cells. "
+                f"In {self.name}, {self.place(row)} has {self.width(row)} cells, and the table {most}. "
                 "Mend or delete it; a cell that holds the delimiter, such as a decimal comma, needs quotes."
             )
 

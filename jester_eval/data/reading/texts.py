@@ -10,6 +10,7 @@ import numpy as np
 from bs4 import BeautifulSoup
 
 from jester_eval.common.errors import UserError
+from jester_eval.data.ids import IdIndex
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading import headers, limits
 from jester_eval.data.reading.archives import locate, without_litter
@@ -30,6 +31,7 @@ def plain_text(text: str) -> str:
 
 
 def with_texts(ratings: Ratings, texts: Mapping[str, str], name: str) -> Ratings:
+    texts = dict(zip(IdIndex(ratings.item_ids).respelled(list(texts)), texts.values(), strict=True))
     found = tuple(plain_text(texts.get(item, "")) for item in ratings.item_ids)
     if not any(texts.values()):
         raise UserError(f"There are no texts in {name}. Give it a column of item ids and a column of texts.")
@@ -53,7 +55,11 @@ def read_texts(
     table = read_table(path, fewest_columns=2, sheet=sheet, sheet_setting="data.texts_sheet", encoding=encoding)
     keyed = find_key(table, "item", items, column)
     keys = [*filter(None, table.ids(keyed.key, min(table.head) + bool(table.names)).categories)]
-    has_ids = keyed.key_is_named or items.intersection(keys) or all(re.fullmatch(r"\w*\d\w*", key) for key in keys[1:])
+    has_ids = (
+        keyed.key_is_named
+        or (IdIndex(ratings.item_ids).positions(keys) >= 0).any()
+        or all(re.fullmatch(r"\w*\d\w*", key) for key in keys[1:])
+    )
     if table.delimiter and not has_ids:  # Sentences, which their commas or spaces cut into cells.
         table = read_table(path, delimiter=UNUSED_DELIMITER, encoding=encoding)
     used = [column for column, cells in enumerate(zip(*table.head.values(), strict=True)) if any(cells)]

@@ -1,4 +1,7 @@
-"""When each rating was made. Times that cannot be read stop nothing: the cause is kept until they are needed."""
+"""Reading when each row happened.
+
+Times that cannot be read stop nothing. The cause is kept, and shown when something needs the times.
+"""
 
 import re
 from contextlib import suppress
@@ -7,99 +10,130 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from jester_eval.common.arrays import Bools, Floats
+from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import text_numbers
-from jester_eval.data.reading.dates import date_seconds, either_order_seconds
+from jester_eval.data.reading.dates import EARLIEST_EPOCH, date_seconds, proven_day_first
 from jester_eval.data.reading.head import Head
+from jester_eval.data.reading.remedies import setting
+from jester_eval.data.reading.time_columns import CLOCK
 
-_EARLIEST, _LATEST = 1e8, 1e11
-"""Epoch seconds lie between these, from 1973 on. A larger number is in a finer unit."""
-_DAY, _EXCEL_1970 = 86_400, 25_569
-# The seconds in a unit, and the second from which the units are counted.
+_LATEST_EPOCH = 1e11
+"""A larger number counts a finer unit than seconds."""
+_DAY = 86_400
+_EXCEL_1970, _EXCEL_2110 = 25_569, 76_707
+# For each unit, its length in seconds, and the second from which it is counted.
 _UNITS = {"seconds": (1, 0), "milliseconds": (0.001, 0), "days": (_DAY, 0), "excel": (_DAY, -_EXCEL_1970 * _DAY)}
 _COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
-_CLOCK = re.compile(r"\d\d?(:\d\d|\s?[AP]M).*", re.I)
+# The highest value of a column that is named like a part of a date, if it really is one.
+_PART_LIMITS = {"month": 12, "day": 31, "date": 31, "weekday": 7, "dayofweek": 7, "hour": 24, "minute": 60}
 
 
-def looks_like_times(head: Head, column: int) -> bool:
-    cells, values = head.cells[:20, column], head.values[:20, column]
-    is_time = np.where(np.isinf(values), np.isfinite(either_order_seconds(cells)), values >= _EARLIEST)
-    return 2 * is_time.sum() > np.count_nonzero(cells)
-
-
-def time_columns(head: Head, names: list[str], spare: list[int]) -> list[int]:
-    """The column of times, if there is one, and then the time of day where that has a column of its own."""
-    clocks = [c for c in head.used if _CLOCK.fullmatch(next(filter(None, head.cells[int(any(names)) :, c]), ""))]
-    if head.options.time_column:
-        found = [headers.column_of(head.table, names, "time", head.options.time_column) or 0]
-    elif any(names):
-        found = headers.find([name if c in spare and c not in clocks else "" for c, name in enumerate(names)], "time")
-        found = found[:1] or [c for c in clocks if headers.find([names[c]], "time")][:1]
-    else:
-        found = [column for column in spare[:1] if looks_like_times(head, column)]
-    beside = [c for c in clocks if (headers.find([names[c]], "clock") if any(names) else c - 1 in found)]
-    return found + [column for column in beside if found and column not in found][:1]
-
-
-def read_times(cells: Cells, head: Head, columns: list[int], start: int, rated: Bools) -> None:
-    """Give each cell its row's time, or else note why not. Only the rows that are `rated` need one."""
-    table = head.table
-    names = " and ".join(head.first[column] if start > head.top else str(column + 1) for column in columns)
+def read_times(cells: Cells, head: Head, columns: dict[str, int], start: int) -> None:
+    """Give each cell the time of its row, or else record why the times cannot be read."""
+    table, rows = head.table, cells.frame["row"].to_numpy() - start
+    names = " and ".join(cells.header[column] or str(column + 1) for column in sorted(columns.values()))
     try:
-        seconds = _seconds(head, columns[0], start, rated)
-        if len(columns) > 1 and not (seconds % _DAY > 0).any():
-            clock = table.ids(columns[1], start)
-            moments = [f"1970-01-01 {text}" if _CLOCK.fullmatch(text) else "" for text in clock.categories]
-            seconds = seconds + date_seconds(moments, None)[clock.codes]
-        if (unread := rated & ~np.isfinite(seconds)).any():
-            row = start + int(unread.argmax())
-            raise UserError(
-                f"{unread.sum():,} of {rated.sum():,} times are missing or unreadable; the first is "
-                f"{' '.join(table.text(column, row) for column in columns)[:40]!r} on {table.place(row)}. Mend those "
-                "rows, or set data.time_format to a pattern such as '%d.%m.%y', or data.time_column to another column."
-            )
-    except ValueError as error:  # Also pandas' complaint about a pattern.
+        if "date" in columns:
+            times, has_clock = _column_times(cells, head, columns["date"], start, rows)
+        else:
+            times, has_clock = _seconds_from_parts(head, columns, start)[rows], True
+        if "clock" in columns and has_clock and not (times % _DAY > 0).any():
+            times = times + _seconds_of_day(table.ids(columns["clock"], start))[rows]
+        _require_readable(head, columns, start + rows[~np.isfinite(times)], len(rows))
+    except ValueError as error:  # This also catches pandas' complaint about a pattern.
         remedy = "" if isinstance(error, UserError) else ". Correct data.time_format."
         cells.why_undated = f"In column {names} of {table.name}, {error}{remedy}"
-    else:
-        cells.frame["time"] = pd.Series(seconds[cells.frame["row"] - start] if cells.wide else seconds, copy=False)
+        return
+    if has_clock:
+        cells.frame["time"] = pd.Series(times, cells.frame.index, copy=False)
         cells.notes.append(f"The times were read from column {names}.")
+    else:
+        note = f"The numbers in column {names} are no dates, so they only order the rows."
+        cells.set_order(times, f"{note} data.time_format can say what they count.")
 
 
-def _seconds(head: Head, column: int, start: int, rated: Bools) -> Floats:
-    table, pattern, cells = head.table, head.options.time_format, head.table.cells(column, start)
-    written = next(filter(None, head.cells[start - head.top :, column]), "0")
-    is_number = np.isfinite(text_numbers([written])[0])
-    if pa.types.is_temporal(cells.type) or not (pattern or is_number):
+def _require_readable(head: Head, columns: dict[str, int], unread_rows: Ints, n_cells: int) -> None:
+    if len(unread_rows):
+        table, row = head.table, int(unread_rows[0])
+        written = " ".join(table.text(column, row) for column in sorted(columns.values()))
+        remedy = "Mend or delete those rows."
+        if 2 * len(unread_rows) > n_cells:
+            remedy = "Set data.time_column to a column of whole dates, or data.time_format to their pattern."
+        raise UserError(
+            f"{len(unread_rows):,} of {n_cells:,} times are missing or unreadable; the first is {written[:40]!r} on "
+            f"{table.place(row)}. {remedy}"
+        )
+
+
+def _column_times(cells: Cells, head: Head, column: int, start: int, rows: Ints) -> tuple[Floats, bool]:
+    """Return the times of those rows, and whether they are seconds since 1970, as opposed to a mere order."""
+    table, pattern, stored = head.table, head.options.time_format, head.table.cells(column, start)
+    example = next(filter(None, head.cells[start - head.top :, column]), "0")
+    is_number = np.isfinite(text_numbers([example])[0])
+    if pa.types.is_temporal(stored.type) or not (pattern or is_number):
         for zone in (None, "UTC"):
-            with suppress(pa.ArrowException):  # The quick way, for a format's own dates and for ISO 8601.
-                return cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy() / 1e6
+            with suppress(pa.ArrowException):  # This is the quick way, for a format's own dates and for ISO 8601.
+                return stored.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()[rows] / 1e6, True
     elif pattern in _UNITS:
         unit, origin = _UNITS[pattern]
-        return table.numbers([column], start, []) * unit + origin
-    elif not pattern and not _COMPACT_DATE.fullmatch(written):
-        numbers = table.numbers([column], start, [])
-        numbers[~rated | np.isinf(numbers)] = np.nan
-        if (numbers >= _EARLIEST).any():
-            return _epoch_seconds(numbers)
-        name = headers.plain(head.first[column])
-        if "date" in name and not ((numbers < _EXCEL_1970) | (numbers > 3 * _EXCEL_1970)).any():
-            return (numbers - _EXCEL_1970) * _DAY  # A date that lost its cell format.
-        if head.options.time_column or name == "timestamp" or np.isnan(numbers).all():
-            return numbers
-        raise UserError(
-            f"the numbers, such as {written}, are too small for epoch times. Set data.time_format=excel for Excel's "
-            "days, or data.time_format=seconds to order the ratings by them."
-        )
+        return table.numbers([column], start, [])[rows] * unit + origin, True
+    elif not pattern and not _COMPACT_DATE.fullmatch(example):
+        return _number_times(table.numbers([column], start, [])[rows], cells.header[column], head)
+    if pattern and "%" in pattern and not re.search("%[YyGcx]", pattern):
+        raise UserError(f"the pattern {pattern!r} has no year, and part of a date is no time. Give whole dates.")
     texts = table.ids(column, start)
-    return date_seconds(texts.categories, head.options.day_first, pattern)[texts.codes]
+    cells.day_first = head.options.day_first
+    if cells.day_first is None and not pattern:
+        cells.day_first = proven_day_first(texts.categories)
+    return date_seconds(texts.categories, cells.day_first, pattern)[texts.codes[rows]], True
 
 
-def _epoch_seconds(numbers: Floats) -> Floats:
-    numbers[numbers <= 0] = np.nan  # Among epoch times, 0 means unknown.
-    while (finer := numbers >= _LATEST).any():
-        numbers[finer] /= 1000
-    return numbers
+def _number_times(numbers: Floats, name: str, head: Head) -> tuple[Floats, bool]:
+    """Read numbers whose unit nobody declared: as epoch times, as Excel's days, or as an order."""
+    numbers[np.isinf(numbers)] = np.nan
+    known, word = numbers[np.isfinite(numbers)], headers.plain(name)
+    if not len(known) or known.max() >= EARLIEST_EPOCH:
+        numbers[numbers <= _EXCEL_2110] = np.nan  # Among epoch times, 0 means unknown, and so does a stray serial day.
+        while (finer := numbers >= _LATEST_EPOCH).any():
+            numbers[finer] /= 1000
+        return numbers, True
+    if known.max() <= _PART_LIMITS.get(word, -np.inf) and not head.options.time_column:
+        raise UserError("the numbers look like only a part of a date. Add columns named day, month and year.")
+    is_time = head.options.time_column or word == "timestamp"
+    # A 0 or a gap among serial days is a missing date.
+    serials = known[known != 0]
+    are_serials = len(serials) > 0 and serials.min() >= _EXCEL_1970 and serials.max() <= _EXCEL_2110
+    if are_serials and (is_time or "date" in word):
+        return np.where(numbers == 0, np.nan, (numbers - _EXCEL_1970) * _DAY), True
+    if is_time:
+        return numbers, False
+    remedy = "Set data.time_format=excel if they are Excel's days."
+    if not are_serials:
+        remedy = f"If they grow with time and never start again, set {setting('time_column', name)} to go by their "
+        remedy += "order. data.time_format can say what they count."
+    raise UserError(f"the numbers, such as {known[0]:g}, are too small for epoch times. {remedy}")
+
+
+def _seconds_from_parts(head: Head, columns: dict[str, int], start: int) -> Floats:
+    """Join a year, a month and a day, and perhaps an hour, a minute and a second."""
+    table = head.table
+    parts = {part: table.numbers([column], start, []) for part, column in columns.items() if part != "clock"}
+    months = table.ids(columns["month"], start)
+    named_months = date_seconds([f"1 {name} 2000" if name.isalpha() else "" for name in months.categories], None)
+    month_numbers = pd.to_datetime(named_months, unit="s").month.to_numpy(float)[months.codes]
+    month = np.where(np.isinf(parts["month"]), month_numbers, parts["month"])
+    year = parts["year"] + np.select([parts["year"] < 69, parts["year"] < 100], [2000, 1900], 0)
+    codes, days = pd.factorize(10_000 * year + 100 * month + parts["day"], use_na_sentinel=False)
+    seconds = date_seconds([f"{day:.0f}" for day in days], None, "%Y%m%d")[codes]
+    for part, length in (("hour", 3600), ("minute", 60), ("second", 1)):
+        if part in parts and "clock" not in columns:
+            seconds = seconds + length * parts[part]
+    return seconds
+
+
+def _seconds_of_day(clocks: pd.Categorical) -> Floats:
+    moments = [f"1970-01-01 {text}" if CLOCK.fullmatch(text) else "" for text in clocks.categories]
+    return date_seconds(moments, None)[clocks.codes]

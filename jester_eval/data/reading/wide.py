@@ -10,9 +10,11 @@ from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import labels
 from jester_eval.data.reading.head import JESTER_MISSING, Head
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
+from jester_eval.data.reading.skipping import skip_empty_amounts, skip_unidentified
 from jester_eval.data.reading.summaries import summaries
 from jester_eval.data.reading.tables import extent
-from jester_eval.data.reading.times import read_times, time_columns
+from jester_eval.data.reading.time_columns import time_columns
+from jester_eval.data.reading.times import read_times
 
 _TIME_NAMES = ("timestamp", "date", "datetime")
 _SWAPS = {"wide": "wide_items", "wide_items": "wide"}
@@ -25,17 +27,17 @@ def wide_cells(head: Head, layout: str) -> Cells:
     names, start = head.names_and_start(layout != "jester" or is_named)
     key, count = _key_and_count(head, names, layout, down)
     stamps = [column for column, name in enumerate(names) if plain(name) in _TIME_NAMES]
-    dated = time_columns(head, names, stamps) if stamps or options.time_column else []
+    dated = time_columns(head, names, start, stamps) if stamps or options.time_column else {}
     # Before the ids or the counts, a column with no name holds row numbers.
     left = min((column for column in (key, count) if column is not None), default=corner)
-    others = {key, count, *stamps, *dated}
+    others = {key, count, *stamps, *dated.values()}
     columns = [c for c, name in enumerate(names) if c not in others and (c >= left or not is_unnamed(name))]
     if not columns:
         raise UserError(f"{table.name} has no column of ratings. Check the file, or set data.delimiter.")
     table.require_even(start, 0, len(names) if key is None else max(map(extent, head.cells)))
     limits.require_size(len(table.columns[0]), 20 * len(columns), table.name)
     markers = options.markers + ([] if count is None else [str(JESTER_MISSING)])
-    matrix = table.numbers(columns, start, markers).reshape(len(columns), -1).T
+    matrix = table.numbers(columns, start, markers, yes_and_no=options.implicit).reshape(len(columns), -1).T
 
     if key is None:
         present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else table.ids(count, start) != ""
@@ -47,18 +49,27 @@ def wide_cells(head: Head, layout: str) -> Cells:
         column_ids = _numbered(across, np.ones(len(columns), dtype=bool))
     notes = [] if count is None else _count_notes(head, count, start, matrix)
     notes += _leave_out_remarks_and_summaries(head, matrix, row_ids, column_ids)
-    notes += [f"Column {names[c] or c + 1} holds times, not ratings." for c in sorted({*stamps, *dated})]
+    notes += [f"Column {names[c] or c + 1} holds times, not ratings." for c in sorted({*stamps, *dated.values()})]
 
     rows, positions = np.nonzero(np.ascontiguousarray(~np.isnan(matrix)))
     ids = {down: labels(row_ids, rows), across: labels(column_ids, positions)}
     frame = pd.DataFrame(ids | {"rating": matrix[rows, positions], "row": start + rows}, copy=False)
-    cells = Cells([table], frame, lambda cell: table.text(columns[positions[cell]], start + rows[cell]), wide=True)
+    cells = Cells([table], frame, lambda cell: table.text(columns[positions[cell]], start + rows[cell]), layout, names)
     if options.layout != "jester":
         taken = f"The rows were read as {cells.described(down)} and the columns as {cells.described(across)}."
         cells.notes.append(taken + (f" data.layout={_SWAPS[layout]} swaps them." if layout in _SWAPS else ""))
     cells.notes += notes
+    if options.time_column == "0":
+        raise UserError(f"The rows of {table.name} are {down}s, so their order is no time. Remove data.time_column=0.")
+    is_nameless = (cells.frame[across].array == "") & np.isfinite(cells.values)
+    cells.refuse(is_nameless, f"a value with no {across} id", "Name that column in the header, or delete it.")
+    skip_unidentified(cells, options)
+    if options.implicit:
+        skip_empty_amounts(cells)
     if dated:
-        read_times(cells, head, dated, start, np.isfinite(matrix).sum(axis=1) > 0)
+        read_times(cells, head, dated, start)
+    else:
+        cells.why_undated = f"{table.name} has a row for each {down}, and no times. Use a table in the long layout."
     return cells
 
 

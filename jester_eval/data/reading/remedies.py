@@ -1,0 +1,21 @@
+"""Writing a setting into a message so that it can be pasted into a command line."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+# Hydra would read these as something other than the text that they are.
+_NOT_PLAIN_TEXT = re.compile(r"(?i)null|nan|inf|true|false|.*[^\w.-].*|", re.S | re.A)
+
+
+def setting(key: str, value: str | Sequence[str]) -> str:
+    """Return `data.KEY=VALUE`, with the quotes that Hydra and the shell need."""
+    text = _quoted(value) if isinstance(value, str) else f"[{','.join(map(_quoted, value))}]"
+    override = f"data.{key}={text}"
+    if re.fullmatch(r"[\w.,=\[\]-]+", override):
+        return override
+    return shlex.quote(override) if set(override) & set('"$`\\!') else f'"{override}"'
+
+
+def _quoted(value: str) -> str:
+    return "'" + value.replace("'", "\\'") + "'" if _NOT_PLAIN_TEXT.fullmatch(value) else value
