@@ -12,14 +12,13 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.frames import from_frame
-from jester_eval.evaluation.metrics import metric_named
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
 from jester_eval.recommending.saving import save as save_model
 from jester_eval.report.leaderboard import Leaderboard
 from jester_eval.report.results import ResultsTable
-from jester_eval.runs.result import Result
+from jester_eval.runs.result import Result, metric_in
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
@@ -144,7 +143,8 @@ def _run(
 ) -> list[Result]:
     ratings = _ratings(data)
     source = _source(data) or Source(name=ratings.name or "frame")
-    plan = {key: plain(value) for key, value in plan.items() if value is not None}
+    metrics = {key: plan[key] for key in ("metric", "extra_metrics") if key in plan}  # These may be a user's objects.
+    plan = {key: metrics.get(key) or plain(value) for key, value in plan.items() if value is not None}
     specs = [
         Spec(data=source, split=_scheme(split), model=_model(each, ratings, plan.get("seed", 0)), **plan)
         for each in models
@@ -169,7 +169,7 @@ def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline:
     ]
     if not runs:
         raise UserError("There are no runs to show. Pass what compare or evaluate returned.")
-    return leaderboards(runs[::-1], metric_named(metric) if metric else None, baseline)
+    return leaderboards(runs[::-1], metric_in(runs[::-1], metric) if metric else None, baseline)
 
 
 def _source(data: Data) -> Source | None:

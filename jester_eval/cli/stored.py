@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from jester_eval.cli.command import Command
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET
-from jester_eval.evaluation.metrics import Metric, list_metric, metric_named, nearest_list_size
+from jester_eval.evaluation.metrics import Metric, is_built_in, list_metric, metric_named, nearest_list_size
 from jester_eval.runs.labels import pairs
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import sqlite_path
@@ -32,8 +33,17 @@ class RunsCommand(Command):
     metric: str | None = None
     """Null takes the runs' own."""
 
-    def validate(self) -> None:
-        self.goal = metric_named(self.metric) if self.metric else None
+    @cached_property
+    def goal(self) -> Metric | None:
+        """The metric that the user named. Their own is taken from the stored runs, so its class need not be at hand."""
+        if not self.metric:
+            return None
+        with suppress(UserError):
+            if is_built_in(metric := metric_named(self.metric)):
+                return metric
+        from jester_eval.runs.result import metric_in
+
+        return metric_in(self.history.select(self.sweep).results, self.metric)
 
     @cached_property
     def history(self) -> History:

@@ -31,10 +31,13 @@ class UserFolders:
 
     @classmethod
     def read(cls, config_dir: Path | None) -> "UserFolders":
-        """Collect the working folder, --config-dir, and the models' configs in the latter."""
-        paths = sorted(config_dir.glob("model/*.yaml")) if config_dir and config_dir != CONF_DIR else []
+        """Collect the working folder, --config-dir, and the configs of models and metrics in the latter."""
+        configs: dict[str, dict[str, dict[str, Any]]] = {}
+        if config_dir and config_dir != CONF_DIR:
+            for group in ("model", "metric"):
+                configs[group] = {path.stem: _read_yaml(path) for path in sorted(config_dir.glob(f"{group}/*.yaml"))}
         folders = [str(folder) for folder in (Path.cwd(), config_dir) if folder]
-        return cls(folders, {"model": {path.stem: _read_yaml(path) for path in paths}})
+        return cls(folders, configs)
 
     def install(self) -> None:
         """Make the user's modules importable, and their configs known by name, in this process."""

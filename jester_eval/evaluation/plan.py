@@ -7,7 +7,17 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import Settings, plain
-from jester_eval.evaluation.metrics import RMSE, Metric, metric_named
+from jester_eval.evaluation.metrics import (
+    MAE,
+    RMSE,
+    USUAL_LIST_METRICS,
+    ListMetric,
+    Metric,
+    RatingMetric,
+    as_own_metric,
+    is_built_in,
+    metric_named,
+)
 from jester_eval.evaluation.search import Search
 from jester_eval.models import Model
 
@@ -16,6 +26,8 @@ class Plan(Settings):
     seed: NonNegativeInt = 0
     metric: str | None = None
     """What tunes and ranks. Null takes RMSE, or nDCG@10 where there is no rating to predict."""
+    extra_metrics: list[Metric] = field(default_factory=list)
+    """The user's own metrics, which are measured beside the built-in ones. An own `metric` is added to them."""
     tune: dict[str, Any] = field(default_factory=dict)
     """For each parameter a list or a range. Those under a model's name hold for that model alone."""
     trials: PositiveInt | None = None
@@ -30,14 +42,29 @@ class Plan(Settings):
     intervals: bool = False
     pictures: bool = False
 
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values | _metric_settings(values.get("metric"), values.get("extra_metrics") or []))
+
     def validate(self) -> None:
-        self.metric = self.metric and metric_named(self.metric).name
         self.tune = plain(self.tune)
         self.top_n = sorted({*self.top_n, *filter(None, [self.goal.list_size])})
 
     @property
     def goal(self) -> Metric:
-        return metric_named(self.metric) if self.metric else RMSE
+        """The metric that tunes and ranks."""
+        return metric_named(self.metric, self.extra_metrics) if self.metric else RMSE
+
+    @property
+    def rating_metrics(self) -> list[RatingMetric]:
+        """What is measured of predicted ratings. MSE follows from the sums of RMSE."""
+        return [RMSE, MAE, *(each for each in self.extra_metrics if isinstance(each, RatingMetric))]
+
+    @property
+    def list_metrics(self) -> list[ListMetric]:
+        """What is measured of each user's list, at each size of `top_n`."""
+        wanted = (*USUAL_LIST_METRICS, self.goal, *self.extra_metrics)
+        kinds = {each.kind: each for each in wanted if isinstance(each, ListMetric)}
+        return [each.at(size) for size in self.top_n for each in kinds.values()]
 
     @property
     def list_rules(self) -> dict[str, Any]:
@@ -52,3 +79,18 @@ class Plan(Settings):
             return Search.for_model(model, space, self.trials, self.seed)
         except UserError as error:
             raise UserError(f"Cannot tune {model.label}: {error}") from None
+
+
+def _metric_settings(goal: Any, extras: Any) -> dict[str, Any]:
+    """Return `metric` as a name and `extra_metrics` as objects, whether they came as names, configs or objects."""
+    own = [as_own_metric(each) for each in (extras if isinstance(extras, list | tuple) else [extras])]
+    if goal and not isinstance(goal, Metric):
+        goal = as_own_metric(goal) if isinstance(goal, type | dict) else metric_named(str(goal), own)
+    if goal and not is_built_in(goal):
+        own.append(as_own_metric(goal))
+    by_kind: dict[str, Metric] = {}
+    for metric in own:
+        first = by_kind.setdefault(metric.kind, metric)
+        if type(first) is not type(metric) or first.settings() != metric.settings():
+            raise UserError(f"Two different metrics are named {metric.kind}. Give one of them another name.")
+    return {"metric": goal.name if goal else None, "extra_metrics": list(by_kind.values())}

@@ -1,41 +1,23 @@
-"""From predictions to metrics, whoever made them."""
+"""From a model's output on every fold to a run's metrics and tables, which docs/formats.md describes."""
 
-from collections import Counter
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from jester_eval.common.arrays import Floats, Ids, Ints
 from jester_eval.data import Ratings
-from jester_eval.evaluation.intervals import LEVELS
-from jester_eval.evaluation.lists.making import Lists
-from jester_eval.evaluation.lists.metrics import catalogue_coverage, per_user
-from jester_eval.evaluation.metrics import MAE, RMSE, Metric, list_metric, metric_named
+from jester_eval.evaluation.fold_scores import FoldOutput, FoldScores, fold_value
+from jester_eval.evaluation.metrics import MAE, MSE, NDCG, RMSE, CatalogueCoverage, Metric
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.predictor import PredictedRatings
 from jester_eval.evaluation.statistics import Estimates, resampled_table
 from jester_eval.splits import Fold, Split
 
-Columns = dict[str, np.ndarray]
+__all__ = ["USER_COLUMN_PREFIX", "FoldOutput", "Scores", "fold_value", "score"]
 
-
-@dataclass
-class FoldOutput:
-    """What a model gave for one fold."""
-
-    ratings: PredictedRatings | None = None
-    lists: Lists | None = None
-    bounds: dict[str, Floats] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
-    facts: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def has_answers(self) -> bool:
-        if self.ratings is not None and not self.ratings.fallback.all():
-            return True
-        return self.lists is not None and bool(np.isfinite(self.lists.scores).any())
+USER_COLUMN_PREFIX = "user."
+"""Before the name of each column of `data.users` in a run's table of users."""
 
 
 @dataclass(frozen=True)
@@ -44,155 +26,116 @@ class Scores:
     tables: dict[str, pa.Table]
 
 
-def fold_value(output: FoldOutput, fold: Fold, plan: Plan) -> float:
-    """The plan's metric on one fold."""
-    return _FoldSums(output, fold, plan).metrics[plan.goal.name]
-
-
 def score(outputs: Iterable[tuple[Fold, FoldOutput]], split: Split, plan: Plan) -> Scores:
-    """Metrics are pooled over the folds. Only one fold's training set is held at a time."""
-    ratings = split.ratings
-    folds = [_FoldSums(output, fold, plan) for fold, output in outputs]
-    totals: Counter[str] = Counter()
-    for fold in folds:
-        totals.update(fold.totals)
-    metrics = _ratios(totals, ratings) | _catalogue_coverage([fold.lists for fold in folds], ratings, plan)
-    metrics |= {key: totals[key] for key in totals if key.endswith(("_seconds", "_ratings"))} | split.user_tally
-    metrics |= {key: float(np.mean([fold.metrics.get(key, np.nan) for fold in folds])) for key in folds[0].facts}
-    for key in dict.fromkeys(("rmse", "mse", "mae", plan.goal.name)) if len(folds) > 1 else ():
-        if key in metrics:
-            metrics[f"{key}_sd"] = float(np.std([fold.metrics[key] for fold in folds], ddof=1))
-    for number, fold in zip(split.fold_numbers, folds, strict=True):
-        logged = {key: value for key, value in fold.metrics.items() if "_at_" not in key or key == plan.goal.name}
-        metrics |= {f"fold_{number}.{key}": value for key, value in logged.items()}
-    tables = {
-        "users": _sums_table("user", [fold.by_user for fold in folds], ratings.user_ids, ratings.user_counts),
-        "items": _sums_table("item", [fold.by_item for fold in folds], ratings.item_ids, ratings.item_counts),
-        "folds": pa.Table.from_pylist([{"fold": n} | f.totals for n, f in zip(split.fold_numbers, folds, strict=True)]),
-    }
-    for name in folds[0].rows:
-        tables[name] = _rows_table([fold.rows[name] for fold in folds], split)
-    with_sums = [RMSE, MAE] * ("rmse" in metrics) + [metric_named(key) for key in folds[0].list_metrics]
-    for name in {resampled_table(metric, split.unit) for metric in with_sums}:
-        metrics |= _intervals([each for each in with_sums if resampled_table(each, split.unit) == name], tables[name])
+    """Score each fold's output as it comes, and pool the folds."""
+    folds = [FoldScores(output, fold, plan, split.unit) for fold, output in outputs]
+    tables = {"users": _users_table(folds, split.ratings), "items": _items_table(folds, split.ratings)}
+    tables["folds"] = _folds_table(folds, split)
+    tables |= {name: _joined_rows(name, folds, split) for name in folds[0].rows}
+    # The plan's metric goes first, because MLflow's charts open on the metric that was logged first.
+    metrics = {plan.goal.name: math.nan} | _pooled_metrics(folds, split.ratings, plan)
+    metrics |= _intervals(tables, split, plan)
+    metrics |= _counts(folds, tables["users"], split, plan)
+    metrics |= _metrics_by_fold(folds, split, plan)
     return Scores(metrics, tables)
 
 
-class _FoldSums:
-    """One fold's output as sums: by user, by item and in all. It keeps no reference to the fold."""
-
-    def __init__(self, output: FoldOutput, fold: Fold, plan: Plan) -> None:
-        test = fold.test
-        self.lists, self.facts = output.lists, output.facts
-        self.by_user: Columns = {"tested": test.user_counts}
-        self.by_item: Columns = {"tested": test.item_counts}
-        self.rows: dict[str, Columns] = {}
-        self.list_metrics: list[str] = []
-        new_users, new_items = fold.without_history
-        self.totals = output.seconds | {"test_ratings": len(test), "new_user_ratings": new_users}
-        self.totals["new_item_ratings"] = new_items
-        if output.ratings is not None:
-            self._add_errors(output.ratings, output.bounds, test)
-        if output.lists is not None:
-            self._add_lists(output.lists, fold, plan)
-        self.totals |= {key: column.sum().item() for key, column in self.by_user.items()}
-        coverage = _catalogue_coverage([self.lists], test, plan)
-        self.metrics = _ratios(self.totals, test) | coverage | output.seconds | output.facts
-
-    def _add_errors(self, predicted: PredictedRatings, bounds: dict[str, Floats], test: Ratings) -> None:
-        errors = np.abs(predicted.values - test.values)
-        for metric, values in ((RMSE, errors * errors), (MAE, errors)):
-            matrix = test.matrix(values)
-            self.by_user[metric.sum_column] = matrix @ np.ones(test.n_items)
-            self.by_item[metric.sum_column] = matrix.T @ np.ones(test.n_users)
-        covered = errors[~predicted.fallback] if predicted.fallback.any() else errors
-        self.totals |= {"covered": len(covered), "covered_squared_error": float(np.einsum("i,i->", covered, covered))}
-        for level in LEVELS if bounds else ():
-            low, high = bounds[f"low_{level}"], bounds[f"high_{level}"]
-            self.totals[f"interval_{level}_coverage"] = int(np.sum((low <= test.values) & (test.values <= high)))
-            self.totals[f"interval_{level}_width"] = float((high - low).sum())
-        cells = {"user": test.users, "item": test.items, "rating": test.values}
-        self.rows["predictions"] = cells | {"prediction": predicted.values, "fallback": predicted.fallback} | bounds
-
-    def _add_lists(self, lists: Lists, fold: Fold, plan: Plan) -> None:
-        liked = fold.test.subset(fold.test.values >= fold.train.liked_from)
-        for name, values in per_user(lists, liked, fold.train, plan.top_n).items():
-            metric, defined = metric_named(name), ~np.isnan(values)
-            self.list_metrics.append(name)
-            for column, entries in ((metric.sum_column, values[defined]), (metric.count_column, np.int32(1))):
-                self.by_user[column] = np.zeros(liked.n_users, entries.dtype)
-                self.by_user[column][lists.users[defined]] = entries
-        rows, places = np.nonzero(lists.items >= 0)
-        users, items = lists.users[rows].astype(np.int32), lists.items[rows, places]
-        self.rows["lists"] = {
-            "user": users,
-            "rank": places.astype(np.int32) + 1,
-            "item": items,
-            "score": lists.scores[rows, places],
-            "item_ratings": fold.train.item_counts[items],
-            "hit": liked.matrix(np.ones(len(liked), dtype=bool))[users, items] if len(users) else users > 0,
-        }
-
-
-def _intervals(metrics: list[Metric], table: pa.Table) -> dict[str, float]:
-    """All from one set of resamples."""
-    sums, counts = (
-        np.column_stack([table[getattr(metric, column)].to_numpy() for metric in metrics])
-        for column in ("sum_column", "count_column")
-    )
-    estimates = Estimates.of_mean(sums, counts, np.array([metric.root for metric in metrics]))
-    ends = {
-        "low": np.maximum(estimates.values - estimates.margins(), 0),
-        "high": estimates.values + estimates.margins(),
+def _pooled_metrics(folds: list[FoldScores], ratings: Ratings, plan: Plan) -> dict[str, float]:
+    """Compute each metric from the sums of those folds. `rmse_covered` leaves out the cells that a model left open."""
+    totals = {key: sum(fold.totals[key] for fold in folds) for key in folds[0].totals}
+    metrics = {
+        metric.name: metric.mean(totals[metric.sum_column], totals[metric.count_column])
+        for metric in (*plan.rating_metrics, *plan.list_metrics)
+        if metric.sum_column in totals
     }
-    return {f"{metric.name}_ci_{end}": float(ends[end][n]) for n, metric in enumerate(metrics) for end in ends}
+    if RMSE.name in metrics:
+        mae, (lowest, highest) = metrics[MAE.name], ratings.scale
+        metrics[MSE.name] = MSE.mean(totals[MSE.sum_column], totals["tested"])
+        metrics["nmae"] = mae / (highest - lowest) if mae else 0.0
+        metrics["coverage"] = totals["covered"] / totals["tested"]
+        metrics["rmse_covered"] = RMSE.mean(totals["covered_squared_error"], totals["covered"])
+    metrics |= {key: total / totals["tested"] for key, total in totals.items() if key.startswith("interval_")}
+    if listed := [fold.listed_items for fold in folds if fold.listed_items is not None]:
+        items = np.concatenate(listed)
+        for coverage in map(CatalogueCoverage().at, plan.top_n):
+            metrics[coverage.name] = coverage.of_lists(items, ratings.n_items)
+    return metrics | {key: totals[key] for key in folds[0].seconds}
 
 
-def _ratios(totals: dict[str, float] | Counter[str], ratings: Ratings) -> dict[str, float]:
-    """`rmse_covered` leaves out the cells where the model had no answer."""
-    metrics: dict[str, float] = {}
-    if RMSE.sum_column in totals:
-        mse, mae = (totals[metric.sum_column] / totals["tested"] for metric in (RMSE, MAE))
-        metrics |= {
-            "rmse": mse**0.5,
-            "mse": mse,
-            "mae": mae,
-            "nmae": mae / (ratings.scale[1] - ratings.scale[0]) if mae else 0.0,
-            "coverage": totals["covered"] / totals["tested"],
-            "rmse_covered": _ratio(totals["covered_squared_error"], totals["covered"]) ** 0.5,
-        }
-    metrics |= {key: totals[key] / totals["tested"] for key in totals if key.startswith("interval_")}
-    of_lists: list[Metric] = [metric_named(key.removesuffix("_count")) for key in totals if key.endswith("_count")]
-    return metrics | {each.name: _ratio(totals[each.sum_column], totals[each.count_column]) for each in of_lists}
+def _intervals(tables: dict[str, pa.Table], split: Split, plan: Plan) -> dict[str, float]:
+    """Compute the 95% interval of each metric that has sums."""
+    ends = {}
+    metrics: list[Metric] = [MSE, *plan.rating_metrics, *plan.list_metrics]
+    for metric in metrics:
+        table = tables[resampled_table(metric, split.unit)]
+        if table.schema.get_field_index(metric.sum_column) >= 0:
+            sums, counts = table[metric.sum_column].to_numpy(), table[metric.count_column].to_numpy()
+            estimates = Estimates.of_mean(sums[:, None], counts, metric.root)
+            low, high = metric.interval(estimates.values[0], estimates.margins()[0])
+            ends |= {f"{metric.name}_ci_low": float(low), f"{metric.name}_ci_high": float(high)}
+    return ends
 
 
-def _ratio(total: float, count: float) -> float:
-    return total / count if count else np.nan
+def _counts(folds: list[FoldScores], users: pa.Table, split: Split, plan: Plan) -> dict[str, float]:
+    """Count what was tested. `list_users` are those whom the list metrics average over."""
+    keys = ("test_ratings", "new_user_ratings", "new_item_ratings")
+    counts: dict[str, float] = {key: sum(fold.totals[key] for fold in folds) for key in keys}
+    if "lists" in folds[0].rows:
+        counts["list_users"] = int(np.count_nonzero(users[NDCG.at(plan.top_n[0]).count_column].to_numpy()))
+    return counts | split.user_tally
 
 
-def _catalogue_coverage(lists: list[Lists | None], ratings: Ratings, plan: Plan) -> dict[str, float]:
-    if not (listed := [each.items for each in lists if each is not None]):
-        return {}
-    items = np.concatenate(listed)
-    return {
-        list_metric("catalogue_coverage", n).name: catalogue_coverage(items, ratings.n_items, n) for n in plan.top_n
-    }
+def _metrics_by_fold(folds: list[FoldScores], split: Split, plan: Plan) -> dict[str, float]:
+    """Return each fold's own values, the spread between them, and the mean of the facts that the fits reported."""
+    by_fold = [_pooled_metrics([fold], split.ratings, plan) | fold.facts for fold in folds]
+    metrics = {key: float(np.mean([each.get(key, np.nan) for each in by_fold])) for key in folds[0].facts}
+    for key in dict.fromkeys((RMSE.name, MSE.name, MAE.name, plan.goal.name)):
+        if len(folds) > 1 and key in by_fold[0]:
+            metrics[f"{key}_sd"] = float(np.std([each[key] for each in by_fold], ddof=1))
+    for number, values in zip(split.fold_numbers, by_fold, strict=True):
+        # Every list metric at every size would be hundreds of values for each fold, so only the plan's is kept.
+        kept = [key for key in values if "_at_" not in key or key == plan.goal.name]
+        metrics |= {f"fold_{number}.{key}": values[key] for key in kept}
+    return metrics
 
 
-def _sums_table(kind: str, folds: list[Columns], ids: Ids, n_ratings: Ints) -> pa.Table:
-    """A row for each tested user or item. Comparisons and reports need no more than this."""
-    sums = {key: np.sum([fold[key] for fold in folds], axis=0) for key in folds[0]}
-    return pa.table({kind: pa.array(ids, pa.string()), "ratings": n_ratings} | sums).filter(sums["tested"] > 0)
+def _users_table(folds: list[FoldScores], ratings: Ratings) -> pa.Table:
+    """Make a row for each tested user, with their sums over all folds and their columns from `data.users`."""
+    users, rows = np.unique(np.concatenate([fold.users for fold in folds]), return_inverse=True)
+    columns = {"user": pa.array(ratings.user_ids[users], pa.string()), "ratings": ratings.user_counts[users]}
+    for key in folds[0].by_user:
+        values = np.concatenate([fold.by_user[key] for fold in folds])
+        columns[key] = np.bincount(rows, values).astype(values.dtype)
+    for name, numbers in ratings.user_features.numbers.items():
+        columns[USER_COLUMN_PREFIX + name] = numbers[users]
+    for name, categories in ratings.user_features.categories.items():
+        columns[USER_COLUMN_PREFIX + name] = pa.array(categories, pa.list_(pa.string())).take(users)
+    return pa.table(columns)
 
 
-def _rows_table(folds: list[Columns], split: Split) -> pa.Table:
-    """The folds' rows one after another, with ids in place of numbers. Nothing is copied."""
-    ids = {"user": pa.array(split.ratings.user_ids, pa.string()), "item": pa.array(split.ratings.item_ids, pa.string())}
-    return pa.concat_tables(
-        pa.table(
-            {"fold": np.full(len(rows["user"]), number, dtype=np.int32)}
-            | rows
-            | {kind: pa.DictionaryArray.from_arrays(rows[kind], names) for kind, names in ids.items()}
-        )
-        for number, rows in zip(split.fold_numbers, folds, strict=True)
-    )
+def _items_table(folds: list[FoldScores], ratings: Ratings) -> pa.Table:
+    """Make a row for each tested item, with its sums over all folds."""
+    sums = {key: np.sum([fold.by_item[key] for fold in folds], axis=0) for key in folds[0].by_item}
+    table = pa.table({"item": pa.array(ratings.item_ids, pa.string()), "ratings": ratings.item_counts} | sums)
+    return table.filter(sums["tested"] > 0)
+
+
+def _folds_table(folds: list[FoldScores], split: Split) -> pa.Table:
+    numbered = zip(split.fold_numbers, folds, strict=True)
+    return pa.Table.from_pylist([{"fold": number} | fold.totals | fold.item_group_ranges for number, fold in numbered])
+
+
+def _joined_rows(name: str, folds: list[FoldScores], split: Split) -> pa.Table:
+    """Put the folds' rows of one table one after another, with ids in place of numbers, and without copying them."""
+    ids = {"user": split.ratings.user_ids, "item": split.ratings.item_ids}
+    ids = {kind: pa.array(names, pa.string()) for kind, names in ids.items() if kind in folds[0].rows[name]}
+    parts, first_user_fold = [], 0
+    for number, fold in zip(split.fold_numbers, folds, strict=True):
+        rows = fold.rows[name]
+        if "user_fold" in rows:  # It points at a row of user_folds, which names the fold and the user.
+            rows = rows | {"user_fold": rows["user_fold"] + first_user_fold}
+        else:
+            rows = {"fold": np.full(len(rows["user"]), number, dtype=np.int32)} | rows
+        parts.append(pa.table(rows | {kind: pa.DictionaryArray.from_arrays(rows[kind], ids[kind]) for kind in ids}))
+        first_user_fold += len(fold.users)
+    return pa.concat_tables(parts)

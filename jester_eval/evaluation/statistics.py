@@ -1,8 +1,11 @@
-"""Intervals and paired tests. They resample whole users or items, since the errors of one are not independent."""
+"""Confidence intervals and paired tests, from the sums that runs store.
+
+The errors of one user are not independent of each other, so the standard errors come from the jackknife over whole
+users: each is left out in turn, and the metric is computed again. Under a split over items, whole items are left out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -14,66 +17,73 @@ from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.evaluation.metrics import Metric
 from jester_eval.splits.split import Unit
 
-RESAMPLES = 1000
 LEVEL = 0.95
-# More units than this are dealt into this many random groups, and the groups are resampled.
-_MOST_UNITS = 5000
 
 
 def resampled_table(metric: Metric, unit: Unit) -> str:
-    """The run's table whose rows are resampled. A list mixes a fold's items, so only whole folds of them can be."""
+    """Name what the jackknife leaves out in turn: users, items or folds.
+
+    One list mixes all the items of a fold. So for a list metric under a split over items, whole folds are left out.
+    """
     return "folds" if unit == "items" and metric.list_size else unit
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One metric of several models that were scored on the same data."""
+    """One metric of several models that were scored on the same data, and how uncertain it is."""
 
     values: Floats
     covariance: Floats
-    """From resampling."""
-    freedom: int
+    """Between the models' values, from the jackknife."""
+    degrees_of_freedom: int
     seed_covariance: Floats
-    """Of each model's mean over its seeds; 0 for a model that ran once."""
-    seed_freedom: Floats
+    """Between the models' means over their seeds. It is 0 for a model that ran once."""
+    seed_degrees_of_freedom: Floats
     inflation: float = 1.0
-    """Multiplies the resampled variance of a difference."""
+    """A factor on the jackknife's variance of a difference; see `across_folds`."""
 
     @classmethod
     def of(cls, metric: Metric, tables: Sequence[pa.Table]) -> Self:
-        """From each run's table of sums. Rows are matched by their first column, and a run may lack some."""
+        """Estimate from each run's table of sums, whose first column names the user, item or fold.
+
+        A name may be missing from some tables, and rows with the same name are added up.
+        """
         ids = pc.dictionary_encode(pa.chunked_array([table.column(0).combine_chunks() for table in tables]))
         ids = ids.unify_dictionaries()
-        sums, counts = np.zeros((2, len(ids.chunk(0).dictionary), len(tables)))
-        for run, (rows, table) in enumerate(zip(ids.chunks, tables, strict=True)):
-            sums[rows.indices.to_numpy(), run] = table[metric.sum_column].to_numpy()
-            counts[rows.indices.to_numpy(), run] = table[metric.count_column].to_numpy()
+        n_units = len(ids.chunk(0).dictionary)
+        sums, counts = np.zeros((2, n_units, len(tables)))
+        for run, (chunk, table) in enumerate(zip(ids.chunks, tables, strict=True)):
+            units = chunk.indices.to_numpy()
+            sums[:, run] = np.bincount(units, table[metric.sum_column].to_numpy(), n_units)
+            counts[:, run] = np.bincount(units, table[metric.count_column].to_numpy(), n_units)
         return cls.of_mean(sums, counts, metric.root)
 
     @classmethod
-    def of_mean(cls, sums: Floats, counts: Floats, root: bool | Bools = False) -> Self:
-        """`sums` is units x models. So is `counts`, or it has one entry for each unit."""
-        n_models, counts = sums.shape[1], counts.reshape(len(sums), -1)
-        table = np.column_stack([sums, counts]).astype(np.float64)[counts.any(axis=1)]
-        if len(table) > _MOST_UNITS:
-            groups = np.random.default_rng(0).permutation(len(table)) % _MOST_UNITS
-            table = np.column_stack([np.bincount(groups, column) for column in table.T])
-        totals, freedom = np.vstack([table.sum(axis=0), _draws(len(table)) @ table]), len(table) - 1
-        with np.errstate(invalid="ignore"):
-            means = (totals[:, :n_models] / totals[:, n_models:]) ** np.where(root, 0.5, 1)
-        resampled = np.where(np.isnan(means[1:]), means[0], means[1:])
-        covariance = np.atleast_2d(np.cov(resampled.T)) * (len(table) / freedom if freedom > 0 else np.nan)
-        return cls(means[0], covariance, freedom, np.zeros_like(covariance), np.full(n_models, np.inf))
+    def of_mean(cls, sums: Floats, counts: Floats, root: bool = False) -> Self:
+        """Estimate from arrays of units x models. `counts` may instead have one entry for each unit."""
+        counts = counts[:, None] if counts.ndim == 1 else counts
+        counted = counts.any(axis=1)
+        sums, counts = sums[counted].astype(np.float64), counts[counted].astype(np.float64)
+        n_units, n_models = sums.shape
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = sums.sum(axis=0) / counts.sum(axis=0)
+            without_each = (sums.sum(axis=0) - sums) / (counts.sum(axis=0) - counts)
+            if root:
+                values, without_each = np.sqrt(values), np.sqrt(np.maximum(without_each, 0))
+            deviations = without_each - without_each.sum(axis=0) / n_units
+            covariance = deviations.T @ deviations * ((n_units - 1) / n_units if n_units > 1 else np.nan)
+        return cls(values, covariance, n_units - 1, np.zeros_like(covariance), np.full(n_models, np.inf))
 
     def across_folds(self, unit: Unit, n_folds: int) -> Self:
-        """In folds over items, each of two items is predicted from the other, so one coincidence is counted twice.
+        """Double the variance of a difference under k-fold cross-validation over items.
 
-        That can double the variance of a difference, and resampling cannot see it (Bengio and Grandvalet, 2004).
+        There, each of two items is predicted from the other, so one coincidence is counted twice. The jackknife cannot
+        see that (Bengio and Grandvalet, 2004).
         """
         return replace(self, inflation=2.0 if unit == "items" and n_folds > 1 else 1.0)
 
     def over_seeds(self, models: Ints, seeds: Ints) -> Self:
-        """The mean of each model's runs. `models` and `seeds` number those of each run from 0.
+        """Average each model's runs over their seeds. `models` and `seeds` number those of each run from 0.
 
         Seeds that all models share are paired, since a seed's split is hard or easy for all of them.
         """
@@ -89,58 +99,79 @@ class Estimates:
             values=values,
             covariance=weights @ self.covariance @ weights.T,
             seed_covariance=spread if (counts == len(by_seed)).all() else np.diag(spread.diagonal()),
-            seed_freedom=np.where(counts > 1, counts - 1, np.inf),
+            seed_degrees_of_freedom=np.where(counts > 1, counts - 1, np.inf),
         )
 
     def margins(self) -> Floats:
-        """Half the width of each model's interval."""
-        errors, freedom = self._combined(self.covariance.diagonal(), self.seed_covariance.diagonal(), self.seed_freedom)
+        """Return half the width of each model's 95% interval."""
+        errors, freedom = self._standard_errors(
+            self.covariance.diagonal(), self.seed_covariance.diagonal(), self.seed_degrees_of_freedom
+        )
         return scipy.special.stdtrit(freedom, (1 + LEVEL) / 2) * errors
 
-    def difference_margins(self) -> Floats:
-        """Half the width of the interval of each pair's difference."""
+    def difference_margins(self, n_groups: int = 1) -> Floats:
+        """Return half the width of the interval of each pair's difference, as an array of models x models.
+
+        With several groups, Bonferroni's correction widens the intervals, so that a pair's hold in all groups at once.
+        """
         errors, freedom = self._difference_errors()
-        return scipy.special.stdtrit(freedom, (1 + LEVEL) / 2) * errors
+        return scipy.special.stdtrit(freedom, 1 - (1 - LEVEL) / (2 * n_groups)) * errors
 
     def p_values(self, baseline: int | None = None) -> Floats:
-        """For each pair, corrected by Holm's method: over all pairs, or those with a baseline named in advance."""
-        tested: Bools = np.triu(np.ones(self.covariance.shape, dtype=bool), k=1)
-        if baseline is not None:
-            is_baseline = np.arange(len(self.values)) == baseline
-            tested &= is_baseline[:, None] | is_baseline
+        """Return each pair's p-value, corrected by Holm's method over all pairs, or over those with the baseline."""
+        return corrected_p_values([self], [baseline])[0]
+
+    def uncorrected_p_values(self) -> Floats:
+        """Return the p-value of a paired t-test for each pair of models. A pair that cannot be tested gets 1."""
         gaps = np.abs(self.values[:, None] - self.values)
         errors, freedom = self._difference_errors()
         t = np.where(gaps > 1e-12 * np.abs(self.values).max(), gaps / np.maximum(errors, 1e-300), 0)
-        p = np.ones(tested.shape)
-        p[tested] = holm(np.nan_to_num(2 * scipy.special.stdtr(freedom, -t), nan=1)[tested])
-        return np.minimum(p, p.T)
+        return np.nan_to_num(2 * scipy.special.stdtr(freedom, -t), nan=1)
 
     def _difference_errors(self) -> tuple[Floats, Floats]:
         sampling, seeds = (
             np.maximum(each.diagonal()[:, None] + each.diagonal() - 2 * each, 0)
             for each in (self.covariance, self.seed_covariance)
         )
-        return self._combined(self.inflation * sampling, seeds, np.minimum.outer(self.seed_freedom, self.seed_freedom))
+        seed_freedom = np.minimum.outer(self.seed_degrees_of_freedom, self.seed_degrees_of_freedom)
+        return self._standard_errors(self.inflation * sampling, seeds, seed_freedom)
 
-    def _combined(self, sampling: Floats, seeds: Floats, seed_freedom: Floats) -> tuple[Floats, Floats]:
-        """The standard error from both variances, and its degrees of freedom by Welch and Satterthwaite."""
+    def _standard_errors(self, sampling: Floats, seeds: Floats, seed_freedom: Floats) -> tuple[Floats, Floats]:
+        """Add the two variances. Return the standard error, and its degrees of freedom by Welch and Satterthwaite."""
         total = sampling + seeds
         share = np.divide(seeds, total, out=np.zeros_like(total), where=total > 0)
-        return np.sqrt(total), 1 / ((1 - share) ** 2 / max(self.freedom, 1) + share**2 / seed_freedom)
+        return np.sqrt(total), 1 / ((1 - share) ** 2 / max(self.degrees_of_freedom, 1) + share**2 / seed_freedom)
+
+
+def corrected_p_values(groups: Sequence[Estimates], baselines: Sequence[int | None]) -> list[Floats]:
+    """Return each group's p-values for each pair of models, corrected by Holm's method over all groups together.
+
+    A leader is only known afterwards, so all pairs count as tested. With a baseline that was named in advance, only
+    the pairs with it do, and the others get 1.
+    """
+    tested = [_tested_pairs(len(group.values), baseline) for group, baseline in zip(groups, baselines, strict=True)]
+    uncorrected = [group.uncorrected_p_values()[pairs] for group, pairs in zip(groups, tested, strict=True)]
+    corrected = np.split(holm(np.concatenate(uncorrected)), np.cumsum([len(each) for each in uncorrected])[:-1])
+    tables = []
+    for pairs, p_values in zip(tested, corrected, strict=True):
+        table = np.ones(pairs.shape)
+        table[pairs] = p_values
+        tables.append(np.minimum(table, table.T))
+    return tables
 
 
 def holm(p_values: Floats) -> Floats:
+    """Correct p-values for their number, by Holm's step-down method."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(corrected, 1)
 
 
-@lru_cache(maxsize=4)
-def _draws(n_units: int) -> Floats:
-    """Resamples x units: how often each is drawn."""
-    rng = np.random.default_rng(0)
-    draws = np.empty((RESAMPLES, n_units))
-    for row in draws if n_units else ():
-        row[:] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
-    return draws
+def _tested_pairs(n_models: int, baseline: int | None) -> Bools:
+    """Mark each tested pair once, in the upper triangle of an array of models x models."""
+    pairs = np.triu(np.ones((n_models, n_models), dtype=bool), k=1)
+    if baseline is None:
+        return pairs
+    is_baseline = np.arange(n_models) == baseline
+    return pairs & (is_baseline[:, None] | is_baseline)

@@ -12,6 +12,7 @@ from typing import Any, get_args, get_type_hints
 
 from jester_eval.common.digests import digest, file_digest
 from jester_eval.common.settings import TARGET, Settings, locate
+from jester_eval.evaluation.metrics import Metric
 from jester_eval.models import Model
 from jester_eval.provenance.modules import PACKAGE_NAME, top_level
 
@@ -135,7 +136,7 @@ def _existing_paths(settings: tuple[Settings, ...], fields: PathFields) -> dict[
 
     A split's file is left out, since the split has a fingerprint of its own and a cluster's workers lack the file.
     """
-    texts = [text for each in settings if isinstance(each, Model) for text in _path_texts(each, fields)]
+    texts = [text for each in settings if isinstance(each, Model | Metric) for text in _path_texts(each, fields)]
     paths = {}
     for text in filter(None, texts):
         with suppress(OSError, RuntimeError):  # The text may be too long for a path, or start with ~ and no user.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from jester_eval.evaluation.search import DEFAULT_TRIALS
-from jester_eval.evaluation.statistics import RESAMPLES, resampled_table
+from jester_eval.evaluation.statistics import resampled_table
 from jester_eval.report.tables import fold_count, list_runs, some
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.result import Result
@@ -153,8 +153,7 @@ def _statistics(board: Ranking) -> Iterable[str]:
     if frame[f"{board.metric.name}_ci_low"].notna().any():
         seeds = ", with the variance between seeds added" * int(frame["seeds"].max() > 1)
         yield (
-            f"Standard errors come from {RESAMPLES:,} bootstrap resamples of the test {unit}{seeds}, "
-            "and 95% intervals from Student's t."
+            f"Standard errors come from the jackknife over the test {unit}{seeds}, and 95% intervals from Student's t."
         )
     if frame["p_value"].notna().any():
         scope = "all pairs of models" if board.baseline is None else "the comparisons with the baseline"

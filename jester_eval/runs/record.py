@@ -2,15 +2,16 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
 from typing import Any, Self
 
 from jester_eval.common.errors import UserError
-from jester_eval.common.settings import TARGET, plain
+from jester_eval.common.settings import plain
+from jester_eval.evaluation.metrics import StoredMetric
 from jester_eval.evaluation.plan import Plan
+from jester_eval.runs.migration import migrate_record
 from jester_eval.splits.split import Unit
 
-FORMAT = 2
+FORMAT = 3
 BASELINE_PREFIX = "most_popular."
 """Before the list metrics of the baseline, which every run with lists also holds."""
 Config = dict[str, Any]
@@ -70,7 +71,8 @@ class Record:
     def to_json(self) -> str:
         apart = ("data_config", "split_config", "model_config", "plan")
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in apart}
-        return json.dumps({"format": FORMAT, **values, "data": asdict(self.data), "config": self.config}, indent=1)
+        values |= {"data": asdict(self.data), "own_metrics": [each.describe() for each in self.plan.extra_metrics]}
+        return json.dumps({"format": FORMAT, **values, "config": self.config}, indent=1)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -78,16 +80,10 @@ class Record:
         version = values.pop("format")
         if version > FORMAT:
             raise UserError(f"The run {values['name']} was written by a later jester-eval. Upgrade to read it.")
-        if version == 1:
-            _migrate_from_1(values)
+        migrate_record(values, version)
         config = values.pop("config")
+        described = zip(values.pop("own_metrics", []), config.get("extra_metrics", []), strict=True)
+        config["extra_metrics"] = [StoredMetric.of(description, own_config) for description, own_config in described]
         groups = {f"{group}_config": config.pop(group) for group in ("data", "split", "model")}
         data = DataSummary(**values["data"] | {"scale": tuple(values["data"]["scale"])})
         return cls(**values | groups | {"plan": Plan(**config), "data": data})
-
-
-def _migrate_from_1(values: dict[str, Any]) -> None:
-    data, split = values["config"]["data"], values["config"]["split"]
-    values["data"]["name"] = Path(data["path"]).name if data.get("path") else data["name"]
-    values["unit"] = "items" if split[TARGET].endswith(".ItemFolds") else "users"
-    values["tables"] = ["predictions", "users", "items"]

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -18,8 +18,10 @@ import yaml
 
 from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.metrics import RMSE, Metric
+from jester_eval.evaluation.metrics import NDCG, RMSE, Metric, metric_named
 from jester_eval.evaluation.statistics import resampled_table
+from jester_eval.runs.details import detailed_sums
+from jester_eval.runs.migration import metrics_since_format_3, name_since_format_3
 from jester_eval.runs.record import Config, Record
 from jester_eval.splits.split import Unit
 
@@ -27,7 +29,11 @@ RECORD_FILE = "run.json"
 _ROWS_IN_A_GROUP = 1 << 26  # Each group of a Parquet file repeats all the ids.
 _HEAD_ROWS = 200
 _DRAFT_FILE = f"{RECORD_FILE}.part"
-_TABLE_FILES = tuple(f"{name}.parquet" for name in ("predictions", "lists", "users", "items", "folds"))
+_TABLES = ("predictions", "lists", "users", "items", "folds", "user_folds", "error_sums", "held_out_ranks")
+_TABLE_FILES = tuple(f"{name}.parquet" for name in _TABLES)
+_LARGE_TABLES = ("predictions", "lists", "held_out_ranks")
+"""These are read from their files each time, and not kept in memory."""
+_REPETITIVE_COLUMNS = ["fold", "user", "item", "rating", "rank", "text", "item_group", "user_fold"]
 _SUMMARY_FILES = ("metrics.json", "config.yaml")
 
 
@@ -77,11 +83,26 @@ class Result:
     def lists(self) -> pd.DataFrame:
         return self._frame("lists", "Run it with top_n=[10].")
 
+    @property
+    def list_users(self) -> float | None:
+        """How many users the list metrics average over: those who liked a held-out item. None if it is unknown."""
+        if "list_users" in self.metrics or "lists" not in self.record.tables:
+            return self.metrics.get("list_users")
+        return int(np.count_nonzero(self.table("users")[NDCG.at(self.record.plan.top_n[0]).count_column].to_numpy()))
+
+    def has(self, metric: Metric) -> bool:
+        """Whether the run has a value of that metric. A user's own must also have had the same code and settings."""
+        definitions = {each.kind: each.definition for each in self.record.plan.extra_metrics}
+        is_the_same = definitions.get(metric.kind, "") == metric.definition
+        return is_the_same and math.isfinite(self.metrics.get(metric.name, math.nan))
+
     def sums(self, metric: Metric, unit: Unit) -> pa.Table | None:
-        """What the statistics resample. None where the run has only the metric's mean."""
+        """Return the metric's sums for `Estimates.of`, or None if the run has only the metric's mean."""
         name = resampled_table(metric, unit)
-        table = self.table(name) if name in self.record.tables else None
-        return table if table is not None and metric.sum_column in table.column_names else None
+        if name in self.record.tables and metric.sum_column in (table := self.table(name)).column_names:
+            return table
+        details = detailed_sums(self, metric) if name == "users" else None  # A baseline has no other sums by user.
+        return None if details is None else details.select(["user", metric.sum_column, metric.count_column])
 
     @cached_property
     def outcome(self) -> str:
@@ -149,12 +170,11 @@ class FreshResult(Result):
 
     def _save_table(self, name: str, path: Path) -> None:
         # Without Arrow's own schema the ids read back as plain strings, not as categories.
-        repetitive = ["fold", "user", "item", "rating", "rank", "text"] if name in ("predictions", "lists") else False
         pq.write_table(
             self._tables[name],
             path,
             store_schema=False,
-            use_dictionary=repetitive,
+            use_dictionary=_REPETITIVE_COLUMNS if name in _LARGE_TABLES else False,
             write_statistics=False,
             row_group_size=_ROWS_IN_A_GROUP,
         )
@@ -163,9 +183,12 @@ class FreshResult(Result):
 class StoredResult(Result):
     def __init__(self, locate: Callable[[str], Path]) -> None:
         """`locate` gives the local path of one of the result's files. Large ones are fetched only when used."""
-        record = Record.from_json(locate(RECORD_FILE).read_text())
-        metrics = json.loads(locate("metrics.json").read_text())
-        super().__init__(record, {key: math.nan if value is None else value for key, value in metrics.items()})
+        text = locate(RECORD_FILE).read_text()
+        record = Record.from_json(text)
+        self._is_before_format_3 = json.loads(text)["format"] < 3
+        stored = json.loads(locate("metrics.json").read_text())
+        metrics = {key: math.nan if value is None else value for key, value in stored.items()}
+        super().__init__(record, metrics_since_format_3(metrics) if self._is_before_format_3 else metrics)
         self.locate = locate
         self._sums: dict[str, pa.Table] = {}
 
@@ -174,7 +197,9 @@ class StoredResult(Result):
             return self._sums[name]
         with pa.OSFile(os.fsencode(self.locate(f"{name}.parquet"))) as file:  # As bytes, for a name that is not UTF-8.
             table = pq.ParquetFile(file).read()
-        return table if name in ("predictions", "lists") else self._sums.setdefault(name, table)
+        if self._is_before_format_3:
+            table = table.rename_columns([name_since_format_3(column) for column in table.column_names])
+        return table if name in _LARGE_TABLES else self._sums.setdefault(name, table)
 
     def picture(self, name: str) -> bytes:
         return self.locate(name).read_bytes()
@@ -186,4 +211,15 @@ class StoredResult(Result):
         )
 
     def _save_table(self, name: str, path: Path) -> None:
-        shutil.copyfile(self.locate(f"{name}.parquet"), path)
+        if self._is_before_format_3:
+            pq.write_table(self.table(name), path)
+        else:
+            shutil.copyfile(self.locate(f"{name}.parquet"), path)
+
+
+def metric_in(runs: Iterable[Result], name: str) -> Metric:
+    """Find a metric by its name among the built-in ones and those of the runs, which come newest first.
+
+    If a user's own metric was edited between runs, this is its newest definition.
+    """
+    return metric_named(name, [metric for run in runs for metric in run.record.plan.extra_metrics])

@@ -20,6 +20,8 @@ class Spec(Plan):
 
     def validate(self) -> None:
         super().validate()
+        self.extra_metrics = [each.with_formula() for each in self.extra_metrics]
+        self.top_n = self.top_n or sorted({each.list_size for each in self.extra_metrics if each.list_size})
         self.search(self.model)
 
     def check_tuned_names(self, labels: Iterable[str]) -> None:

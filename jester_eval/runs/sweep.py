@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
+from jester_eval.evaluation.metrics import RMSE, Metric, StoredMetric, metric_named
+from jester_eval.runs.migration import name_since_format_3
 from jester_eval.runs.result import Result
 
 LATEST = "latest"
@@ -35,6 +38,15 @@ class SweepRecord:
     """A sentence for each model that some data set could not serve."""
     confirms: str | None = None
     """The id of the run that this one scores on the reserved users."""
+    metric_description: dict[str, Any] | None = None
+    """What `Metric.describe` gave, since a user's own metric may not be at hand later. None before format 3."""
+
+    @property
+    def goal(self) -> Metric:
+        """The metric that ranks the sweep's runs."""
+        if self.metric_description is None:
+            return metric_named(name_since_format_3(self.metric)) if self.metric else RMSE
+        return metric_named(self.metric, [StoredMetric.of(self.metric_description)])
 
 
 @dataclass(frozen=True)

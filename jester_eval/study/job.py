@@ -15,17 +15,20 @@ from jester_eval.common.settings import plain
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
-from jester_eval.models import MostPopular
+from jester_eval.evaluation.scoring import Scores
+from jester_eval.models import Model, MostPopular
 from jester_eval.provenance import code_digest, own_digest, versions
+from jester_eval.runs.baseline_columns import as_baseline, with_baseline
 from jester_eval.runs.labels import pairs
-from jester_eval.runs.record import BASELINE_PREFIX, DataSummary, Record
+from jester_eval.runs.own_metrics import plan_for_record
+from jester_eval.runs.record import DataSummary, Record
 from jester_eval.runs.result import FreshResult, Result
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Split
 from jester_eval.splits.split import TEST, TRAIN
 
 _TITLE_LENGTH = 100
-_baselines: LRUCache[str, dict[str, float]] = LRUCache(100)
+_baselines: LRUCache[str, Scores] = LRUCache(12)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Job:
             label,
             digest(configs, plain(plan.values()), fingerprints),
             *configs,
-            plan,
+            plan_for_record(plan),
             fingerprints,
             versions(),
             DataSummary(printable(ratings.name or "frame"), *size, ratings.scale, ratings.implicit),
@@ -72,10 +75,11 @@ class Job:
     def compute(self) -> Result:
         record, notes = self.record, FitNotes()
         scores = cross_validate(self.spec.model, self.spec.split, self.split, self.plan, notes)
+        if self.plan.top_n:
+            scores = with_baseline(scores, self._baseline_scores(MostPopular(name="most_popular")))
         tables, metrics, pictures = scores.tables, scores.metrics, {}
         if self.plan.top_n:
             tables["lists"] = self._with_texts(tables["lists"])
-            metrics |= self._list_baseline()
         if notes.pictures:
             from jester_eval.drawing.pictures import draw_all
 
@@ -108,7 +112,7 @@ class Job:
             (key, value) for key, values in self.plan.tune.items() if isinstance(values, list) for value in values
         ]
         variants = [model.replace(**{key: value}) for key, value in listed if isinstance(value, str | list | dict)]
-        return code_digest(model, self.spec.split, *variants)
+        return code_digest(model, self.spec.split, *variants, *self.plan.extra_metrics)
 
     def _with_texts(self, lists: pa.Table) -> pa.Table:
         texts = self.split.ratings.texts
@@ -118,12 +122,13 @@ class Job:
         chunks = [pa.DictionaryArray.from_arrays(chunk.indices, titles) for chunk in lists["item"].chunks]
         return lists.append_column("text", pa.chunked_array(chunks))
 
-    def _list_baseline(self) -> dict[str, float]:
-        """The list metrics of `most_popular` on the same folds, so that every table of lists can show them."""
-        plan = Plan(seed=self.plan.seed, top_n=self.plan.top_n, **self.plan.list_rules)
-        key = digest(self.split.fingerprint, plan.values())
+    def _baseline_scores(self, baseline: Model) -> Scores:
+        """Score a simple baseline's lists on the same folds, so that every table of lists can test against it."""
+        kept = {"seed": self.plan.seed, "top_n": self.plan.top_n, "extra_metrics": self.plan.extra_metrics}
+        plan = Plan(metric=self.plan.metric if self.plan.goal.list_size else None, **kept, **self.plan.list_rules)
+        own_metrics = [each.definition for each in self.record.plan.extra_metrics]
+        inputs = self.split.fingerprint, self.split.ratings.fingerprints
+        key = digest(baseline.label, inputs, plain(plan.values()), own_metrics)
         if key not in _baselines:
-            metrics = cross_validate(MostPopular(), self.spec.split, self.split, plan).metrics
-            means = {name: value for name, value in metrics.items() if name.rpartition("_at_")[2].isdecimal()}
-            _baselines[key] = {BASELINE_PREFIX + name: value for name, value in means.items()}
+            _baselines[key] = as_baseline(baseline.label, cross_validate(baseline, self.spec.split, self.split, plan))
         return _baselines[key]

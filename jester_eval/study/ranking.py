@@ -185,4 +185,4 @@ def _pairing(entry: Entry) -> list[str]:
 
 
 def has_metric(run: Result, metric: Metric) -> bool:
-    return math.isfinite(run.metrics.get(metric.name, math.nan))
+    return run.has(metric)

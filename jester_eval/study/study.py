@@ -16,6 +16,7 @@ from jester_eval.evaluation.predicting import check_facts_early, fold_models
 from jester_eval.evaluation.predictor import prepare, training_set
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
+from jester_eval.runs.own_metrics import plan_for_record
 from jester_eval.runs.result import Result, require_own_folder
 from jester_eval.runs.spec import Spec
 from jester_eval.runs.sweep import SweepRecord, sweep_id
@@ -45,7 +46,8 @@ class Study:
         notes = [f"{rankers[0]} gives no ratings, so the metric is {NDCG.name}."] if rankers else []
         for spec in specs:
             spec.check_tuned_names(each.model.label for each in specs)
-            code_digest(spec.model, spec.split)  # Seen now, as it was imported, so that an edit during the sweep shows.
+            # The code is seen now, as it was imported, so that an edit during the sweep shows.
+            code_digest(spec.model, spec.split, *spec.extra_metrics)
             check_facts_early(spec.model)
         labels = {spec.model.label for spec in specs}
         idle = sorted({name for spec in specs for name, space in spec.tune.items() if isinstance(space, dict)} - labels)
@@ -65,7 +67,8 @@ class Study:
                     spec.split.validation_fold(fold, spec.seed + 1)
                 can_validate.add(job.split.fingerprint)
             refusals.append(_refusal(job))
-        self.sweep = replace(self.sweep, metric=job.plan.goal.name)
+        goal = plan_for_record(job.plan).goal
+        self.sweep = replace(self.sweep, metric=goal.name, metric_description=goal.describe())
         return refusals
 
     def job(self, spec: Spec) -> Job:

@@ -8,7 +8,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from jester_eval.common.errors import printable
-from jester_eval.evaluation.metrics import RMSE, metric_named
 from jester_eval.runs.sweep import SweepRecord, sweep_time
 from jester_eval.tracking.marks import MEMBER_PREFIX
 
@@ -49,7 +48,7 @@ def _name(sweep: SweepRecord) -> str:
 
 
 def _view(name: str, sweep: SweepRecord, condition: str, later_ms: int = 0) -> str:
-    metric = metric_named(sweep.metric) if sweep.metric else RMSE
+    metric = sweep.goal
     metrics = dict.fromkeys([metric.name, f"{metric.name}_ci_low", f"{metric.name}_ci_high", "rmse", "mae"])
     columns = [*(f"metrics.`{key}`" for key in metrics), "params.`data.name`", "params.`split.name`"]
     state = {

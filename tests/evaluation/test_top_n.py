@@ -9,7 +9,8 @@ from tests.support import _, as_frame, from_matrix, random_ratings
 def test_candidates_are_all_items_but_the_given_ones():
     ratings = from_matrix([[10, 5, 1, -3, -5]] * 8)
     metrics = api.evaluate(ratings, "item_mean", Gauge(items=["j1"]), top_n=[1, 3, 9], good_rating=1).metrics
-    assert [metrics[f"precision_at_{n}"] for n in (1, 3, 9)] == pytest.approx([1, 2 / 3, 2 / 4])
+    assert [metrics[f"precision_at_{n}"] for n in (1, 3, 9)] == pytest.approx([1, 2 / 3, 2 / 9])
+    assert [metrics[f"recommenderlab_precision_at_{n}"] for n in (1, 3, 9)] == pytest.approx([1, 2 / 3, 2 / 4])
     assert [metrics[f"fpr_at_{n}"] for n in (1, 3, 9)] == [0, 0.5, 1]
     with pytest.raises(UserError, match="good_rating"):
         api.evaluate(ratings, "item_mean", top_n=[1])

@@ -44,7 +44,8 @@ def _connect(sweep: Sweep, study: Study, code_folder: Path) -> bool:
     import ray
 
     environment = options.get("runtime_env") or {}
-    if own_code := [str(root) for root in stage_own_code([spec.model for spec in sweep.specs], code_folder)]:
+    own_parts = [part for spec in sweep.specs for part in (spec.model, *spec.extra_metrics)]
+    if own_code := [str(root) for root in stage_own_code(own_parts, code_folder)]:
         environment["py_modules"] = [*environment.get("py_modules", []), *own_code]
     defaults = {"logging_level": logging.ERROR} | ({} if remote else {"address": "local", "include_dashboard": False})
     on_terminate = signal.getsignal(signal.SIGTERM)

@@ -15,7 +15,6 @@ from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET
-from jester_eval.evaluation.metrics import metric_named
 from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
 from jester_eval.runs.sweep import Failure, SweepRecord, sweep_id
 from jester_eval.study.leaderboards import leaderboards
@@ -86,7 +85,7 @@ def _direct_sweeper(invocation: Invocation, sweep: Sweep, study: Study) -> bool:
             "hydra.sweeper.storage cannot work: this Optuna needs SQLAlchemy 1, and MLflow needs 2. "
             "Leave it out; the same command resumes a search by reusing its finished runs."
         )
-    maximises = metric_named(study.sweep.metric).higher_is_better
+    maximises = study.sweep.goal.higher_is_better
     invocation.overrides.append(f"hydra.sweeper.direction={'maximize' if maximises else 'minimize'}")
     return maximises
 

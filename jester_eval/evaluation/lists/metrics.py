@@ -1,60 +1,52 @@
-"""How good lists are. Precision, recall, tpr and fpr are recommenderlab's; MAP, MRR and nDCG are trec_eval's."""
+"""Setting a fold's lists beside its held-out items, in the form that the list metrics read."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.evaluation.lists.making import Lists
+from jester_eval.evaluation.metrics import USUAL_LIST_METRICS, JudgedLists
+from jester_eval.evaluation.metrics.judged import HeldOutRanks, read_only
+
+
+def judge_lists(lists: Lists, held_out: Ratings, given: Ratings, train: Ratings, liked_from: float) -> JudgedLists:
+    """Find the hits of whole lists. Every user of `held_out` must have a list, though it may be empty.
+
+    A liked item that could not be listed, such as one that is new since the training, is a miss.
+    """
+    rows = np.searchsorted(lists.users, held_out.users).astype(np.int32)
+    is_liked = held_out.values >= liked_from
+    ranks = HeldOutRanks(rows, _ranks(lists, held_out), held_out.values, is_liked, *lists.items.shape)
+    is_candidate = True if lists.allowed is None else lists.allowed[held_out.items]
+    n_negatives = lists.n_candidates - np.bincount(rows[is_liked & is_candidate], minlength=len(lists.users))
+    users, items = read_only(lists.users), read_only(lists.items)
+    return JudgedLists(ranks, items.shape[1], users, items, n_negatives, held_out, given, train)
+
+
+def shortened(lists: JudgedLists, size: int) -> JudgedLists:
+    """Return the first `size` places of each list."""
+    return replace(lists, size=size, items=lists.items[:, :size])
+
+
+def judged_by(lists: JudgedLists, keep: Bools) -> JudgedLists:
+    """Return the same lists, judged by only some of the held-out items."""
+    return replace(lists, held_out_ranks=lists.held_out_ranks.subset(keep), held_out=lists.held_out.subset(keep))
 
 
 def per_user(lists: Lists, liked: Ratings, train: Ratings, sizes: list[int]) -> dict[str, Floats]:
-    """Each metric at each size, for each of `lists.users`; NaN where it would divide by 0.
-
-    `liked` holds the held-out ratings that count as hits. One whose item was not allowed is a miss.
-    Popularity is the share of training users who rated an item, and novelty is -log2 of that share,
-    with an item that nobody rated counting as rated once.
-    """
-    items, is_listed = lists.items, lists.items >= 0
-    hits = _contains(liked, lists.users, items) & is_listed
-    n_liked = liked.user_counts[lists.users]
-    liked_candidates = liked if lists.allowed is None else liked.subset(lists.allowed[liked.items])
-    n_not_liked = lists.n_candidates - liked_candidates.user_counts[lists.users]
-    has_liked = np.where(n_liked > 0, 1.0, np.nan)
-    n_raters = int(np.count_nonzero(train.user_counts)) or 1
-    popularity = (train.item_counts / n_raters)[items] * is_listed
-    novelty = np.log2(n_raters / np.maximum(train.item_counts, 1))[items] * is_listed
-    ranks = np.arange(1, items.shape[1] + 1)
-    discounts = 1 / np.log2(ranks + 1)
-    ideal_gains = np.append(0, np.cumsum(discounts))
-    precision_at_hits = hits * np.cumsum(hits, axis=1) / ranks
-    metrics: dict[str, Floats] = {}
-    for n in sizes:
-        listed, found = is_listed[:, :n].sum(axis=1), hits[:, :n].sum(axis=1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            at_n = {
-                "precision": found / listed,
-                "recall": found / n_liked,
-                "tpr": found / n_liked,
-                "fpr": (listed - found) / n_not_liked,
-                "ndcg": (hits[:, :n] * discounts[:n]).sum(axis=1) / ideal_gains[np.minimum(len(ranks[:n]), n_liked)],
-                "map": precision_at_hits[:, :n].sum(axis=1) / n_liked,
-                "mrr": has_liked * (found > 0) / (hits[:, :n].argmax(axis=1) + 1),
-                "hit_rate": has_liked * (found > 0),
-                "popularity": popularity[:, :n].sum(axis=1) / listed,
-                "novelty": novelty[:, :n].sum(axis=1) / listed,
-            }
-        metrics |= {f"{name}_at_{n}": values for name, values in at_n.items()}
-    return metrics
+    """Return each usual metric at each size for each list, where all of `liked` are hits. It serves benchmarks."""
+    judged = judge_lists(lists, liked.of_users(lists.users), train, train, liked_from=-np.inf)
+    return {each.at(n).name: each.at(n).per_user(shortened(judged, n)) for n in sizes for each in USUAL_LIST_METRICS}
 
 
-def catalogue_coverage(listed_items: Ints, n_items: int, n: int) -> float:
-    """The share of all items that are in the first `n` places of some list."""
-    items = listed_items[:, :n]
-    return np.count_nonzero(np.bincount(items[items >= 0])) / n_items
-
-
-def _contains(ratings: Ratings, users: Ints, items: Ints) -> Bools:
-    """Whether `ratings` has each cell of a users x places array."""
-    cells = np.append(ratings.cell_numbers(ratings.users, ratings.items), np.iinfo(np.int64).max)
-    wanted = ratings.cell_numbers(users[:, None], items)
-    return cells[np.searchsorted(cells, wanted)] == wanted
+def _ranks(lists: Lists, held_out: Ratings) -> Ints:
+    """Return each held-out item's rank in its user's list, or 0 if it is not listed."""
+    cells = np.append(held_out.cell_numbers(held_out.users, held_out.items), np.iinfo(np.int64).max)
+    listed_cells = held_out.cell_numbers(lists.users[:, None], lists.items)
+    positions = np.searchsorted(cells, listed_cells)
+    is_held_out = (cells[positions] == listed_cells) & (lists.items >= 0)
+    ranks = np.zeros(len(held_out), dtype=np.int32)
+    ranks[positions[is_held_out]] = np.nonzero(is_held_out)[1] + 1
+    return ranks
