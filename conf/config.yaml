@@ -3,7 +3,7 @@ defaults:
   - settings
   - _self_
   - data: jester5k
-  - split: given15
+  - split: auto
   - model: gaussian
   - tracking: mlflow
   - experiment: null

@@ -2,7 +2,10 @@
 
 from jester_eval.splits.ask import Ask
 from jester_eval.splits.by_cell import ItemFolds, RatingFolds
-from jester_eval.splits.by_time import Last, Time
+from jester_eval.splits.by_time import Time
+from jester_eval.splits.by_order import Last
+from jester_eval.splits.auto import Auto
+from jester_eval.splits.validation import earlier_folds
 from jester_eval.splits.by_user import AllBut, Bootstrap, Gauge, Given, Holdout
 from jester_eval.splits.file import write_split
 from jester_eval.splits.ready_made import Fixed, SplitFile
@@ -12,6 +15,7 @@ from jester_eval.splits.split import Fold, Split
 __all__ = [
     "AllBut",
     "Ask",
+    "Auto",
     "Bootstrap",
     "Fixed",
     "Fold",
@@ -25,5 +29,6 @@ __all__ = [
     "Split",
     "SplitFile",
     "Time",
+    "earlier_folds",
     "write_split",
 ]

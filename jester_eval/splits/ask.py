@@ -47,7 +47,7 @@ class HeldOutItems:
 
 
 class Ask(UserScheme):
-    """Each test user is asked about `given` items. A question about an item that they never rated is spent."""
+    """Each test user is asked about `given` items. A question about an item that they never rated still counts."""
 
     rival_settings: ClassVar[tuple[str, ...]] = ("order", "given")
 
@@ -72,7 +72,7 @@ class Ask(UserScheme):
             if self.order == "random":
                 asked = self._asked_at_random(ratings, askable, seed)
             else:
-                train = ratings.subset((roles == TRAIN) & ratings.per_rating(available))
+                train = ratings.subset((roles == TRAIN) & ratings.per_rating(available)).merged()
                 asked = np.isin(ratings.items, self.questions(train, askable))
             roles[asked & (roles == UNUSED)] = GIVEN
         return split
@@ -84,6 +84,9 @@ class Ask(UserScheme):
         if self.order == "popular":
             return most_rated(train, askable)[: self.given]
         return most_telling(train, askable, self.given)
+
+    def usually_revealed(self, counts: Ints) -> float:
+        return self.given
 
     def describe(self) -> str:
         count = min(self.given, len(self.items)) if self.order == "listed" else self.given

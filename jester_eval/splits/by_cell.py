@@ -3,7 +3,7 @@
 import numpy as np
 
 from jester_eval.common.arrays import Bools
-from jester_eval.data import Ratings
+from jester_eval.data import Ratings, Task
 from jester_eval.splits.scheme import FoldCount, Scheme, deal
 from jester_eval.splits.split import TEST, TRAIN, Split
 
@@ -13,9 +13,9 @@ class RatingFolds(Scheme):
 
     folds: FoldCount = 4
 
-    def divide(self, ratings: Ratings, available: Bools, seed: int) -> Split:
+    def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
         held_out = deal(len(ratings), "ratings", self.folds, np.random.default_rng([seed, 3]))
-        return Split(ratings, np.where(held_out, TEST, TRAIN))
+        return Split(ratings, np.where(held_out, TEST, TRAIN), task=Task(test_share=1 / self.folds))
 
     def describe(self) -> str:
         return f"{self.folds}-fold cross-validation over ratings"
@@ -26,7 +26,7 @@ class ItemFolds(Scheme):
 
     folds: FoldCount = 4
 
-    def divide(self, ratings: Ratings, available: Bools, seed: int) -> Split:
+    def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
         rated = ratings.item_counts > 0
         held_out = np.zeros((self.folds, ratings.n_items), dtype=bool)
         held_out[:, rated] = deal(int(rated.sum()), "rated items", self.folds, np.random.default_rng([seed, 3]))

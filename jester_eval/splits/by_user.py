@@ -5,34 +5,37 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from jester_eval.common.arrays import Bools
+from jester_eval.common.arrays import Bools, Ints
 from jester_eval.common.errors import UserError
-from jester_eval.data import Ratings
+from jester_eval.data import Ratings, Task
 from jester_eval.splits.revealing import AllButRandom, GaugeSet, RandomRatings, Revealing
 from jester_eval.splits.sampling import EachOnce, OutOfBag, RandomShare, Sampling
 from jester_eval.splits.scheme import FoldCount, Scheme, Share
-from jester_eval.splits.split import TEST, TRAIN, UNUSED, Split
+from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Split
+
+
+GivenCount = NonNegativeInt | Share
+"""A number of ratings, or below 1 a share of the user's ratings."""
 
 
 class UserScheme(Scheme):
-    """Two choices that do not depend on each other: who is tested in a fold, and what they reveal."""
+    """A scheme over users. It makes two separate choices: who is tested in each fold, and what those users reveal."""
 
     def strategies(self) -> tuple[Sampling, Revealing]:
         raise NotImplementedError
 
-    def divide(self, ratings: Ratings, available: Bools, seed: int) -> Split:
-        drawn = self.strategies()[0].draw(int(available.sum()), np.random.default_rng([seed, 2]))
+    def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
+        if self.score_reserved:
+            split = self.test(reserved[None], ratings, ~reserved, seed)
+            split.roles[(split.roles == TRAIN) & ratings.per_rating(reserved)] = UNUSED
+            return split
+        drawn = self.strategies()[0].draw(int((~reserved).sum()), np.random.default_rng([seed, 2]))
         tested = np.zeros((len(drawn), ratings.n_users), dtype=bool)
-        tested[:, available] = drawn
-        return self.test(tested, ratings, available, seed)
-
-    def divide_reserved(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
-        split = self.test(reserved[None], ratings, ~reserved, seed)
-        split.roles[(split.roles == TRAIN) & ratings.per_rating(reserved)] = UNUSED
-        return split
+        tested[:, ~reserved] = drawn
+        return self.test(tested, ratings, ~reserved, seed)
 
     def test(self, tested: Bools, ratings: Ratings, available: Bools, seed: int) -> Split:
-        """The split that tests those of `tested`, folds x users, who have a rating to hold out."""
+        """Make the folds that test the users marked in `tested`, folds x users, if they have a rating to hold out."""
         revealing = self.strategies()[1]
         roles = revealing.roles(ratings, seed)
         testable = _has_any(ratings, roles == TEST)
@@ -42,7 +45,13 @@ class UserScheme(Scheme):
                 f"{testable.sum():,} of {ratings.n_users:,} users can be tested, which leaves a fold empty. "
                 + ("Use fewer folds or more data." if testable.all() else revealing.advice(ratings))
             )
-        return Split(ratings, np.stack([np.where(ratings.per_rating(users), roles, TRAIN) for users in tested]))
+        folds = np.stack([np.where(ratings.per_rating(users), roles, TRAIN) for users in tested])
+        revealed = np.diff(np.searchsorted(np.flatnonzero(roles == GIVEN), ratings.starts))[testable]
+        return Split(ratings, folds, task=Task(test_share=0.25, given=self.usually_revealed(revealed)))
+
+    def usually_revealed(self, counts: Ints) -> float:
+        """Sum up how many ratings the test users reveal, for a model that imitates this split."""
+        return int(np.median(counts))
 
     def describe(self) -> str:
         sampling, revealing = self.strategies()
@@ -61,14 +70,19 @@ class UserScheme(Scheme):
 class GivenScheme(UserScheme):
     """A test user reveals `given` ratings at random."""
 
-    given: NonNegativeInt = 15
+    given: GivenCount = 15
     max_given: NonNegativeInt | None = None
     """Hold out what this `given` would, so that a sweep over smaller values scores the same ratings."""
 
     def validate(self) -> None:
         super().validate()
+        if self.max_given is not None and 0 < self.given < 1:
+            raise UserError("split.max_given goes with a number of ratings in split.given, not a share. Leave it out.")
         if self.max_given is not None and self.max_given < self.given:
             raise UserError(f"split.max_given={self.max_given} must be at least split.given={self.given}.")
+
+    def usually_revealed(self, counts: Ints) -> float:
+        return self.given
 
 
 class Given(GivenScheme):

@@ -20,7 +20,7 @@ def most_telling(ratings: Ratings, askable: Bools, count: int) -> Ints:
     """One by one, the item whose rating is expected to lower the summed variance of all the others the most.
 
     Ratings are taken as multivariate normal. An item's gain, and its weight in the sum, go by the share of users
-    who rated it, since a question that the user cannot answer is spent.
+    who rated it, since a question that the user cannot answer is wasted.
     """
     items = most_rated(ratings, ratings.item_counts > 0)[:_MOST_ITEMS]
     answered = ratings.item_counts[items] / np.count_nonzero(ratings.user_counts)

@@ -25,17 +25,23 @@ class Revealing(Protocol):
 
 @dataclass(frozen=True)
 class RandomRatings:
-    """A larger `given` only adds to the ratings that a smaller one reveals."""
+    """Reveals a number of each user's ratings, or a share of them. A larger `given` only adds to a smaller one's."""
 
-    given: int
+    given: float
     max_given: int | None
 
     def roles(self, ratings: Ratings, seed: int) -> Ints:
         ranks = shuffled_ranks(ratings, seed)
+        if 0 < self.given < 1:  # As in Mult-VAE, the held-out part is rounded down.
+            n_held_out = np.floor((1 - self.given) * ratings.user_counts + 1e-9)
+            return np.where(ranks < ratings.per_rating(ratings.user_counts - n_held_out), GIVEN, TEST)
         return np.where(ranks < self.given, GIVEN, np.where(ranks < (self.max_given or 0), UNUSED, TEST))
 
     def advice(self, ratings: Ratings) -> str:
         counts = ratings.user_counts
+        if 0 < self.given < 1:
+            needed = int(np.ceil(1 / (1 - self.given) - 1e-9))
+            return f"With split.given={self.given:g}, a test user needs {needed} ratings. Lower that share."
         key = "given" if self.max_given is None else "max_given"
         fits = max(int(np.quantile(counts, 0.25)) - 1, int(np.median(counts) > 1))
         remedy = f"split.given={fits}" + ("" if self.max_given is None else f" or less with split.max_given={fits}")
@@ -46,6 +52,8 @@ class RandomRatings:
         )
 
     def __str__(self) -> str:
+        if 0 < self.given < 1:
+            return f"each test user revealed a random {self.given:.0%} of their ratings and the rest were held out"
         rest = "the rest" if self.max_given is None else f"all but {self.max_given}"
         return f"each test user revealed {self.given} random ratings and {rest} were held out"
 
@@ -76,7 +84,7 @@ class GaugeSet:
 
     def roles(self, ratings: Ratings, seed: int) -> Ints:
         in_gauge = named_items(ratings, self.items)[ratings.items]
-        complete = ratings.subset(in_gauge).user_counts == len(set(self.items))
+        complete = ratings.subset(in_gauge).merged().user_counts == len(set(self.items))
         return np.where(ratings.per_rating(complete) & ~in_gauge, TEST, GIVEN)
 
     def advice(self, ratings: Ratings) -> str:

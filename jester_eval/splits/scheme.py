@@ -1,14 +1,17 @@
 """What a `split=` config makes: a rule for turning ratings into folds."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from jester_eval.common.arrays import Bools
+from jester_eval.common.arrays import Bools, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
+from jester_eval.data.cores import within_minimums
+from jester_eval.splits.fold import without_repeats_tested
 from jester_eval.splits.split import TEST, TRAIN, UNUSED, Fold, Split
 
 FoldCount = Annotated[int, Field(ge=2)]
@@ -16,7 +19,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Scheme(Settings):
-    """A subclass writes `divide` and `describe`."""
+    """A rule for making folds. A subclass writes `describe`, and `divide` or, if it reads times, `divide_events`."""
 
     group: ClassVar[str] = "split"
     rival_settings: ClassVar[tuple[str, ...]] = ()
@@ -26,7 +29,7 @@ class Scheme(Settings):
     reserve: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The share of users that is set aside: they neither train nor are tested."""
     reserve_seed: NonNegativeInt = 0
-    """Apart from `seed`, so that a sweep over seeds sets the same users aside in every run."""
+    """Picks the reserved users. It is apart from `seed`, so that a sweep over seeds sets the same users aside."""
     score_reserved: bool = False
     """Test the reserved users, and only them."""
 
@@ -34,38 +37,56 @@ class Scheme(Settings):
         if self.score_reserved and not self.reserve:
             raise UserError("split.score_reserved needs reserved users. Set split.reserve, such as 0.2.")
 
-    def split(self, ratings: Ratings, seed: int = 0) -> Split:
+    def fitted_to(self, ratings: Ratings, judges_lists: bool) -> "Scheme":
+        """Return the scheme that this one stands for on that data. Only the default split stands for another."""
+        return self
+
+    def split(self, ratings: Ratings, seed: int = 0, repeats: bool = False) -> Split:
+        """Make the folds. With `repeats`, an event can be held out although its user has had that item before."""
         self.check_pair(ratings)
+        minimums = None
+        if ratings.unfiltered and self.cuts_at_one_moment(ratings.unfiltered):
+            ratings, minimums = replace(ratings.unfiltered, good_rating=ratings.good_rating), ratings.minimums
         reserved = self._reserved_users(ratings)
-        if self.score_reserved:
-            split = self.divide_reserved(ratings, reserved, seed)
-        else:
-            split = self.divide(ratings, ~reserved, seed)
-            if reserved.any():
-                split.roles[:, ratings.per_rating(reserved)] = UNUSED
+        split = self.divide_events(ratings, reserved, seed, repeats)
+        events = ratings.events
         for number, roles in zip(split.fold_numbers, split.roles, strict=True):
+            if not repeats:
+                roles[:] = without_repeats_tested(events, roles)
+            if self.score_reserved:
+                roles[(roles == TEST) & ~events.per_rating(reserved)] = UNUSED
+            elif reserved.any():
+                roles[events.per_rating(reserved)] = UNUSED
+            if minimums:
+                roles[_below_minimums(events, roles, *minimums)] = UNUSED
             for role, purpose in ((TEST, "test"), (TRAIN, "train on")):
                 if not (roles == role).any():
+                    remedy = "lower data.min_user_ratings and data.min_item_ratings" if minimums else "more data"
                     raise UserError(
                         f"Fold {number} of the split has no ratings to {purpose}. "
-                        "Use fewer folds, a smaller split.reserve or more data."
+                        f"Use fewer folds, a smaller split.reserve or {remedy}."
                     )
-        return split
+        return replace(split, task=replace(split.task, repeats=repeats))
 
-    def divide(self, ratings: Ratings, available: Bools, seed: int) -> Split:
-        """`available` marks the users who are not reserved."""
+    def divide_events(self, ratings: Ratings, reserved: Bools, seed: int, repeats: bool) -> Split:
+        """Give each event its roles. Without `repeats`, all the events of one cell get the same."""
+        split = self.divide(ratings.events if repeats else ratings, reserved, seed)
+        return replace(split, ratings=ratings, roles=split.roles if repeats else ratings.per_event(split.roles))
+
+    def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
+        """Give each entry of `ratings` its roles. `split` then takes the `reserved` users out."""
         raise NotImplementedError
 
     def describe(self) -> str:
-        """The protocol, as a phrase for a methods section."""
+        """Return the protocol, as a phrase for a methods section."""
         raise NotImplementedError
 
-    def divide_reserved(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
-        split = self.divide(ratings, np.ones(ratings.n_users, dtype=bool), seed)
-        split.roles[(split.roles == TEST) & ~ratings.per_rating(reserved)] = UNUSED
-        return split
+    def cuts_at_one_moment(self, ratings: Ratings) -> bool:
+        """Whether each fold tests only what came after all its training events."""
+        return False
 
     def check_pair(self, ratings: Ratings) -> None:
+        """Refuse a train and test pair, which only `split=fixed` keeps apart."""
         if ratings.in_test_file is not None and ratings.in_test_file.any():
             raise UserError(
                 f"split={self.name or type(self).__name__} would mix data.test into the training ratings. "
@@ -73,14 +94,16 @@ class Scheme(Settings):
             )
 
     def validation_fold(self, fold: Fold, seed: int) -> Fold:
-        """A fold like this one, made of its training ratings alone."""
+        """Return a fold like this one, made of its training events alone."""
         try:
             if fold.validation is None:
-                return next(iter(self.inner_scheme(fold).split(fold.train.compact(), seed)))
-            held_out = fold.validation[fold.roles == TRAIN]
-            if held_out.all() or not held_out.any():
+                return next(iter(self.inner_scheme(fold).split(fold.train.compact(), seed, fold.task.repeats)))
+            roles = np.where(fold.validation[fold.roles == TRAIN], TEST, TRAIN)
+            if not fold.task.repeats:
+                roles = without_repeats_tested(fold.train.events, roles)
+            if not ((roles == TEST).any() and (roles == TRAIN).any()):
                 raise UserError("They have no earlier and later part. Use more data, or hold less out.")
-            return Fold(fold.train, np.where(held_out, TEST, TRAIN))
+            return Fold(fold.train, roles, task=fold.task)
         except UserError as error:
             raise UserError(
                 f"A fold's training data are too few to spare some for tune or intervals: {error}"
@@ -99,8 +122,16 @@ class Scheme(Settings):
         return order < round(self.reserve * ratings.n_users)
 
 
+def _below_minimums(events: Ratings, roles: Ints, min_user_ratings: int, min_item_ratings: int) -> Bools:
+    """Mark the events of the users and items that have too few ratings in the fold's training set."""
+    kept = within_minimums(events.subset(roles == TRAIN).merged(), min_user_ratings, min_item_ratings)
+    rare_users = (kept.user_counts == 0) & (min_user_ratings > 1)
+    rare_items = (kept.item_counts == 0) & (min_item_ratings > 1)
+    return events.per_rating(rare_users) | rare_items[events.items]
+
+
 def deal(count: int, what: str, folds: int, rng: np.random.Generator) -> Bools:
-    """Folds x things, with each thing in one fold."""
+    """Deal things into folds at random. Return folds x things, with each thing in one fold."""
     if folds > count:
         raise UserError(f"split.folds={folds} is more than the {count:,} {what}. Use fewer folds.")
     return rng.permutation(count) % folds == np.arange(folds)[:, None]

@@ -14,16 +14,19 @@ _OTHER_DATA = "Use the data that the split was made for."
 
 @dataclass(frozen=True)
 class Listed:
-    """For each row, a position in `fold_numbers`, in the ratings and in the role names."""
+    """For each row of the file, a position in `fold_numbers`, in the ratings or their events, and in the role names."""
 
     fold_numbers: tuple[int, ...]
     folds: Ints
-    ratings: Ints
+    positions: Ints
     roles: Ints
+    by_event: bool
+    """Whether the positions are those of events, and not of cells."""
 
 
 def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[str]) -> Listed:
-    rows = read_named_columns(path, sheet, "split.sheet", ["fold", "user", "item", "role"], [], [])
+    """Read a split file, and refuse the rows that name nothing in the ratings."""
+    rows = read_named_columns(path, sheet, "split.sheet", ["fold", "user", "item", "role"], ["event"], ["event"])
     if not len(rows):
         raise UserError(f"{path} lists no ratings. Give it a row for each given and each test rating.")
     fold_numbers, folds = np.unique(rows.fold_numbers(), return_inverse=True)
@@ -36,7 +39,14 @@ def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[
     wanted = ratings.cell_numbers(users, items)
     positions = np.searchsorted(rated, wanted).clip(max=len(rated) - 1)
     rows.refuse(rated[positions] != wanted, "an item that the user did not rate", _OTHER_DATA)
+    by_event = False
+    if "event" in rows and ratings.log:
+        by_event, starts = True, ratings.log.starts
+        numbers, sizes = rows.numbers("event"), ratings.log.sizes[positions]
+        exists = (numbers >= 1) & (numbers <= sizes) & (numbers == np.floor(numbers))
+        rows.refuse(~exists, "an event that this user and item do not have", _OTHER_DATA)
+        positions = starts[positions] + numbers.astype(np.int64) - 1
     repeated = np.ones(len(positions), dtype=bool)
-    repeated[np.unique(folds * len(rated) + positions, return_index=True)[1]] = False
+    repeated[np.unique(folds * len(ratings.events) + positions, return_index=True)[1]] = False
     rows.refuse(repeated, "a rating that its fold lists already", "List each rating once in a fold.")
-    return Listed(tuple(fold_numbers.tolist()), folds, positions, roles)
+    return Listed(tuple(fold_numbers.tolist()), folds, positions, roles, by_event)

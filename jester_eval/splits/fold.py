@@ -1,0 +1,135 @@
+"""One fold of a split: what a model trains on, what it is told of the test users, and what is held out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.data import Ratings, Task
+from jester_eval.data.ratings import inferred_scale
+
+TRAIN, GIVEN, TEST, UNUSED = (np.int8(role) for role in range(4))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Gives each event a role. Each part is merged into a matrix of its own, so no count includes another part's."""
+
+    ratings: Ratings
+    roles: Ints
+    """One for each of `ratings.events`."""
+    validation: Bools | None = None
+    """The training events that tuning and intervals hold out, where the scheme fixes them in advance."""
+    task: Task = field(default_factory=Task)
+    start: float | None = None
+    """Under a cut by time, the moment at which the test period begins."""
+
+    @cached_property
+    def train(self) -> Ratings:
+        return self._part(self.roles == TRAIN)
+
+    @cached_property
+    def test(self) -> Ratings:
+        return self._part(self.roles == TEST)
+
+    @cached_property
+    def given(self) -> Ratings:
+        """All that is known of the test users: their given ratings, and their training ratings if any."""
+        return self._part((self.roles <= GIVEN) & self.ratings.events.per_rating(self.test.user_counts > 0))
+
+    @cached_property
+    def train_and_given(self) -> Ratings:
+        return self._part(self.roles <= GIVEN)
+
+    @cached_property
+    def withheld(self) -> Ratings:
+        """The unused events that had already happened. Their items are neither hits nor misses of a list."""
+        events, unused = self.ratings.events, self.roles == UNUSED
+        if self.task.cut is None:
+            return self._part(unused)
+        if events.times is None:
+            return self._part(np.zeros(len(events), dtype=bool))
+        return self._part(unused & (events.times < events.per_rating(self.given.latest_times())))
+
+    @cached_property
+    def moments(self) -> Floats | None:
+        """For each user, the moment at which their list is asked for. None if the data has no clock.
+
+        That is the start of the test period, or under `last` the time of the user's own latest known event.
+        """
+        if self.ratings.latest_time is None:
+            return None
+        if self.task.cut is None:
+            return np.full(self.ratings.n_users, self.ratings.latest_time)
+        latest_known = self.train_and_given.latest_time or 0.0
+        if self.task.cut == "time":
+            return np.full(self.ratings.n_users, latest_known if self.start is None else self.start)
+        own = self.given.latest_times()
+        return np.where(np.isfinite(own), own, latest_known)
+
+    @property
+    def without_history(self) -> tuple[int, int]:
+        """How many held-out ratings are by a user, and how many of an item, of which no rating is known."""
+        by_new_users = self.test.user_counts[self.given.user_counts == 0].sum()
+        return int(by_new_users), int(self.test.item_counts[self.train.item_counts == 0].sum())
+
+    @cached_property
+    def known_items(self) -> Bools:
+        """For each item, whether the fold may know that it exists. Under a cut by time, some are yet to come."""
+        if self.task.cut != "time":
+            return np.ones(self.ratings.n_items, dtype=bool)
+        return self.train_and_given.item_counts > 0
+
+    @cached_property
+    def shown(self) -> Fold:
+        """The fold as a model sees it. Under a cut by time, one nameless item stands for all that come later.
+
+        Even the number of those items would move a model's random draws, and so let the future move its answers.
+        """
+        return self._with_catalogue(self.known_items) if self.task.cut == "time" else self
+
+    def shown_with_new_items(self) -> Fold:
+        """Return `shown`, with the held-out items that are new kept apart, so that their features can be read."""
+        return self._with_catalogue(self.known_items | (self.test.item_counts > 0))
+
+    def _with_catalogue(self, items: Bools) -> Fold:
+        catalogue = np.append(np.flatnonzero(items), -1)
+        return _ShownFold(self.ratings, self.roles, self.validation, self.task, self.start, catalogue)
+
+    def _part(self, events: Bools) -> Ratings:
+        return replace(self.ratings.events.subset(events).merged(), task=self.task, scale=self._scale)
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        """A scale that was inferred from all the values is inferred again without the held-out ones."""
+        if not self.ratings.scale_is_inferred:
+            return self.ratings.scale
+        known = self.ratings.events.subset(self.roles <= GIVEN).merged()
+        low, high = inferred_scale(known.values, known.implicit) if len(known) else self.ratings.scale
+        return (low, high) if low < high else (low - 1, high + 1)
+
+
+@dataclass(frozen=True)
+class _ShownFold(Fold):
+    """A fold whose parts number the items by their places in `catalogue`."""
+
+    catalogue: Ints = field(default_factory=lambda: np.array([-1]))
+
+    @cached_property
+    def shown(self) -> Fold:
+        return self
+
+    def _part(self, events: Bools) -> Ratings:
+        return super()._part(events).with_catalogue(self.catalogue)
+
+
+def without_repeats_tested(events: Ratings, roles: Ints) -> Ints:
+    """Leave unused each held-out event whose user is already known to have had that item."""
+    if events.merge_rule is None:
+        return roles
+    firsts = events.cell_starts()
+    is_known = np.repeat(np.logical_or.reduceat(roles <= GIVEN, firsts), np.diff(firsts, append=len(events)))
+    return np.where(is_known & (roles == TEST), UNUSED, roles)
