@@ -65,7 +65,7 @@ def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
 def evaluate(
     data: Data,
     model: ModelSpec | None = None,
-    split: SplitSpec = "given15",
+    split: SplitSpec = "auto",
     *,
     tracking: Tracking | str | None = None,
     rerun: bool = False,
@@ -75,7 +75,8 @@ def evaluate(
     """Cross-validate one model: by default `gaussian`, or on implicit feedback `best_list`.
 
     `tracking` is a store's URI, and `out` a folder for the result's files. `plan` takes the command line's `seed`,
-    `metric`, `tune`, `trials`, `top_n`, `good_rating`, `candidates`, `min_ratings`, `intervals` and `pictures`.
+    `metric`, `tune`, `trials`, `top_n`, `good_rating`, `candidates`, `min_ratings`, `repeats`,
+    `intervals` and `pictures`.
     """
     return _run(data, [model], split, tracking, rerun, plan, Path(out) if out else None)[0]
 
@@ -83,7 +84,7 @@ def evaluate(
 def compare(
     data: Data,
     models: Iterable[ModelSpec],
-    split: SplitSpec = "given15",
+    split: SplitSpec = "auto",
     *,
     baseline: str | None = None,
     tracking: Tracking | str | None = None,
@@ -118,9 +119,10 @@ def fit(
     return Recommender.fit(_model(model, ratings, seed), ratings, seed, min_ratings)
 
 
-def export_split(data: Data, out: str | Path, split: SplitSpec = "given15", *, seed: int = 0) -> None:
+def export_split(data: Data, out: str | Path, split: SplitSpec = "auto", *, seed: int = 0, repeats: bool = False) -> None:
     """Write the folds as a split file, for another tool to train on."""
-    folds, path = _scheme(split).split(_ratings(data), seed), Path(out).expanduser()
+    ratings, path = _ratings(data), Path(out).expanduser()
+    folds = _scheme(split).fitted_to(ratings, judges_lists=ratings.implicit).split(ratings, seed, repeats)
     if path.exists() and not holds_split(path, folds):
         raise UserError(f"{out} exists, and may be the ratings or a run's split. Delete it, or choose another name.")
     write_split(folds, path)
@@ -184,5 +186,5 @@ def _ratings(data: Data) -> Ratings:
 
 def _scheme(split: SplitSpec) -> Scheme:
     if isinstance(split, dict):
-        return catalog.create(Scheme, split.get("name", "given15"), **split)
+        return catalog.create(Scheme, split.get("name", "auto"), **split)
     return catalog.create(Scheme, split) if isinstance(split, str) else split

@@ -25,6 +25,7 @@ class Calibration:
     @classmethod
     def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> "Calibration":
         """From the errors of a copy of the model that is trained without the fold's test ratings."""
+        fold = fold.shown
         predictor, test = Predictor.for_fold(model, fold), fold.test
         predicted = (
             predictor.predict_held_out(fold) if with_times else predictor.predict(fold.given, test.users, test.items)

@@ -39,6 +39,8 @@ class Plan(Settings):
     """What a list is drawn from: all that the user is not known to have rated, or their held-out items."""
     min_ratings: NonNegativeInt = 0
     """An item with fewer training ratings is never listed."""
+    repeats: bool = False
+    """Whether an item that the user has had before may be recommended, and be a hit, again."""
     intervals: bool = False
     pictures: bool = False
 

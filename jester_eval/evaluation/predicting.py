@@ -10,7 +10,7 @@ from jester_eval.common.progress import progress
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.pictures import actual_and_predicted
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.predictor import Predictor, training_set
+from jester_eval.evaluation.predictor import PredictedRatings, Predictor, training_set
 from jester_eval.evaluation.scoring import FoldOutput
 from jester_eval.evaluation.search import Point
 from jester_eval.evaluation.tuning import best_point
@@ -80,15 +80,17 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
     predictor = Predictor.for_fold(model, fold)
     output.facts, output.seconds["fit_seconds"] = storable_facts(predictor.model), predictor.fit_seconds
     if predictor.gives_ratings:
-        output.ratings = predicted = predictor.predict_held_out(fold)
+        output.ratings = predicted = _held_out_ratings(model, predictor, fold)
         output.seconds["predict_seconds"] = predicted.seconds
         if plan.intervals:
             calibration = Calibration.fit(model, scheme.validation_fold(fold, plan.seed + 2))
-            cells = fold.given, fold.test.users, fold.test.items
+            cells = fold.shown.given, fold.shown.test.users, fold.shown.test.items
             output.bounds = calibration.bounds(predictor.model, *cells, predicted.values)
     if plan.top_n:
+        saw_times = predictor.gives_ratings and model.needs_times and not fold.task.cut
+        lister = Predictor.for_fold(model, fold, for_lists=True) if saw_times else predictor
         began = time.perf_counter()
-        output.lists = predictor.list_held_out(fold, plan)
+        output.lists = lister.list_held_out(fold, plan)
         output.seconds["list_seconds"] = time.perf_counter() - began
     if plan.pictures and not notes.chosen:
         notes.pictures = list(predictor.model.pictures(training_set(model, fold)))
@@ -96,6 +98,19 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
     notes.chosen.append(chosen)
     notes.side_information = list(dict.fromkeys([*notes.side_information, *predictor.model.side_information()]))
     return output
+
+
+def _held_out_ratings(model: Model, predictor: Predictor, fold: Fold) -> PredictedRatings:
+    """Predict the held-out ratings. Under a cut by time, a model that can tell new items apart is fitted again for those.
+
+    The second fit answers only for the new items, so that their arrival moves no other prediction.
+    """
+    predicted, known = predictor.predict_held_out(fold), fold.known_items
+    if not known.all() and predictor.model.tells_new_items_apart() and (is_new := ~known[fold.test.items]).any():
+        wider = fold.shown_with_new_items()
+        again = Predictor.for_fold(model, wider).predict_held_out(wider)
+        predicted.values[is_new], predicted.fallback[is_new] = again.values[is_new], again.fallback[is_new]
+    return predicted
 
 
 def _why_silent(fold: Fold) -> str:

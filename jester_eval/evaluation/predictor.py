@@ -12,6 +12,7 @@ from jester_eval.data import Ratings
 from jester_eval.evaluation.lists.making import Lists, top_lists
 from jester_eval.evaluation.plan import Plan
 from jester_eval.models import Bias, Model
+from jester_eval.models.query import Candidates, Query, pairs_of, with_enough_ratings
 from jester_eval.splits import Fold
 
 
@@ -35,6 +36,7 @@ class Predictor:
 
     @classmethod
     def fit(cls, model: Model, train: Ratings, fitted_on: Ratings | None = None) -> "Predictor":
+        """Fit a fresh copy of the model on `fitted_on`, which is `train` unless it is given."""
         fitted_on = train if fitted_on is None else fitted_on
         prepare(model, fitted_on)
         fresh = model.replace()
@@ -43,15 +45,16 @@ class Predictor:
         return cls(fresh, train, time.perf_counter() - began)
 
     @classmethod
-    def for_fold(cls, model: Model, fold: Fold) -> "Predictor":
-        return cls.fit(model, fold.train, training_set(model, fold))
+    def for_fold(cls, model: Model, fold: Fold, for_lists: bool = False) -> "Predictor":
+        """Fit on what the fold shows. A fit that is only `for_lists` gets no times from a split that ignores them."""
+        return cls.fit(model, fold.shown.train, training_set(model, fold, for_lists))
 
     @property
     def gives_ratings(self) -> bool:
         return self.model.predicts_ratings and not self.train.implicit
 
     def answers(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> Floats:
-        """The model's own, unclipped and with their gaps."""
+        """Return the model's own answers, unclipped and with their gaps."""
         cells = users.copy(), items.copy()
         if times is None:
             answers = self.model.predict(given, *cells)
@@ -65,7 +68,7 @@ class Predictor:
         return np.ma.filled(np.ma.array(answers, dtype=np.float64, copy=True), np.nan)
 
     def completed(self, answers: Floats, given: Ratings, users: Ints, items: Ints) -> PredictedRatings:
-        """Fills and clips `answers` in place."""
+        """Fill the gaps of `answers` from the baseline, and clip them to the scale, in place."""
         gaps = ~np.isfinite(answers)
         if gaps.any():
             answers[gaps] = self._baseline.predict(given, users[gaps], items[gaps])
@@ -79,42 +82,60 @@ class Predictor:
         return PredictedRatings(completed.values, completed.fallback, seconds)
 
     def predict_held_out(self, fold: Fold) -> PredictedRatings:
-        test = fold.test
+        """Predict each held-out rating, in the order of `fold.test`."""
+        given, test = fold.shown.given, fold.shown.test
         times = test.require_times(self.model.label) if self.model.needs_times else None
-        return self.predict(fold.given, test.users, test.items, times)
+        return self.predict(given, test.users, test.items, times)
 
     def list_held_out(self, fold: Fold, plan: Plan) -> Lists:
-        """A list for each test user. A rating that the fold does not use is neither a hit nor a miss."""
+        """Make a list for each test user, from the items that the fold knows of."""
         if plan.candidates == "held_out" and fold.test.user_counts.max() < 2:
             raise UserError("No user has two held-out items to rank. Hold out more, or leave candidates=held_out out.")
-        return top_lists(
-            self.model,
-            fold.given,
-            np.flatnonzero(fold.test.user_counts),
-            max(plan.top_n),
-            plan.seed,
-            allowed=self.listable(plan.min_ratings),
-            excluded=fold.unused,
-            among=fold.test if plan.candidates == "held_out" else None,
-        )
-
-    def listable(self, min_ratings: int) -> Bools | None:
-        if not min_ratings:
-            return None
-        if min_ratings > (most := self.train.item_counts.max()):
-            raise UserError(f"No item has min_ratings={min_ratings} training ratings; the most is {most}. Lower it.")
-        return self.train.item_counts >= min_ratings
+        lists = top_lists(self.model, query_of(fold, plan), max(plan.top_n), plan.seed)
+        if fold.shown is fold:
+            return lists
+        known = np.flatnonzero(fold.known_items)
+        allowed = np.zeros(fold.ratings.n_items, dtype=bool)
+        allowed[known] = np.asarray(lists.allowed)[:-1]
+        return replace(lists, items=np.append(known, -1).astype(np.int32)[lists.items], allowed=allowed)
 
     @cached_property
     def _baseline(self) -> Bias:
         return Bias().fit(self.train)
 
 
+def query_of(fold: Fold, plan: Plan) -> Query:
+    """Return what a fold asks of a model. A rating that the fold withholds is neither a hit nor a miss."""
+    shown = fold.shown
+    allowed = with_enough_ratings(shown.train, plan.min_ratings) if plan.min_ratings else None
+    if shown is not fold:  # The last item stands for those that are yet to come.
+        is_known = np.arange(shown.train.n_items) < shown.train.n_items - 1
+        allowed = is_known if allowed is None else allowed & is_known
+    candidates = Candidates(
+        fold.task.repeats,
+        allowed,
+        excluded=pairs_of(shown.withheld) if len(shown.withheld) and not fold.task.repeats else None,
+        among=pairs_of(shown.test) if plan.candidates == "held_out" else None,
+    )
+    return Query(_for_lists(shown.given, fold), np.flatnonzero(fold.test.user_counts), fold.moments, candidates)
+
+
 def prepare(model: Model, train: Ratings) -> None:
-    """The values are moved to other cells, since one fold's training ratings are another fold's answers."""
+    """Call the model's `prepare` on a copy of the training set in which each value sits in another cell.
+
+    One fold's training ratings are another fold's answers, so a model must not be able to learn from this call.
+    """
     if type(model).prepare is not Model.prepare:
-        model.prepare(replace(train, values=np.roll(train.values, len(train) // 2 + 1)))
+        events = train.events
+        model.prepare(replace(events, values=np.roll(events.values, len(events) // 2 + 1)).merged())
 
 
-def training_set(model: Model, fold: Fold) -> Ratings:
-    return fold.train if model.folds_in else fold.train_and_given
+def training_set(model: Model, fold: Fold, for_lists: bool = False) -> Ratings:
+    """Return what the model is fitted on. One that cannot take new users also gets their given ratings."""
+    train = fold.shown.train if model.folds_in else fold.shown.train_and_given
+    return _for_lists(train, fold) if for_lists or train.implicit or not model.predicts_ratings else train
+
+
+def _for_lists(ratings: Ratings, fold: Fold) -> Ratings:
+    """Hide the times under a split that ignores them, where they would tell when the held-out events happened."""
+    return ratings if fold.task.cut else ratings.at_one_time(fold.ratings.latest_time or 0.0)

@@ -25,28 +25,19 @@ def best_point(model: Model, points: list[Point], validation: Fold, plan: Plan) 
 
 
 def _outputs(variants: list[Model], fold: Fold, plan: Plan) -> Iterator[FoldOutput]:
-    first, cells = variants[0], (fold.given, fold.test.users, fold.test.items)
-    if not plan.goal.list_size and _can_share_work(first):
+    first, cells = variants[0], (fold.shown.given, fold.shown.test.users, fold.shown.test.items)
+    if not plan.goal.list_size and first.shares_fits_in_tuning and not first.needs_times:
         prepare(first, training_set(first, fold))
         if (shared := first.predict_variants(variants, training_set(first, fold), *cells)) is not None:
-            baseline = Predictor(first, fold.train)
+            baseline = Predictor(first, fold.shown.train)
             yield from (FoldOutput(baseline.completed(np.array(answers), *cells)) for answers in shared)
             return
     for variant in variants:
         try:
-            predictor = Predictor.for_fold(variant, fold)
+            predictor = Predictor.for_fold(variant, fold, for_lists=bool(plan.goal.list_size))
             if plan.goal.list_size:
                 yield FoldOutput(lists=predictor.list_held_out(fold, plan))
             else:
                 yield FoldOutput(predictor.predict_held_out(fold))
         except UserError:  # A point that diverges or does not fit loses. If all do, the final fit says why.
             yield FoldOutput()
-
-
-def _can_share_work(model: Model) -> bool:
-    """Not in a subclass that has changed `fit` or `predict`, of which an inherited shortcut knows nothing."""
-    below = type(model).__mro__[
-        : next(n for n, cls in enumerate(type(model).__mro__) if "predict_variants" in vars(cls))
-    ]
-    outside = [cls for cls in below if not cls.__module__.startswith("jester_eval.")]
-    return not outside and not model.needs_times

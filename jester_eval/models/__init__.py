@@ -26,7 +26,10 @@ from jester_eval.models.peers.surprise_adapter import (
     SurpriseSVD,
     SurpriseSVDpp,
 )
-from jester_eval.models.ranking.base import MostPopular
+from jester_eval.models.ranking.base import MostPopular, Ranker
+from jester_eval.models.ranking.buy_again import BuyAgain
+from jester_eval.models.ranking.trending import Trending
+from jester_eval.models.query import Candidates, Query
 from jester_eval.models.ranking.best_list import BestList
 from jester_eval.models.ranking.ease import EASE
 from jester_eval.models.ranking.item_based import SLIM, ItemKNN, RP3beta
@@ -44,7 +47,12 @@ __all__ = [
     "Bias",
     "BiasedSVD",
     "BiasedUserCF",
+    "BuyAgain",
+    "Candidates",
     "Content",
+    "Query",
+    "Ranker",
+    "Trending",
     "ContentSVD",
     "Eigentaste",
     "Gaussian",

@@ -1,6 +1,7 @@
 """The interface of every model."""
 
 from collections.abc import Iterator, Sequence
+from inspect import getattr_static
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,8 +9,9 @@ from jester_eval.common import catalog
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import TARGET, Settings, build
-from jester_eval.data import Ratings
+from jester_eval.data import Ratings, Task
 from jester_eval.models.pictures import Picture
+from jester_eval.models.query import Query
 from jester_eval.models.scorers import Scorer
 
 
@@ -22,12 +24,38 @@ class Model(Settings):
     predicts_ratings: ClassVar[bool] = True
     """False if it gives scores, which only order a user's items. They are never clipped and have no RMSE."""
     needs_times: ClassVar[bool] = False
-    """True if it is to be told when each held-out rating was made, through `predict_at_times`."""
+    """True if it is asked through `predict_at_times`: a rating at its own time, and a list at the moment of asking."""
+    goes_by_history: ClassVar[bool] = False
+    """True if a user's answers follow from their events alone, whatever their number. One list is then much quicker."""
+    scores_whole_rows: ClassVar[bool] = False
+    """Whether lists come from `query_scorer`. It is set for each class by the methods that the class writes."""
+    shares_fits_in_tuning: ClassVar[bool] = False
+    """Whether tuning calls `predict_variants`. It is set in the same way."""
     search_space: ClassVar[dict[str, str | list[Any]]] = {}
     """What `trials=N` searches: for each parameter a list, `interval(LOW,HIGH)` or `log(LOW,HIGH)`."""
 
     name: str = ""
     """The config's name."""
+
+    def __init_subclass__(cls) -> None:
+        """Switch a shortcut off when a subclass changes what that shortcut stands for."""
+        super().__init_subclass__()
+        parent = next(base for base in cls.__bases__ if issubclass(base, Model))
+
+        def writes(*methods: str) -> bool:
+            return any(getattr_static(cls, name) is not getattr_static(parent, name) for name in methods)
+
+        if writes("list_scorer", "query_scorer", "predict", "predict_at_times"):
+            cls.scores_whole_rows = writes("list_scorer", "query_scorer")
+        if writes("predict_variants") or not cls.is_shipped():
+            cls.shares_fits_in_tuning = writes("predict_variants")
+        if not cls.is_shipped() and "goes_by_history" not in vars(cls):
+            cls.goes_by_history = False
+
+    @classmethod
+    def is_shipped(cls) -> bool:
+        """Whether the class is part of this package."""
+        return cls.__module__.startswith("jester_eval.")
 
     @property
     def label(self) -> str:
@@ -38,6 +66,7 @@ class Model(Settings):
         return self.replace(seed=seed) if "seed" in self.defaults() and "seed" not in self.typed_keys else self
 
     def fit(self, train: Ratings) -> Self:
+        """Learn from the training set, keep what is learned on `self`, and return `self`."""
         raise NotImplementedError
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
@@ -48,10 +77,30 @@ class Model(Settings):
         raise NotImplementedError
 
     def predict_at_times(self, given: Ratings, users: Ints, items: Ints, times: Floats) -> Floats:
+        """Do as `predict` does, for a model with `needs_times`. `times` says when each cell is asked for."""
         return self.predict(given, users, items)
 
     def list_scorer(self, given: Ratings) -> Scorer | None:
-        """How to score blocks of the users in `given` against all items. Without one, lists come from `predict`."""
+        """Return a function that scores some of the users in `given` against all items, for quick lists."""
+        return None
+
+    def query_scorer(self, query: Query) -> Scorer | None:
+        """Do as `list_scorer` does, for a model that reads the moment of asking or the candidates.
+
+        Where this returns None, lists come from `predict`, or from `predict_at_times`.
+        """
+        return None if self.needs_times else self.list_scorer(query.given)
+
+    def similar_items(self) -> Scorer | None:
+        """Return a function from some items' numbers to their similarities with all items, if the model has any."""
+        return None
+
+    def tells_new_items_apart(self) -> bool:
+        """Whether the fitted model may know something of an item that nobody has rated, such as its text."""
+        return bool(self.side_information()) or not self.is_shipped()
+
+    def caveat(self, ratings: Ratings, task: Task) -> str | None:
+        """Return a sentence for the user, if the model cannot do on this data and split what its name promises."""
         return None
 
     @classmethod

@@ -1,9 +1,12 @@
 """How a fitted model scores a block of users against all items, for top-N lists."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.models.kernels.blocks import blocks, in_threads
@@ -37,12 +40,34 @@ class Factors:
         return cell_dots(self.users, self.items, users, items)
 
 
+@dataclass(frozen=True)
+class SparseScores:
+    """Scores of a few items for each user. All other items take a background score, which is the same for everyone.
+
+    Lists are made from these without a pass over the whole catalogue.
+    """
+
+    rows: Callable[[Ints], scipy.sparse.csr_array]
+    """From some users' numbers to those users x items. An entry of 0 counts as absent."""
+    background: Floats
+    """For each item, its score where a user's row has no entry. NaN is no answer."""
+
+    @classmethod
+    def for_everyone(cls, scores: Floats) -> SparseScores:
+        """Give every user the same scores."""
+        return cls(lambda users: scipy.sparse.csr_array((len(users), len(scores))), scores)
+
+    def __call__(self, users: Ints) -> Floats:
+        own = self.rows(users).toarray()
+        return np.where(own != 0, own, self.background)
+
+
 Scorer = Callable[[Ints], Floats]
 """From some users' numbers to a new array of users x items, with NaN for no answer. Threads call it at once."""
 
 
 def score_cells(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Floats:
-    """Factors need no whole rows for that."""
+    """Return the scores of the cells (users[n], items[n]), which are sorted by user."""
     if isinstance(scorer, Factors):
         return scorer.cells(users, items)
     return cells_from_blocks(scorer, n_items, users, items)

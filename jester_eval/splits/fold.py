@@ -48,9 +48,9 @@ class Fold:
     def withheld(self) -> Ratings:
         """The unused events that had already happened. Their items are neither hits nor misses of a list."""
         events, unused = self.ratings.events, self.roles == UNUSED
-        if self.task.cut is None:
+        if self.task.cut is None and self.validation is None:
             return self._part(unused)
-        if events.times is None:
+        if events.times is None:  # A split file that was made by time, read without the times.
             return self._part(np.zeros(len(events), dtype=bool))
         return self._part(unused & (events.times < events.per_rating(self.given.latest_times())))
 

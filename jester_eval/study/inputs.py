@@ -32,7 +32,7 @@ class Inputs:
         return self._once(data_key(spec), spec.data.load)
 
     def split(self, spec: Spec) -> Split:
-        return self._once(split_key(spec), lambda: spec.split.split(self.ratings(spec), spec.seed))
+        return self._once(split_key(spec), lambda: spec.split.split(self.ratings(spec), spec.seed, spec.repeats))
 
     def release(self) -> None:
         for key in [key for key in _built if key[0] == self._sweep_id]:
@@ -49,4 +49,4 @@ def data_key(spec: Spec) -> str:
 
 
 def split_key(spec: Spec) -> str:
-    return json.dumps([data_key(spec), spec.split.config(), spec.seed])
+    return json.dumps([data_key(spec), spec.split.config(), spec.seed, spec.repeats])

@@ -1,7 +1,7 @@
 """One job: its record, and how its result is computed."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.evaluation.scoring import Scores
-from jester_eval.models import Model, MostPopular
+from jester_eval.models import Model, as_model
+from jester_eval.data import Ratings
 from jester_eval.provenance import code_digest, own_digest, versions
 from jester_eval.runs.baseline_columns import as_baseline, with_baseline
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.own_metrics import plan_for_record
-from jester_eval.runs.record import DataSummary, Record
+from jester_eval.runs.record import BASELINES, DataSummary, Record
 from jester_eval.runs.result import FreshResult, Result
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Split
@@ -75,8 +76,8 @@ class Job:
     def compute(self) -> Result:
         record, notes = self.record, FitNotes()
         scores = cross_validate(self.spec.model, self.spec.split, self.split, self.plan, notes)
-        if self.plan.top_n:
-            scores = with_baseline(scores, self._baseline_scores(MostPopular(name="most_popular")))
+        for baseline in simple_baselines(self.split.ratings, self.plan.repeats) if self.plan.top_n else ():
+            scores = with_baseline(scores, self._baseline_scores(baseline))
         tables, metrics, pictures = scores.tables, scores.metrics, {}
         if self.plan.top_n:
             tables["lists"] = self._with_texts(tables["lists"])
@@ -97,13 +98,20 @@ class Job:
         return FreshResult(record, metrics, tables, pictures)
 
     def _fingerprints(self) -> dict[str, str]:
-        model, split = self.spec.model, self.split
+        return self._fold_fingerprints | {"code": self._code_digest(), "own": own_digest(self.spec.model)}
+
+    @cached_property
+    def _fold_fingerprints(self) -> dict[str, str]:
+        """Digests of all that the folds show a model and hold out."""
+        split = self.split
         found = split.ratings.fingerprints | {"split": split.fingerprint}
         if split.validation is not None:
             found["validation"] = digest(split.validation)
         if self.spec.split.rival_settings:
             found["held_out"] = digest(found["data"], split.roles == TEST, split.roles == TRAIN)
-        return found | {"code": self._code_digest(), "own": own_digest(model)}
+        if split.task.cut or split.ratings.log:
+            found["task"] = digest(asdict(split.task), split.starts, split.roles)
+        return found
 
     def _code_digest(self) -> str:
         """With the variants that tuning lists, since those may name other files or members."""
@@ -125,10 +133,16 @@ class Job:
     def _baseline_scores(self, baseline: Model) -> Scores:
         """Score a simple baseline's lists on the same folds, so that every table of lists can test against it."""
         kept = {"seed": self.plan.seed, "top_n": self.plan.top_n, "extra_metrics": self.plan.extra_metrics}
+        kept["repeats"] = self.plan.repeats
         plan = Plan(metric=self.plan.metric if self.plan.goal.list_size else None, **kept, **self.plan.list_rules)
         own_metrics = [each.definition for each in self.record.plan.extra_metrics]
-        inputs = self.split.fingerprint, self.split.ratings.fingerprints
-        key = digest(baseline.label, inputs, plain(plan.values()), own_metrics)
+        key = digest(baseline.label, self._fold_fingerprints, plain(plan.values()), own_metrics)
         if key not in _baselines:
             _baselines[key] = as_baseline(baseline.label, cross_validate(baseline, self.spec.split, self.split, plan))
         return _baselines[key]
+
+
+def simple_baselines(ratings: Ratings, repeats: bool) -> list[Model]:
+    """Return the one-line lists that any model has to beat on that data."""
+    applies = {"most_popular": True, "trending": ratings.is_dated, "buy_again": repeats}
+    return [as_model(name) for name in BASELINES if applies[name]]

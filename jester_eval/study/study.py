@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -61,10 +62,11 @@ class Study:
                     "The study's top-N metrics are left out. To get them, set good_rating to the lowest good rating."
                 )
             if aloud:
-                self._say([*notes, spec.split.warning(job.split)])
+                self._say([*notes, job.spec.split.warning(job.split)])
+                self._say([spec.model.caveat(job.split.ratings, job.split.task)])
             if (job.plan.tune or job.plan.intervals) and job.split.fingerprint not in can_validate:
                 for fold in job.split:
-                    spec.split.validation_fold(fold, spec.seed + 1)
+                    job.spec.split.validation_fold(fold, spec.seed + 1)
                 can_validate.add(job.split.fingerprint)
             refusals.append(_refusal(job))
         goal = plan_for_record(job.plan).goal
@@ -72,7 +74,11 @@ class Study:
         return refusals
 
     def job(self, spec: Spec) -> Job:
-        plan = spec.plan_for(self.inputs.ratings(spec), self._by_lists, self._lists_optional)
+        """Return the spec's job, with what the data decides filled in: the metric, and the default split."""
+        ratings = self.inputs.ratings(spec)
+        plan = spec.plan_for(ratings, self._by_lists, self._lists_optional)
+        spec = copy.copy(spec)
+        spec.split = spec.split.fitted_to(ratings, judges_lists=bool(plan.goal.list_size))
         return Job(spec, self.inputs.split(spec), plan, self.sweep.command)
 
     def begin(self, planned: int | None, left_out: Sequence[str] = ()) -> None:

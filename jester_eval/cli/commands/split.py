@@ -5,6 +5,7 @@ from pydantic import NonNegativeInt
 from jester_eval.cli.command import Command
 from jester_eval.cli.files import load_with_notes, output_path
 from jester_eval.data import Source
+from jester_eval.evaluation.metrics import metric_named
 from jester_eval.splits import Scheme, SplitFile
 from jester_eval.splits.file import holds_split, write_split
 from jester_eval.tracking import Tracking
@@ -21,10 +22,15 @@ class Split(Command):
     tracking: Tracking
     """The store whose runs' files must not be overwritten."""
     seed: NonNegativeInt = 0
+    repeats: bool = False
+    metric: str | None = None
+    """The metric that the runs will use. It decides the default split."""
     out: str | None = None
 
     def execute(self) -> None:
-        split = self.split.split(load_with_notes(self.data), self.seed)
+        ratings = load_with_notes(self.data)
+        judges_lists = ratings.implicit or bool(self.metric and metric_named(self.metric).list_size)
+        split = self.split.fitted_to(ratings, judges_lists).split(ratings, self.seed, self.repeats)
         if not (self.out and holds_split(Path(self.out).expanduser(), split)):
             own_split = [Path(str(self.split.path))] if isinstance(self.split, SplitFile) else []
             write_split(split, output_path(self.out, "folds.csv", self.tracking, [*self.data.files(), *own_split]))

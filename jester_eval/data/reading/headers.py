@@ -47,6 +47,7 @@ NAMES = {
     "clock": ["(rating|review|event|order|purchase|invoice)?time|timeofday|timerated|hour|clock"],
     "fold": ["fold(id|number)?"],
     "role": ["role"],
+    "event": ["event"],
     "prediction": [
         "predictions?|predicted(rating|score)?|pred(rating)?|yhat",
         "estimated?|estimatedrating|est|ypred",

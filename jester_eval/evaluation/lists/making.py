@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
@@ -10,22 +10,29 @@ import scipy
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
-from jester_eval.data import Ratings
+from jester_eval.data.events import gather_rows
 from jester_eval.evaluation.lists.ordering import NOT_A_CANDIDATE, Ordering
-from jester_eval.evaluation.lists.screening import shortlist, take_by_row
+from jester_eval.evaluation.lists.screening import SinglePrecision, shortlist, take_by_row
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import blocks, in_threads
-from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks
+from jester_eval.models.query import Query
+from jester_eval.models.scorers import Factors, Scorer, SparseScores, score_cells
 
 _CACHED_CELLS = 2_000_000
 """A block of this many scores is still in the processor's cache when it is searched."""
 _SPARE_PLACES = 3
 _WIDENING = 8
 """How much a shortlist grows when ties crowd its end."""
+_SPARSE_USERS_AT_ONCE = 1000
+_SPARE_BACKGROUND_ITEMS = 50
+_FEW_USERS = 8
+"""For fewer users than this, preparing a quicker search costs more than it saves."""
 
 
 @dataclass(frozen=True)
 class Lists:
+    """The top-N lists of some users."""
+
     users: Ints
     items: Ints
     """Users x places, best first, and -1 where a user's candidates have run out."""
@@ -36,98 +43,139 @@ class Lists:
     """For each item, whether it could be listed at all. None if all could."""
 
 
-def top_lists(
-    model: Model,
-    given: Ratings,
-    users: Ints,
-    n: int,
-    seed: int,
-    *,
-    allowed: Bools | None = None,
-    excluded: Ratings | None = None,
-    among: Ratings | None = None,
-) -> Lists:
-    """The `n` best candidates of each of `users`, which is sorted. Unanswered candidates come last.
+def top_lists(model: Model, query: Query, n: int, seed: int) -> Lists:
+    """Return the `n` best candidates of each user of the query. Candidates that the model does not answer come last.
 
-    A user's candidates are the `allowed` items, less their own in `given` and in `excluded`. With `among`, only
-    their items in it are. No list depends on who else is asked, and a longer list starts with the shorter.
+    No list depends on who else is asked, and a longer list starts with the shorter.
     """
-    if given.user_counts[users].sum() < len(given):
-        given = given.of_users(users)
-    barred = _cells(given, users) if excluded is None else _cells(given, users) + _cells(excluded, users)
-    is_allowed = np.ones(given.n_items, dtype=bool) if allowed is None else allowed
-    items, scores = np.full((len(users), n), -1, dtype=np.int32), np.full((len(users), n), np.nan)
-    lists = Lists(users, items, scores, np.zeros(len(users), dtype=np.int64), allowed)
-    if len(users):
-        maker = _ListMaker(lists, barred, is_allowed, Ordering(given.user_ids[users], given.n_items, seed))
-        if among is None:
-            maker.rank_all(model, given)
+    if query.given.user_counts[query.users].sum() < len(query.given):
+        query = replace(query, given=query.given.of_users(query.users))
+    maker = _ListMaker(replace(query, length=n), n, seed)
+    if len(query.users):
+        if query.candidates.among is not None:
+            maker.rank_among(model, query.candidates.among)
+        elif (scorer := own_scorer(model, maker.query)) is None:
+            maker.rank_by_predictions(model)
         else:
-            maker.rank_among(model, given, _cells(among, users))
-    scores[~np.isfinite(scores) | (items < 0)] = np.nan
-    np.minimum.accumulate(scores, axis=1, out=scores)  # Tied scores may differ in their last digits.
-    return lists
+            maker.rank_by_scorer(scorer, model.label)
+    return maker.finished()
 
 
-@dataclass(frozen=True)
+def top_of_scorer(scorer: Scorer, query: Query, n: int, seed: int, label: str) -> Lists:
+    """Do as `top_lists` does, for scores that come from elsewhere, such as the similarities of items."""
+    maker = _ListMaker(query, n, seed)
+    maker.rank_by_scorer(scorer, label)
+    return maker.finished()
+
+
+def own_scorer(model: Model, query: Query) -> Scorer | None:
+    """Return the model's way to score whole rows, or None if its lists must come from `predict`."""
+    return model.query_scorer(query) if model.scores_whole_rows else None
+
+
+def list_scores(model: Model, query: Query, users: Ints, items: Ints) -> Floats:
+    """Return the scores by which a list would order the cells (users[n], items[n]), which are sorted by user."""
+    scorer = own_scorer(model, replace(query, length=None))
+    if scorer is None or (model.predicts_ratings and not isinstance(scorer, Factors)):
+        return _predict(model, query, users, items)
+    return score_cells(scorer, query.given.n_items, users, items)
+
+
 class _ListMaker:
-    """Fills `lists`. A row is a position in `lists.users`."""
+    """Fills the lists of one query. A row is a position in `query.users`."""
 
-    lists: Lists
-    barred: scipy.sparse.csr_array
-    allowed: Bools
-    ordering: Ordering
+    def __init__(self, query: Query, n: int, seed: int) -> None:
+        self.query, self.n, self.users, self.allowed = query, n, query.users, query.allowed
+        self.items = np.full((len(self.users), n), -1, dtype=np.int32)
+        self.scores = np.full((len(self.users), n), np.nan)
+        self.ordering = Ordering(query.given.user_ids[self.users], query.given.n_items, seed)
+        rows, items = self._barred_cells(np.arange(len(self.users)))
+        self.n_candidates = self.allowed.sum() - np.bincount(rows[self.allowed[items]], minlength=len(self.users))
 
-    def rank_all(self, model: Model, given: Ratings) -> None:
-        users, n_items = self.lists.users, given.n_items
-        self.lists.n_candidates[:] = self.allowed.sum() - self.barred @ self.allowed.astype(np.int32)
-        scorer, rows = _own_scorer(model, given), np.arange(len(users))
-        if scorer is None:  # A user's own `predict` need not be safe in threads.
-            for part in progress(blocks(len(users), n_items), "lists"):
-                self._rank_block(rows[part], self._predict_block(model, given, rows[part]))
-            return
-        rough = _SinglePrecision(scorer) if isinstance(scorer, Factors) else None
+    def finished(self) -> Lists:
+        self.scores[~np.isfinite(self.scores) | (self.items < 0)] = np.nan
+        np.minimum.accumulate(self.scores, axis=1, out=self.scores)  # Tied scores may differ in their last digits.
+        return Lists(self.users, self.items, self.scores, self.n_candidates, self.query.candidates.allowed)
+
+    def rank_by_predictions(self, model: Model) -> None:
+        """Ask `predict` for every candidate. A user's own `predict` need not be safe in threads, so none are used."""
+        given = self.query.given
+        for part in progress(blocks(len(self.users), given.n_items), "lists"):
+            users = self.users[part]
+            is_candidate = self.query.is_candidate(users)
+            items = np.broadcast_to(np.arange(given.n_items, dtype=np.int32), is_candidate.shape)[is_candidate]
+            block, query = np.full(is_candidate.shape, np.nan), replace(self.query, given=given.of_users(users))
+            block[is_candidate] = _predict(model, query, np.repeat(users, is_candidate.sum(axis=1)), items)
+            self._rank_block(np.arange(part.start, part.stop), block)
+
+    def rank_by_scorer(self, scorer: Scorer, label: str) -> None:
+        rows, n_items = np.arange(len(self.users)), self.query.given.n_items
+        if isinstance(scorer, SparseScores) and len(rows) >= _FEW_USERS:
+            rows = self._rank_sparse(scorer)
+        rough = SinglePrecision(scorer) if isinstance(scorer, Factors) and len(rows) >= _FEW_USERS else None
 
         def work(part: slice) -> None:
-            block = (rough or scorer)(users[part])
-            _require_shape(block, (len(users[part]), n_items), model, "list_scorer")
+            block = (rough or scorer)(self.users[rows[part]])
+            _require_shape(block, (len(rows[part]), n_items), label, "list_scorer")
             self._rank_block(rows[part], np.require(block, np.result_type(block, np.float32), ["C", "W"]), rough)
 
-        parts = blocks(len(users), n_items, _CACHED_CELLS)
+        parts = blocks(len(rows), n_items, _CACHED_CELLS)
+        if len(parts) == 1:
+            return work(parts[0])
         list(progress(in_threads(work, parts), "lists", len(parts)))
 
-    def rank_among(self, model: Model, given: Ratings, cells: scipy.sparse.csr_array) -> None:
-        rows, items = (cells > self.barred).nonzero()
+    def rank_among(self, model: Model, among: scipy.sparse.csr_array) -> None:
+        """Order only the marked cells of each user."""
+        rows, items = (among[self.users] > self.query.barred[self.users]).nonzero()
         rows, items = rows[self.allowed[items]], items[self.allowed[items]]
-        scores = _score_cells(model, given, self.lists.users[rows], items)
+        scores = list_scores(model, self.query, self.users[rows], items)
         order = np.lexsort((self.ordering.keys(scores, rows, items), rows))
-        counts = self.lists.n_candidates
-        counts[:] = np.bincount(rows, minlength=len(counts))
+        self.n_candidates = counts = np.bincount(rows, minlength=len(self.users))
         places = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-        listed = places < self.lists.items.shape[1]
-        self.lists.items[rows[listed], places[listed]] = items[order[listed]]
-        self.lists.scores[rows[listed], places[listed]] = scores[order[listed]]
+        listed = places < self.n
+        self.items[rows[listed], places[listed]] = items[order[listed]]
+        self.scores[rows[listed], places[listed]] = scores[order[listed]]
 
-    def _predict_block(self, model: Model, given: Ratings, rows: Ints) -> Floats:
-        users, is_candidate = self.lists.users[rows], self._is_candidate(rows)
-        items = np.broadcast_to(np.arange(given.n_items, dtype=np.int32), is_candidate.shape)[is_candidate]
-        block = np.full(is_candidate.shape, np.nan)
-        block[is_candidate] = _predict(model, given.of_users(users), np.repeat(users, is_candidate.sum(axis=1)), items)
-        return block
+    def _barred_cells(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Return the items that those rows must not list, each with its position in `rows`."""
+        starts, positions = gather_rows(self.query.barred.indptr, self.users[rows])
+        return np.repeat(np.arange(len(rows)), np.diff(starts)), self.query.barred.indices[positions]
 
-    def _is_candidate(self, rows: Ints) -> Bools:
-        return self.allowed & ~self.barred[rows].toarray()
+    def _rank_sparse(self, scorer: SparseScores) -> Ints:
+        """List from each user's own scores and the best of the background. Return the rows that this cannot settle."""
+        background = np.where(self.allowed & np.isfinite(scorer.background), scorer.background, -np.inf)
+        by_background, n_leaders = np.argsort(-background), 2 * self.n + _SPARE_BACKGROUND_ITEMS
+        leaders = by_background[:n_leaders][np.isfinite(background[by_background[:n_leaders]])]
+        best_of_the_rest = background[by_background[n_leaders:]].max(initial=-np.inf)
+        bar = best_of_the_rest + 1e-6 * abs(best_of_the_rest) if np.isfinite(best_of_the_rest) else -np.inf
 
-    def _rank_block(self, rows: Ints, block: Floats, rough: _SinglePrecision | None = None) -> None:
-        """`rows` are consecutive. Only the rows that no shortlist settles have all their items ordered."""
-        starts = self.barred.indptr[rows[0] : rows[-1] + 2]
-        block[np.repeat(np.arange(len(rows)), np.diff(starts)), self.barred.indices[starts[0] : starts[-1]]] = np.nan
-        if not self.allowed.all():
+        def work(part: slice) -> None:
+            rows = np.arange(part.start, part.stop)
+            own = scorer.rows(self.users[rows]) + self.query.barred[self.users[rows]] * np.nan
+            sizes = np.diff(own.indptr)
+            groups = np.frexp(sizes // max(self.n, 1))[1]  # Rows of like size are padded to one width.
+            for group in np.unique(groups):
+                members = np.flatnonzero(groups == group)
+                items, scores = _with_leaders(own[members], leaders, scorer.background)
+                scores[~self.allowed[items]] = np.nan
+                keys = self.ordering.keys(scores, rows[members, None], items)
+                keys[~np.isfinite(scores)] = NOT_A_CANDIDATE
+                self._list_best(rows[members], items, scores, keys)
+
+        parts = blocks(len(self.users), 1, _SPARSE_USERS_AT_ONCE)
+        list(progress(in_threads(work, parts), "lists", len(parts)))
+        is_full = (self.items[:, -1] >= 0) & (self.scores[:, -1] > bar)
+        return np.flatnonzero(~is_full)
+
+    def _rank_block(self, rows: Ints, block: Floats, rough: SinglePrecision | None = None) -> None:
+        """List from a block of whole rows. Only the rows that no shortlist settles have all their items ordered."""
+        block[self._barred_cells(rows)] = np.nan
+        if self.query.candidates.allowed is not None:
             block += np.where(self.allowed, 0, np.nan).astype(block.dtype)
-        n, n_items = self.lists.items.shape[1], block.shape[1]
+        n, n_items = self.n, block.shape[1]
         width = n + _SPARE_PLACES
         while len(rows) and n and width * _WIDENING < n_items:
-            users = self.lists.users[rows]
+            users = self.users[rows]
             items, is_sure = shortlist(block, n, width, rough.errors[users] if rough else 0.0)
             sure, items, scores = rows[is_sure], items[is_sure], take_by_row(block, items)[is_sure]
             if rough:
@@ -135,73 +183,54 @@ class _ListMaker:
             self._list_best(sure, items, scores, self.ordering.keys(scores, sure[:, None], items))
             rows, block, width = rows[~is_sure], block[~is_sure], width * _WIDENING
         if len(rows) and n:
-            scores, items = rough.exact(self.lists.users[rows]) if rough else block, np.arange(n_items)
+            scores, items = rough.exact(self.users[rows]) if rough else block, np.arange(n_items)
             keys = self.ordering.keys(scores, rows[:, None], items)
-            keys[~self._is_candidate(rows)] = NOT_A_CANDIDATE
+            keys[self._barred_cells(rows)] = keys[:, ~self.allowed] = NOT_A_CANDIDATE
             self._list_best(rows, np.broadcast_to(items, keys.shape), scores, keys)
 
     def _list_best(self, rows: Ints, items: Ints, scores: Floats, keys: Ints) -> None:
-        n = min(self.lists.items.shape[1], keys.shape[1])
+        """Fill those rows' lists with the items that have the smallest keys."""
+        n = min(self.n, keys.shape[1])
+        if not n:
+            return
         best = np.argpartition(keys, n - 1, axis=1)[:, :n]
         best = np.take_along_axis(best, np.argsort(take_by_row(keys, best), axis=1), axis=1)
         is_listed = take_by_row(keys, best) != NOT_A_CANDIDATE
-        self.lists.items[rows, :n] = np.where(is_listed, np.take_along_axis(items, best, axis=1), -1)
-        self.lists.scores[rows, :n] = take_by_row(scores, best)
+        self.items[rows, :n] = np.where(is_listed, np.take_along_axis(items, best, axis=1), -1)
+        self.scores[rows, :n] = take_by_row(scores, best)
 
 
-class _SinglePrecision:
-    """Factors in float32, which multiply twice as fast. They only draw up shortlists, which are scored again."""
-
-    def __init__(self, exact: Factors) -> None:
-        self.exact = exact
-        self.items = np.ascontiguousarray(exact.items.T, dtype=np.float32)
-        largest = np.fmax.reduce(np.abs(self.items), axis=1, initial=0)
-        self.errors = (len(largest) + 2) * np.finfo(np.float32).eps * (np.abs(exact.users) @ largest)
-        """For each user, a bound on the rounding error of any score."""
-
-    def __call__(self, users: Ints) -> Floats:
-        return self.exact.users[users].astype(np.float32) @ self.items
-
-    def exact_scores(self, users: Ints, items: Ints) -> Floats:
-        """Of each user's row of `items`."""
-        scores = np.empty(items.shape)
-        for part in blocks(len(users), items.shape[1] * len(self.items), _CACHED_CELLS):
-            factors = self.exact.items.take(items[part], axis=0), self.exact.users[users[part]]
-            scores[part] = np.einsum("uik,uk->ui", *factors)
-        return scores
+def _with_leaders(own: scipy.sparse.csr_array, leaders: Ints, background: Floats) -> tuple[Ints, Floats]:
+    """Lay out the leaders and then each row's own entries, as items and scores. An empty place scores NaN."""
+    sizes = np.diff(own.indptr)
+    shape = len(sizes), len(leaders) + sizes.max(initial=0)
+    items, scores = np.zeros(shape, dtype=np.int32), np.full(shape, np.nan)
+    items[:, : len(leaders)], scores[:, : len(leaders)] = leaders, background[leaders]
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    leader_places = np.full(len(background), -1)
+    leader_places[leaders] = np.arange(len(leaders))
+    places = leader_places[own.indices]
+    places = np.where(places >= 0, places, len(leaders) + np.arange(own.nnz) - own.indptr[rows])
+    items[rows, places], scores[rows, places] = own.indices, own.data
+    return items, scores
 
 
-def _cells(ratings: Ratings, users: Ints) -> scipy.sparse.csr_array:
-    """Which items each of those users has."""
-    return ratings.matrix(np.ones(len(ratings), dtype=bool))[users]
-
-
-def _own_scorer(model: Model, given: Ratings) -> Scorer | None:
-    """None if a subclass has changed `predict`, of which an inherited `list_scorer` knows nothing."""
-    nearest = next(vars(cls) for cls in type(model).__mro__ if vars(cls).keys() & {"predict", "list_scorer"})
-    return model.list_scorer(given) if "list_scorer" in nearest else None
-
-
-def _score_cells(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
-    scorer = _own_scorer(model, given)
-    if isinstance(scorer, Factors):
-        return scorer.cells(users, items)
-    if scorer is None or type(model).predict is not Model.predict:
-        return _predict(model, given, users, items)
-    return cells_from_blocks(scorer, given.n_items, users, items)
-
-
-def _predict(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
+def _predict(model: Model, query: Query, users: Ints, items: Ints) -> Floats:
+    """Ask for single cells. A model that needs times is told each user's moment of asking."""
     if not len(users):
         return np.empty(0)
-    scores = np.asarray(model.predict(given, users.copy(), items.copy()), dtype=np.float64)
-    _require_shape(scores, users.shape, model, "predict")
+    if model.needs_times and query.moments is not None:
+        answers = model.predict_at_times(query.given, users.copy(), items.copy(), query.moments[users])
+    else:
+        answers = model.predict(query.given, users.copy(), items.copy())
+    scores = np.asarray(answers, dtype=np.float64)
+    _require_shape(scores, users.shape, model.label, "predict")
     return scores
 
 
-def _require_shape(scores: Floats, shape: tuple[int, ...], model: Model, method: str) -> None:
+def _require_shape(scores: Floats, shape: tuple[int, ...], label: str, method: str) -> None:
     if np.shape(scores) != shape:
         raise UserError(
-            f"{model.label} returned shape {np.shape(scores)} where {shape} was asked for. "
+            f"{label} returned shape {np.shape(scores)} where {shape} was asked for. "
             f"Its {method} must give one number for each cell, or NaN."
         )

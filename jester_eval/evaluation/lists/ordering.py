@@ -1,5 +1,6 @@
 """The order of a user's items: by score, with ties in a seeded pseudo-random order."""
 
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -21,10 +22,9 @@ class Ordering:
     def __init__(self, user_ids: Ids, n_items: int, seed: int) -> None:
         tie_bits = max(_FEWEST_TIE_BITS, n_items.bit_length())
         self.tie_mask = (1 << tie_bits) - 1
-        rng = np.random.default_rng([seed, 5])
-        self.item_codes = rng.choice(1 << tie_bits, n_items, replace=False)
+        self.item_codes, user_offset = _random_codes(n_items, tie_bits, seed)
         checksums = np.array([crc32(name.encode(errors="surrogatepass")) for name in user_ids], dtype=np.uint64)
-        user_codes = _splitmix(checksums + rng.integers(2**63, dtype=np.uint64))
+        user_codes = _splitmix(checksums + user_offset)
         # An exclusive or and an odd multiplier both permute the codes, so no two of a user's items get one key.
         self.flips = user_codes.view(np.int64) & self.tie_mask
         self.multipliers = (user_codes >> 32).view(np.int64) | 1
@@ -42,6 +42,13 @@ class Ordering:
         ties &= self.tie_mask
         keys |= ties
         return keys
+
+
+@lru_cache(maxsize=4)
+def _random_codes(n_items: int, bits: int, seed: int) -> tuple[Ints, np.uint64]:
+    """Draw a distinct code for each item, and one number that shifts all users' codes."""
+    rng = np.random.default_rng([seed, 5])
+    return rng.choice(1 << bits, n_items, replace=False), rng.integers(2**63, dtype=np.uint64)
 
 
 def _splitmix(codes: Ints) -> Ints:

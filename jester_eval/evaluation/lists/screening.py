@@ -5,6 +5,32 @@ from math import isqrt
 import numpy as np
 
 from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.models.kernels.blocks import blocks
+from jester_eval.models.scorers import Factors
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+class SinglePrecision:
+    """Factors in float32, which multiply twice as fast. They only draw up shortlists, which are scored again."""
+
+    def __init__(self, exact: Factors) -> None:
+        self.exact = exact
+        self.items = np.ascontiguousarray(exact.items.T, dtype=np.float32)
+        largest = np.fmax.reduce(np.abs(self.items), axis=1, initial=0)
+        self.errors = (len(largest) + 2) * np.finfo(np.float32).eps * (np.abs(exact.users) @ largest)
+        """For each user, a bound on the rounding error of any score."""
+
+    def __call__(self, users: Ints) -> Floats:
+        return self.exact.users[users].astype(np.float32) @ self.items
+
+    def exact_scores(self, users: Ints, items: Ints) -> Floats:
+        """Score each user's row of `items` in full precision."""
+        scores = np.empty(items.shape)
+        for part in blocks(len(users), items.shape[1] * len(self.items), _CELLS_AT_ONCE):
+            factors = self.exact.items.take(items[part], axis=0), self.exact.users[users[part]]
+            scores[part] = np.einsum("uik,uk->ui", *factors)
+        return scores
 
 
 def shortlist(scores: Floats, n: int, width: int, errors: Floats | float) -> tuple[Ints, Bools]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.errors import UserError
@@ -52,10 +53,11 @@ class Predictions(Model):
         rows.refuse(users < 0, "a user who is not in the data", _OTHER_DATA)
         rows.refuse(items < 0, "an item that is not in the data", _OTHER_DATA)
         cells, values = ratings.cell_numbers(users, items), rows.numbers("prediction")
+        held_out_cells = _held_out_cells(split)
         if "fold" in rows:
             folds, numbers = rows.fold_numbers(), ", ".join(map(str, split.fold_numbers[:10]))
             rows.refuse(~np.isin(folds, split.fold_numbers), "a fold that the split lacks", f"Its folds are {numbers}.")
-        elif (split.roles == TEST).sum(axis=0).max() > 1:
+        elif held_out_cells.sum(axis=0).max() > 1:
             raise UserError(f"Some ratings are held out in several folds, so {self.path} needs a column named fold.")
         else:
             folds = np.zeros(len(cells), dtype=int)
@@ -66,10 +68,10 @@ class Predictions(Model):
 
         models: list[Model] = []
         rated, held_out = ratings.cell_numbers(ratings.users, ratings.items), np.zeros(len(cells), dtype=bool)
-        for number, fold_roles in zip(split.fold_numbers, split.roles, strict=True):
+        for number, is_test in zip(split.fold_numbers, held_out_cells, strict=True):
             own = order[folds[order] == number] if "fold" in rows else order
-            held_out[own] |= np.isin(cells[own], rated[fold_roles == TEST])
-            models.append(_Lookup(name=self.label, scores=self.scores, cells=cells[own], answers=values[own]))
+            held_out[own] |= np.isin(cells[own], rated[is_test])
+            models.append(_Lookup(name=self.label, scores=self.scores, cells=cells[own], answers=values[own], item_ids=ratings.item_ids))
         is_rated = np.isin(cells, rated)
         if lists_all_items:
             self._check_lists(split, held_out, ~is_rated, folds * ratings.n_users + users, "fold" in rows)
@@ -84,7 +86,7 @@ class Predictions(Model):
         tested = [fold.test.user_counts > 0 for fold in split]
         tested = tested if by_fold else [np.any(tested, axis=0)]
         n_unrated = sum(int((split.ratings.n_items - split.ratings.user_counts[users]).sum()) for users in tested)
-        held_out_share = held_out.sum() / np.count_nonzero(split.roles == TEST)
+        held_out_share = held_out.sum() / np.count_nonzero(_held_out_cells(split))
         unrated_share = unrated.sum() / max(n_unrated, 1)
         lengths = np.bincount(np.unique(owners[held_out | unrated], return_counts=True)[1], minlength=1)
         are_top_lists = unrated.any() and held_out_share < 1 - _STRAY_SHARE and lengths.max() > lengths.sum() / 2
@@ -97,7 +99,7 @@ class Predictions(Model):
     def _check_rows(self, split: Split, held_out: Bools, rated: Bools, lists_all_items: bool) -> None:
         """The masks say, for each row, what its cell is."""
         # A file for another seed's split would be scored on cells that its tool had trained on.
-        lacks_many = np.count_nonzero(held_out) < (1 - _STRAY_SHARE) * np.count_nonzero(split.roles == TEST)
+        lacks_many = np.count_nonzero(held_out) < (1 - _STRAY_SHARE) * np.count_nonzero(_held_out_cells(split))
         strays = rated.all() and np.mean(~held_out) > _STRAY_SHARE
         if (lacks_many and strays) or not (held_out.any() or lists_all_items):
             raise UserError(
@@ -106,20 +108,32 @@ class Predictions(Model):
             )
 
 
+def _held_out_cells(split: Split) -> Bools:
+    """Return folds x cells, true where the fold holds out an event of that cell."""
+    log, is_test = split.ratings.log, split.roles == TEST
+    return np.logical_or.reduceat(is_test, log.starts[:-1], axis=1) if log else is_test
+
+
 class _Lookup(Model):
     scores: bool = False
     cells: np.ndarray
     """Sorted."""
     answers: np.ndarray
+    item_ids: np.ndarray
+    """The items as `cells` numbers them. A fold may show fewer."""
 
     @property
     def predicts_ratings(self) -> bool:  # type: ignore[override]
         return not self.scores
 
+    def tells_new_items_apart(self) -> bool:
+        return True
+
     def fit(self, train: Ratings) -> Self:
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        wanted = given.cell_numbers(users, items)
+        items = pd.Index(self.item_ids, dtype=object).get_indexer(given.item_ids)[items]
+        wanted = np.where(items < 0, -2, users.astype(np.int64) * len(self.item_ids) + items)
         places = np.searchsorted(self.cells, wanted)
         return np.where(np.append(self.cells, -1)[places] == wanted, np.append(self.answers, np.nan)[places], np.nan)
