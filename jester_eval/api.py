@@ -119,7 +119,9 @@ def fit(
     return Recommender.fit(_model(model, ratings, seed), ratings, seed, min_ratings)
 
 
-def export_split(data: Data, out: str | Path, split: SplitSpec = "auto", *, seed: int = 0, repeats: bool = False) -> None:
+def export_split(
+    data: Data, out: str | Path, split: SplitSpec = "auto", *, seed: int = 0, repeats: bool = False
+) -> None:
     """Write the folds as a split file, for another tool to train on."""
     ratings, path = _ratings(data), Path(out).expanduser()
     folds = _scheme(split).fitted_to(ratings, judges_lists=ratings.implicit).split(ratings, seed, repeats)

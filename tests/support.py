@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from jester_eval.common import catalog
 from jester_eval.data import Ratings
+from jester_eval.evaluation.lists import top_lists
+from jester_eval.models.query import Candidates, Query, pairs_of
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = "data=file data.path=small.csv data.scale=[-10,10]"
@@ -65,6 +67,12 @@ def predict_new_user(model, train, given_row):
     is_new = both.users == len(train)
     items = np.flatnonzero(np.isnan(given_row))
     return model.fit(both.subset(~is_new)).predict(both.subset(is_new), np.full(len(items), len(train)), items)
+
+
+def lists_of(model, given, users, n, seed, allowed=None, excluded=None, among=None):
+    """A fitted model's lists. `excluded` and `among` are Ratings."""
+    pairs = [None if each is None else pairs_of(each) for each in (excluded, among)]
+    return top_lists(model, Query(given, users, None, Candidates(False, allowed, *pairs)), n, seed)
 
 
 def write_small_data(folder):

@@ -26,13 +26,13 @@ from jester_eval.models.peers.surprise_adapter import (
     SurpriseSVD,
     SurpriseSVDpp,
 )
-from jester_eval.models.ranking.base import MostPopular, Ranker
-from jester_eval.models.ranking.buy_again import BuyAgain
-from jester_eval.models.ranking.trending import Trending
 from jester_eval.models.query import Candidates, Query
+from jester_eval.models.ranking.base import MostPopular, Ranker
 from jester_eval.models.ranking.best_list import BestList
+from jester_eval.models.ranking.buy_again import BuyAgain
 from jester_eval.models.ranking.ease import EASE
 from jester_eval.models.ranking.item_based import SLIM, ItemKNN, RP3beta
+from jester_eval.models.ranking.trending import Trending
 
 __all__ = [
     "ALS",
@@ -50,9 +50,6 @@ __all__ = [
     "BuyAgain",
     "Candidates",
     "Content",
-    "Query",
-    "Ranker",
-    "Trending",
     "ContentSVD",
     "Eigentaste",
     "Gaussian",
@@ -67,7 +64,9 @@ __all__ = [
     "MostPopular",
     "Popular",
     "Predictions",
+    "Query",
     "RP3beta",
+    "Ranker",
     "RidgeSVD",
     "SurpriseBaseline",
     "SurpriseCoClustering",
@@ -77,6 +76,7 @@ __all__ = [
     "SurpriseSVD",
     "SurpriseSVDpp",
     "SurpriseSlopeOne",
+    "Trending",
     "UserCF",
     "UserMean",
     "as_model",

@@ -21,11 +21,11 @@ class Factors:
     items: Floats
 
     @classmethod
-    def of_biases(cls, user_biases: Floats, item_biases: Floats) -> "Factors":
+    def of_biases(cls, user_biases: Floats, item_biases: Floats) -> Factors:
         no_columns = cls(np.empty((len(user_biases), 0)), np.empty((len(item_biases), 0)))
         return no_columns.plus(user_biases, item_biases)
 
-    def plus(self, user_biases: Floats, item_biases: Floats) -> "Factors":
+    def plus(self, user_biases: Floats, item_biases: Floats) -> Factors:
         """The same scores with a bias added for each user and for each item."""
         return Factors(
             np.column_stack([self.users, user_biases, np.ones(len(self.users))]),

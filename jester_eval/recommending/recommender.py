@@ -18,6 +18,7 @@ from jester_eval.evaluation.lists.making import Lists, top_lists
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks
+from jester_eval.models.query import Candidates, Query, with_enough_ratings
 from jester_eval.recommending.request import Request, as_ids, check_request
 from jester_eval.splits import Fold
 from jester_eval.splits.revealing import shuffled_ranks
@@ -160,8 +161,11 @@ class Recommender:
     def _lists(self, predictor: Predictor, given: Ratings, request: Request, n: int) -> Lists:
         if not isinstance(n, int | np.integer) or n < 1:
             raise UserError(f"n={n} is no length of a list. Ask for a whole number from 1.")
-        allowed, users = self.predictor.listable(self.min_ratings), np.unique(request.users)
-        return top_lists(predictor.model, given, users, min(n, given.n_items), self.seed, allowed=allowed)
+        allowed = with_enough_ratings(self.ratings, self.min_ratings) if self.min_ratings else None
+        now = self.ratings.latest_time
+        moments = None if now is None else np.full(given.n_users, now)
+        query = Query(given, np.unique(request.users), moments, Candidates(self.ratings.usual_task.repeats, allowed))
+        return top_lists(predictor.model, query, min(n, given.n_items), self.seed)
 
     def _predictions(self, predictor: Predictor, given: Ratings, *cells: np.ndarray) -> dict[str, Any]:
         users, items = cells
@@ -194,4 +198,4 @@ def _calibration_fold(ratings: Ratings, seed: int) -> Fold:
     roles[ratings.per_rating(held_out)] = np.where(
         shuffled_ranks(tested, seed) < tested.per_rating(n_given), GIVEN, TEST
     )
-    return Fold(ratings, roles)
+    return Fold(ratings, ratings.per_event(roles))

@@ -70,6 +70,7 @@ class Request:
             values=np.append(known.values, told.ratings)[::-1][from_end],
             times=None if known.times is None else np.append(known.times, now)[::-1][from_end],
             in_test_file=None,
+            log=None,
         )
 
 

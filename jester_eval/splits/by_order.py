@@ -1,7 +1,5 @@
 """`split=last`: each user's latest events are held out. It needs their order, but no clock."""
 
-from typing import ClassVar
-
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 

@@ -1,9 +1,8 @@
 """`split=time`: all users are cut at one moment, and a fold knows nothing of what came after it."""
 
-from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -56,7 +55,9 @@ class Time(Scheme):
                 "Choose another split.start or a longer split.period, or score repeats with repeats=true."
             )
         starts, ends = zip(*(periods[number] for number in numbers), strict=True)
-        roles = [np.where(times < s, TRAIN, np.where(times < e, TEST, UNUSED)) for s, e in zip(starts, ends, strict=True)]
+        roles = [
+            np.where(times < s, TRAIN, np.where(times < e, TEST, UNUSED)) for s, e in zip(starts, ends, strict=True)
+        ]
         validation = [(times >= self._validation_start(scored, start)) & (times < start) for start in starts]
         period = self._period.mean_seconds if self._period else None
         task = Task("time", test_share=self.test_share / self.folds, period=period)
@@ -97,7 +98,9 @@ class Time(Scheme):
             return [*self._starts_by_share(scored), np.inf]
         span = f"The data runs from {moment_text(first)} to {moment_text(last)}"
         if edges[0] <= first:
-            remedy = "Choose a later split.start." if self.start else "Use a shorter split.period, or fewer split.folds."
+            remedy = (
+                "Choose a later split.start." if self.start else "Use a shorter split.period, or fewer split.folds."
+            )
             raise UserError(f"{span}, so nothing comes before the first test period to train on. {remedy}")
         if edges[-2] > last:
             remedy = "Choose an earlier split.start" + (", or fewer split.folds." if edges[0] <= last else ".")

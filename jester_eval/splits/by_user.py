@@ -13,7 +13,6 @@ from jester_eval.splits.sampling import EachOnce, OutOfBag, RandomShare, Samplin
 from jester_eval.splits.scheme import FoldCount, Scheme, Share
 from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Split
 
-
 GivenCount = NonNegativeInt | Share
 """A number of ratings, or below 1 a share of the user's ratings."""
 

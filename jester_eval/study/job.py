@@ -12,12 +12,12 @@ from jester_eval.common import catalog
 from jester_eval.common.digests import digest
 from jester_eval.common.errors import printable
 from jester_eval.common.settings import plain
+from jester_eval.data import Ratings
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.evaluation.scoring import Scores
 from jester_eval.models import Model, as_model
-from jester_eval.data import Ratings
 from jester_eval.provenance import code_digest, own_digest, versions
 from jester_eval.runs.baseline_columns import as_baseline, with_baseline
 from jester_eval.runs.labels import pairs

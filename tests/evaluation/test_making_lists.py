@@ -7,10 +7,10 @@ from hypothesis import given as for_any
 from hypothesis import strategies as st
 
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.lists import making, top_lists
+from jester_eval.evaluation.lists import making
 from jester_eval.models import Model
 from jester_eval.models.scorers import Factors
-from tests.support import _, from_matrix
+from tests.support import _, from_matrix, lists_of
 
 
 class ByCell(Model):
@@ -48,7 +48,7 @@ def cells(mask):
 def test_best_first_then_unanswered_then_padding(kind):
     model = scoring([[99, -20, _, 3, 50], [1, 2, 3, 4, 5]], kind)
     given = from_matrix([[1, _, _, _, _], [1, 1, 1, 1, 1]])
-    lists = top_lists(model, given, np.arange(2), 6, 0)
+    lists = lists_of(model, given, np.arange(2), 6, 0)
     assert lists.items.tolist() == [[4, 3, 1, 2, -1, -1], [-1] * 6]
     np.testing.assert_array_equal(lists.scores, [[50, 3, -20, _, _, _], [_] * 6])
     assert lists.n_candidates.tolist() == [4, 0]
@@ -62,7 +62,7 @@ def test_every_route_gives_the_same_best_candidates(seed, n_items, digits, share
     seen, excluded = rng.random(shape) < share_given**0.5, rng.random(shape) < 0.1
     allowed, users = rng.random(n_items) < 0.9, np.array([0, 1, 2, 4, 7, 8])
     options = {"allowed": allowed, "excluded": cells(excluded)}
-    lists = top_lists(ByFactors().knowing(factors), cells(seen), users, 5, seed, **options)
+    lists = lists_of(ByFactors().knowing(factors), cells(seen), users, 5, seed, **options)
     for row, user in enumerate(users):
         candidates = np.flatnonzero(allowed & ~seen[user] & ~excluded[user])
         best = -np.sort(-(factors.items @ factors.users[user])[candidates])[:5]
@@ -74,7 +74,7 @@ def test_every_route_gives_the_same_best_candidates(seed, n_items, digits, share
     for kind in (ByCell, ByBlock, ByFactors):
         model = kind().knowing(factors)
         for n, among in [(5, None), (40, None), (5, cells(np.ones(shape, dtype=bool)))]:
-            other = top_lists(model, cells(seen), users, n, seed, among=among, **options)
+            other = lists_of(model, cells(seen), users, n, seed, among=among, **options)
             np.testing.assert_array_equal(other.items[:, :5], lists.items)
             np.testing.assert_array_equal(other.n_candidates, lists.n_candidates)
 
@@ -85,17 +85,17 @@ def test_a_list_is_the_same_alone_and_in_bulk_where_float32_cannot_tell_items_ap
     items = np.repeat(rng.normal(size=(50, 12)), 20, axis=0)
     items[::2] += 1e-7 * rng.normal(size=(500, 12))
     factors, given = Factors(rng.normal(size=(30, 12)), items), cells(rng.random((30, 1000)) < 0.05)
-    bulk = top_lists(ByFactors().knowing(factors), given, np.arange(30), 10, 3)
-    np.testing.assert_array_equal(bulk.items, top_lists(ByCell().knowing(factors), given, np.arange(30), 10, 3).items)
+    bulk = lists_of(ByFactors().knowing(factors), given, np.arange(30), 10, 3)
+    np.testing.assert_array_equal(bulk.items, lists_of(ByCell().knowing(factors), given, np.arange(30), 10, 3).items)
     for user in range(30):
         model = ByFactors().knowing(Factors(factors.users[[user]], items))
-        alone = top_lists(model, given.rows(np.array([user])), np.array([0]), 10, 3)
+        alone = lists_of(model, given.rows(np.array([user])), np.array([0]), 10, 3)
         assert alone.items[0].tolist() == bulk.items[user].tolist()
 
 
 def test_ties_fall_evenly_and_change_with_the_seed():
     model, given = scoring(np.zeros((4000, 4))), cells(np.zeros((4000, 4), dtype=bool))
-    first, second = (top_lists(model, given, np.arange(4000), 1, seed).items[:, 0] for seed in (0, 1))
+    first, second = (lists_of(model, given, np.arange(4000), 1, seed).items[:, 0] for seed in (0, 1))
     assert np.bincount(first) / 4000 == pytest.approx([1 / 4] * 4, abs=0.03)
     assert np.mean(first == second) == pytest.approx(1 / 4, abs=0.03)
 
@@ -103,14 +103,14 @@ def test_ties_fall_evenly_and_change_with_the_seed():
 def test_ranking_among_some_cells_predicts_only_those():
     model = scoring([[5, 4, 3, 2, 1], [1, 2, 3, 4, 5]])
     given, among = from_matrix([[1, _, _, _, _]] * 2), from_matrix([[_, _, 1, _, 1], [_, 1, 1, 1, _]])
-    lists = top_lists(model, given, np.arange(2), 3, 0, among=among)
+    lists = lists_of(model, given, np.arange(2), 3, 0, among=among)
     assert (lists.items.tolist(), lists.n_candidates.tolist()) == ([[2, 4, -1], [3, 2, 1]], [2, 3])
     assert model.cells_asked == 5
 
 
 def test_a_scorer_of_the_wrong_shape_is_named():
     with pytest.raises(UserError, match="list_scorer must give one number for each cell"):
-        top_lists(scoring([[1, 2]], ByBlock), from_matrix([[1, _, _]]), np.array([0]), 1, 0)
+        lists_of(scoring([[1, 2]], ByBlock), from_matrix([[1, _, _]]), np.array([0]), 1, 0)
 
 
 def test_lists_do_not_import_numba():

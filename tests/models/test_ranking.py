@@ -11,13 +11,13 @@ from numpy.testing import assert_allclose
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.lists import per_user, top_lists
+from jester_eval.evaluation.lists import per_user
 from jester_eval.models import EASE, BestList, ImplicitALS, MostPopular, Popular, as_model
 from jester_eval.models.kernels.inverse import ridge_inverse
 from jester_eval.models.ranking import ease, signals
 from jester_eval.models.ranking.reranker import Reranker
 from jester_eval.splits import Given, RatingFolds
-from tests.support import _, from_matrix, random_ratings
+from tests.support import _, from_matrix, lists_of, random_ratings
 
 RANKERS = ["most_popular", "ease", "implicit_als", "best_list"]
 
@@ -28,7 +28,7 @@ def all_scores(model, given):
 
 def mean_ndcg(model, train, given, held_out):
     liked = held_out.subset(held_out.values >= train.liked_from)
-    lists = top_lists(model.fit(train), given, np.flatnonzero(liked.user_counts), 10, 0)
+    lists = lists_of(model.fit(train), given, np.flatnonzero(liked.user_counts), 10, 0)
     return per_user(lists, liked, train, [10])["ndcg_at_10"].mean()
 
 
@@ -44,7 +44,7 @@ def test_most_popular_counts_likes_and_every_interaction_is_one():
 
 def test_popular_lists_equal_recommenderlabs(movielense):
     """The expected lists are POPULAR's (1.0.7), fitted on all users, for the first and the third."""
-    lists = top_lists(Popular().fit(movielense), movielense, np.array([0, 2]), 3, 0)
+    lists = lists_of(Popular().fit(movielense), movielense, np.array([0, 2]), 3, 0)
     assert movielense.item_ids[lists.items].tolist() == [
         ["Titanic (1997)", "Schindler's List (1993)", "L.A. Confidential (1997)"],
         ["Star Wars (1977)", "Godfather, The (1972)", "Fargo (1996)"],
@@ -113,7 +113,7 @@ def test_a_users_scores_ignore_who_else_is_given(name):
 @pytest.mark.parametrize("name", RANKERS)
 def test_a_user_of_whom_nothing_is_known_gets_the_most_liked(name):
     ratings = replace(random_ratings(), good_rating=1)
-    lists = top_lists(as_model(name).fit(ratings), ratings.rows(np.array([-1])), np.array([0]), 30, 0)
+    lists = lists_of(as_model(name).fit(ratings), ratings.rows(np.array([-1])), np.array([0]), 30, 0)
     likes = (ratings.matrix().toarray() >= 1).sum(axis=0)
     assert likes[lists.items[0]].tolist() == sorted(likes, reverse=True)
 
@@ -122,7 +122,7 @@ def test_a_user_of_whom_nothing_is_known_gets_the_most_liked(name):
 @pytest.mark.parametrize("rows", [[[5, _]], [[1, _], [_, 1]], [[5, _, _], [5, _, _], [_, 1, _]]])
 def test_the_smallest_data_sets_get_lists(name, rows):
     ratings = replace(from_matrix(rows), good_rating=4)
-    lists = top_lists(as_model(name).fit(ratings), ratings, np.array([0]), 1, 0)
+    lists = lists_of(as_model(name).fit(ratings), ratings, np.array([0]), 1, 0)
     assert lists.items[0, 0] > 0
 
 
@@ -132,7 +132,7 @@ def test_best_list_finds_a_users_circle_beyond_the_dense_head(monkeypatch):
     rng = np.random.default_rng(0)
     picked = (np.arange(400)[:, None] % 20 == np.arange(200) // 10) & (rng.random((400, 200)) < 0.5)
     ratings = replace(from_matrix(np.where(picked, 1, _)), implicit=True)
-    lists = top_lists(BestList().fit(ratings), ratings, np.arange(ratings.n_users), 1, 0)
+    lists = lists_of(BestList().fit(ratings), ratings, np.arange(ratings.n_users), 1, 0)
     assert np.mean(lists.items[:, 0] // 10 == ratings.items[ratings.starts[:-1]] // 10) > 0.95
 
 

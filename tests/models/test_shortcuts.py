@@ -6,13 +6,12 @@ from hypothesis import given as for_any
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from jester_eval.evaluation.lists import top_lists
 from jester_eval.models import Bias, as_model
 from jester_eval.models.factors import als
 from jester_eval.models.kernels import neighbours
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.ridge_loops import RidgeRows
-from tests.support import _, from_matrix, predict_new_user, random_ratings
+from tests.support import _, from_matrix, lists_of, predict_new_user, random_ratings
 
 NEIGHBOUR_MODELS = ["item_cf", "item_cf_centered", "ibcf", "user_cf", "user_cf_biased", "ubcf", "ubcf_2016"]
 SVD_MODELS = ["svd", "svd_imputed", "svd_ridge", "svd_biased"]
@@ -77,7 +76,7 @@ def test_a_subclass_that_changes_predict_is_listed_by_it():
             return -super().predict(given, users, items)
 
     ratings = from_matrix([[1, _, _, _], [0, 9, 5, 1]])
-    assert top_lists(Contrary().fit(ratings), ratings, np.array([0]), 3, 0).items.tolist() == [[3, 2, 1]]
+    assert lists_of(Contrary().fit(ratings), ratings, np.array([0]), 3, 0).items.tolist() == [[3, 2, 1]]
 
 
 @for_any(st.integers(1, 30), st.sampled_from([0.01, 0.1, 0.9]), st.integers(0, 1000))

@@ -31,7 +31,7 @@ Matrix = scipy.sparse.csr_matrix
 def jester_eval(name: str, folder: Path) -> Work:
     from jester_eval.data import Ratings
     from jester_eval.evaluation.lists import per_user, top_lists
-    from jester_eval.models import as_model
+    from jester_eval.models import Query, as_model
 
     matrices, implicit = _read(folder), (folder / "implicit").exists()
     ids = [np.arange(size).astype(str).astype(object) for size in matrices[0].shape]
@@ -46,7 +46,7 @@ def jester_eval(name: str, folder: Path) -> Work:
         model.fit(train)
 
     def work() -> float:
-        lists = top_lists(model if name == "factors" else model.replace().fit(train), given, users, 10, seed=0)
+        lists = top_lists(model if name == "factors" else model.replace().fit(train), Query(given, users), 10, seed=0)
         return per_user(lists, liked, train, [10])["ndcg_at_10"].mean()
 
     return work

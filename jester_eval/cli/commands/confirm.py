@@ -30,7 +30,10 @@ class Confirm(RefittingCommand):
 
         subject = self.subject_of(winner)
         scheme = build(self.located(record.split_config, record), Scheme)
-        if scheme.split(subject.ratings, record.plan.seed, record.plan.repeats).fingerprint != record.fingerprints["split"]:
+        if (
+            scheme.split(subject.ratings, record.plan.seed, record.plan.repeats).fingerprint
+            != record.fingerprints["split"]
+        ):
             raise UserError("The split changed after the sweep. Bring the original back, or run the sweep again.")
         plan = record.plan if record.plan.tune or not self.metric else record.plan.replace(metric=self.metric)
         groups: dict[str, Any] = {

@@ -6,8 +6,8 @@ from jester_eval.common.arrays import Ids
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings, Source
 from jester_eval.splits import Scheme
-from jester_eval.splits.split import without_history
 from jester_eval.splits.calendar import moment_text
+from jester_eval.splits.split import without_history
 
 
 class Inspect(Command):

@@ -71,7 +71,15 @@ class Predictions(Model):
         for number, is_test in zip(split.fold_numbers, held_out_cells, strict=True):
             own = order[folds[order] == number] if "fold" in rows else order
             held_out[own] |= np.isin(cells[own], rated[is_test])
-            models.append(_Lookup(name=self.label, scores=self.scores, cells=cells[own], answers=values[own], item_ids=ratings.item_ids))
+            models.append(
+                _Lookup(
+                    name=self.label,
+                    scores=self.scores,
+                    cells=cells[own],
+                    answers=values[own],
+                    item_ids=ratings.item_ids,
+                )
+            )
         is_rated = np.isin(cells, rated)
         if lists_all_items:
             self._check_lists(split, held_out, ~is_rated, folds * ratings.n_users + users, "fold" in rows)
