@@ -101,9 +101,9 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
 
 
 def _held_out_ratings(model: Model, predictor: Predictor, fold: Fold) -> PredictedRatings:
-    """Predict the held-out ratings. Under a cut by time, a model that can tell new items apart is fitted again for those.
+    """Predict the held-out ratings, those of items that came after a cut by time included.
 
-    The second fit answers only for the new items, so that their arrival moves no other prediction.
+    A model that can tell such items apart is fitted again for them alone, so that they move no other prediction.
     """
     predicted, known = predictor.predict_held_out(fold), fold.known_items
     if not known.all() and predictor.model.tells_new_items_apart() and (is_new := ~known[fold.test.items]).any():

@@ -48,6 +48,8 @@ def test_ranges_and_the_budget():
 def test_every_model_with_parameters_has_a_default_space_that_it_accepts(name):
     model = as_model(name)
     has_none = {
+        "buy_again",
+        "trending",
         "global_mean",
         "item_mean",
         "user_mean",

@@ -76,7 +76,9 @@ def own_scorer(model: Model, query: Query) -> Scorer | None:
 def list_scores(model: Model, query: Query, users: Ints, items: Ints) -> Floats:
     """Return the scores by which a list would order the cells (users[n], items[n]), which are sorted by user."""
     scorer = own_scorer(model, replace(query, length=None))
-    if scorer is None or (model.predicts_ratings and not isinstance(scorer, Factors)):
+    # A few cells cost less than whole rows, but a ranking model's `predict` is not told the moment of asking.
+    can_predict = type(model).predict is not Model.predict and (model.predicts_ratings or query.moments is None)
+    if scorer is None or (can_predict and not isinstance(scorer, Factors)):
         return _predict(model, query, users, items)
     return score_cells(scorer, query.given.n_items, users, items)
 
