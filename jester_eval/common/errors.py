@@ -19,6 +19,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """Any exception as one line of text."""
     text = " ".join(str(error).split())
+    if isinstance(error, KeyboardInterrupt):  # The command line raises it for other signals too, with their names.
+        return f"It was stopped by the signal {text}." if text else "It was stopped with Ctrl-C."
     if isinstance(error, MemoryError):
         detail = f" ({text})" if text else ""
         return f"The memory ran out{detail}. Use less data or a smaller model, or allow the process more memory."

@@ -1,4 +1,4 @@
-"""The only code that imports MLflow. Importing this package does not: that takes seconds."""
+"""The only code that imports MLflow. That takes seconds, so it is put off until a store is opened."""
 
 from jester_eval.tracking.settings import Tracking
 

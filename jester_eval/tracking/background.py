@@ -1,4 +1,4 @@
-"""A local store in a second process, which imports MLflow while this one imports everything else."""
+"""Running a local store in a second process, which imports MLflow while the main one imports everything else."""
 
 import atexit
 import os
@@ -12,14 +12,14 @@ from itertools import count
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from jester_eval.tracking.base import StoreError, set_mlflow_defaults
+from jester_eval.tracking.base import StoreError, import_mlflow
 
 _pipe: Connection | None = None
 _call_numbers = count()
 
 
 def start() -> None:
-    """Call this first of all: a process is only safe to fork before any library has started a thread."""
+    """Fork the background process. Call this first of all, since forking is safe only before any thread starts."""
     global _pipe
     if not hasattr(os, "fork") or "numpy" in sys.modules:
         return
@@ -37,11 +37,12 @@ def start() -> None:
 
 
 def is_started() -> bool:
+    """Whether this process has a background process to send its calls to."""
     return _pipe is not None
 
 
 class BackgroundStore:
-    """Stands in for a `Store`. Its methods wait for their answers, and take and give only what can be pickled."""
+    """A stand-in for a `Store`, which passes each call to the background process and waits for the answer."""
 
     def __init__(self, open_store: Callable[[], Any]) -> None:
         _call(None, open_store)
@@ -51,6 +52,7 @@ class BackgroundStore:
 
 
 def _call(method: str | None, *arguments: Any) -> Any:
+    """Call a method of the background store. With no method, the one argument is the function that opens the store."""
     assert _pipe is not None
     number = next(_call_numbers)
     try:
@@ -65,19 +67,20 @@ def _call(method: str | None, *arguments: Any) -> Any:
 
 
 def _serve(pipe: Connection) -> None:
-    """Until the pipe closes. It outlasts a signal to the whole group, so that the run can be marked as killed."""
+    """Answer calls until the pipe closes.
+
+    This process ignores the signals that stop the main one, which still needs it to mark its run as killed.
+    """
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    set_mlflow_defaults()
-    terminal = os.dup(2)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # The command may yet turn out not to need MLflow, or its warnings.
-    import_module("jester_eval.tracking.store")
-    os.dup2(terminal, 2)
+    import_error = _import_quietly()
     store = None
     while True:
         call, method, arguments = pipe.recv()
         answer = None
         try:
+            if import_error:
+                raise import_error
             if method is None:
                 store = arguments[0]()
             else:
@@ -85,6 +88,20 @@ def _serve(pipe: Connection) -> None:
         except Exception as error:
             answer = error
         pipe.send((call, answer))
+
+
+def _import_quietly() -> Exception | None:
+    """Import the store's code, and return the error if that fails. The command may turn out not to need a store."""
+    terminal = os.dup(2)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        import_mlflow()
+        import_module("jester_eval.tracking.store")
+    except Exception as error:
+        return error
+    finally:
+        os.dup2(terminal, 2)
+    return None
 
 
 def _stop(child: int) -> None:

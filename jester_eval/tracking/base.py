@@ -1,8 +1,10 @@
-"""What is needed before MLflow is imported."""
+"""Importing MLflow with our defaults, and the error that a failed store raises."""
 
 import os
+import shlex
+from importlib import import_module
 
-from jester_eval.common.errors import UserError
+from jester_eval.common.errors import UserError, describe
 
 _MLFLOW_DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -19,6 +21,23 @@ class StoreError(UserError):
     """The store failed, as opposed to the work that was to be logged."""
 
 
-def set_mlflow_defaults() -> None:
+def older_store_error(uri: str) -> StoreError:
+    """The error for a store in an older MLflow's layout. We leave the upgrade to the user, as it cannot be undone."""
+    return StoreError(
+        f"The tracking store {uri} was made by an older MLflow. Use another, such as tracking.uri=new.db. Or, if the "
+        f"older MLflow need not open it again, back it up and run: mlflow db upgrade {shlex.quote(uri)}"
+    )
+
+
+def import_mlflow() -> None:
+    """Import MLflow, with our defaults for the variables that the user has not set. Raises StoreError if it fails."""
     for name, value in _MLFLOW_DEFAULTS.items():
         os.environ.setdefault(name, value)
+    try:
+        import_module("mlflow")
+        import_module("mlflow.store.tracking.sqlalchemy_store")
+    except Exception as error:
+        raise StoreError(
+            f"MLflow cannot be imported ({describe(error)}). Install or upgrade the library that this names, "
+            "as 'pip check' suggests, or run without a store: tracking=off."
+        ) from error

@@ -15,19 +15,20 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.tracking import sqlite, uris
-from jester_eval.tracking.base import StoreError
-from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
+from jester_eval.tracking.base import StoreError, older_store_error
+from jester_eval.tracking.tags import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.ui import EXPERIMENT_TAGS
 
 MAX_RUN_NAME = 250
 _PAGE_SIZE = 1000
 _MAX_CAUSE = 300
 _LOGIN_VARIABLES = ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD")
+_OLD_SCHEMA = "out-of-date database schema"
 _HOST_REFUSED = "Invalid Host header"
 
 
 class Connection:
-    """Use `client` only inside `guard()`, which holds the login."""
+    """A connection to one MLflow store. Use its `client` only inside `guard()`, which supplies the login."""
 
     def __init__(self, uri: str) -> None:
         self.shown_uri, self._secret_uri = uris.redact(uri), uri
@@ -41,7 +42,7 @@ class Connection:
 
     @contextmanager
     def guard(self) -> Iterator[None]:
-        """Log in for the block. What MLflow, the database or the disk raises becomes one line with no password."""
+        """Log in for the block, and turn any error of MLflow, the database or the disk into a StoreError."""
         try:
             with environment(dict(zip(_LOGIN_VARIABLES, self._login or (), strict=False))):
                 yield
@@ -53,6 +54,8 @@ class Connection:
                     f"The tracking server {self.shown_uri} does not answer to that host name. "
                     f"Start it with --allowed-hosts {uris.host(self.uri)}, or use a name that it allows."
                 ) from None
+            if _OLD_SCHEMA in str(error):
+                raise older_store_error(self.shown_uri) from None
             cause = uris.scrub(describe(error), self._secret_uri)[:_MAX_CAUSE]
             raise StoreError(f"The tracking store {self.shown_uri} failed ({cause}). Mend it and run again.") from None
 
@@ -80,7 +83,7 @@ class Connection:
         return [experiment.experiment_id for experiment in active]
 
     def create_run(self, experiment_id: str, name: str, tags: dict[str, str]) -> str:
-        """The id of a new run that is marked as ours."""
+        """Create a run that is marked as ours, and return its id."""
         name = name if len(name) <= MAX_RUN_NAME else f"{name[: MAX_RUN_NAME - 1]}…"
         with self.guard():
             run = self.client.create_run(experiment_id, tags=tags | {SOURCE_TAG: SOURCE}, run_name=name)
@@ -88,14 +91,17 @@ class Connection:
         return run.info.run_id
 
     def make_writable(self, location: str) -> None:
-        """An experiment made in the UI hands out locations that need a server. Without one, use a local folder."""
+        """Point an artifact location at a local folder if only a server could resolve it.
+
+        An experiment that was made in the UI hands out such locations.
+        """
         if self.database:
             sqlite.bypass_server(self.database, location)
 
     def search_runs(
         self, experiments: list[str], condition: str, order: str | None = None, limit: int = 0
     ) -> list[Run]:
-        """The runs that meet the condition. Another tool's, which have no identity, never count."""
+        """Our runs that meet a condition in MLflow's search syntax. Other tools' runs have no identity tag."""
         if not experiments:
             return []
         ours = " AND ".join(filter(None, [condition, f"tags.{IDENTITY} LIKE '%'"]))
@@ -106,18 +112,34 @@ class Connection:
             return list(search(max_results=limit))
 
     def local_folder(self, run: Run) -> Path | None:
-        """Where the run's files are, unless they must be downloaded."""
+        """The folder that holds the run's files, or None if they must be downloaded."""
         return sqlite.local_path(self.database, run.info.artifact_uri)
 
+    def file_sizes(self, run: Run) -> dict[str, int]:
+        """The size of each file that the run has, by its name."""
+        if folder := self.local_folder(run):
+            return {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
+        with self.guard():
+            files = self._artifacts(run).list_artifacts()
+        return {file.path: file.file_size for file in files if not file.is_dir}
+
     def download(self, run: Run, name: str) -> Path:
-        """A copy of one of the run's files, which lasts as long as this connection."""
+        """Download one of the run's files, or raise FileNotFoundError. The copy lasts as long as this connection."""
         folder = Path(self._downloads.name) / run.info.run_id
         if not (folder / name).exists():
             folder.mkdir(exist_ok=True)
-            with self.guard():
-                files = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
-                files.download_artifacts(name, str(folder))
+            try:
+                with self.guard():
+                    self._artifacts(run).download_artifacts(name, str(folder))
+            except StoreError:
+                (folder / name).unlink(missing_ok=True)
+                if name in self.file_sizes(run):
+                    raise
+                raise FileNotFoundError(name) from None
         return folder / name
+
+    def _artifacts(self, run: Run) -> Any:
+        return get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
 
     @cached_property
     def _downloads(self) -> tempfile.TemporaryDirectory[str]:
@@ -141,7 +163,7 @@ class Connection:
 
 @contextmanager
 def environment(values: dict[str, str]) -> Iterator[None]:
-    """MLflow takes some settings, such as a login, from the environment only. They must not stay there."""
+    """Set environment variables for the block. MLflow takes some settings, such as a login, in no other way."""
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

@@ -3,6 +3,8 @@
 import json
 import os
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,18 +16,18 @@ from jester_eval.common.errors import UserError, printable
 from jester_eval.runs.result import Result
 from jester_eval.runs.sweep import LATEST, Failure, Selection, SweepRecord, sweep_id
 from jester_eval.tracking import views
-from jester_eval.tracking.marks import CAUSE, FOLDER, IDENTITY, MEMBER_PREFIX, REUSED_AT, SWEEP_RECORD_PREFIX
 from jester_eval.tracking.store import Store
+from jester_eval.tracking.tags import CAUSE, FOLDER, IDENTITY, MEMBER_PREFIX, REUSED_AT, SWEEP_RECORD_PREFIX, by_sweep
 
 
 class History:
-    """Our runs in one experiment, or in all, as they are when first asked for."""
+    """Our runs in one experiment, or in all. They are read from the store once, when they are first needed."""
 
     def __init__(self, store: Store, experiment: str | None = None) -> None:
         self.store, self._experiment_ids = store, store.connection.experiment_ids(experiment)
 
     def select(self, sweep: str | None = None) -> Selection:
-        """One sweep, by its id or as `latest`, or else everything."""
+        """The results and failures of one sweep, named by its id or as `latest`, or else of all sweeps."""
         sweep = self.latest_sweep() if sweep == LATEST else sweep
         sweeps = [self._sweep(sweep)] if sweep else list(self._sweeps.values())
         runs = self._members[sweep] if sweep else self._runs
@@ -39,26 +41,29 @@ class History:
         return Selection(results, _failures(runs), [self._with_command(each, by_id) for each in sweeps], members, whole)
 
     def latest_sweep(self) -> str | None:
-        """A confirmation is no rival to the sweep that it confirms, so it does not count."""
+        """The id of the latest sweep. One that only confirms another sweep's winner does not count."""
         return max((sweep.id for sweep in self._sweeps.values() if sweep.confirms is None), default=None)
 
     def view_of(self, sweep: str) -> tuple[str, str]:
-        """The sweep's experiment and the key of its view there. Sweeps that have no view yet get one."""
-        if not self._sweeps:
-            raise UserError(f"{self.store.shown_uri} has no runs to show. Run 'jester-eval experiment=compare'.")
-        chosen = self._sweep((self.latest_sweep() or max(self._sweeps)) if sweep == LATEST else sweep)
+        """The id of the sweep's experiment, and the key of its view there. The views are brought up to date first."""
+        chosen = self._sweep_to_show(sweep)
         experiment = next(each for each in self._experiments if self._holds(each, chosen))
         held = [each for each in self._sweeps.values() if self._holds(experiment, each)]
-        sweeps = [each for each in [*held[-views.MOST_SWEEP_VIEWS :], chosen] if self._has_tags(each)]
-        runs = [run for each in sweeps if not each.metric for run in self._members[each.id]]
-        results = {result.run_id: result for result in self.store.results(_finished(runs))}
-        wanted = views.view_tags([self._with_command(each, results) for each in sweeps], held[-1])
-        key = views.view_key(chosen) if chosen in sweeps else views.ALL_RUNS
-        self.store.save_views(experiment.experiment_id, wanted, key)
-        return experiment.experiment_id, key
+        emptied = [each for each in held if each.ended and not self._members[each.id]]
+        with_runs = [each for each in held if self._members[each.id]]
+        viewable = [each for each in [*with_runs[-views.MOST_SWEEP_VIEWS :], chosen] if self._has_tags(each)]
+        # A sweep with no record has no command either, but its runs' files hold one.
+        unrecorded = [run for each in viewable if not each.metric for run in self._members[each.id]]
+        results = {result.run_id: result for result in self.store.results(_finished(unrecorded))}
+        all_runs = [run for run in self._runs if run.info.experiment_id == experiment.experiment_id]
+        wanted = views.all_runs_view(with_runs[-1], all_runs)
+        for each in viewable:
+            wanted |= views.sweep_view(self._with_command(each, results), self._members[each.id])
+        self.store.prepare_for_ui(experiment.experiment_id, wanted, chosen, emptied)
+        return experiment.experiment_id, views.view_key(chosen) if chosen in viewable else views.ALL_RUNS
 
     def result(self, run_id: str) -> Result:
-        """By its id, or the start of it."""
+        """The result of the finished run whose id is, or starts with, `run_id`."""
         matches = [run for run in _finished(self._runs) if run.info.run_id.startswith(run_id)]
         if len(results := self.store.results(matches)) != 1:
             raise UserError(
@@ -76,7 +81,7 @@ class History:
                 return run.info.run_name
             for key, value in run.data.params.items():
                 names_a_file = key.startswith(("data.", "split.", "model.")) and not key.endswith(".name")
-                if names_a_file and _names(value, path, [*homes, *([Path(ran_in)] if ran_in else [])], not ran_in):
+                if names_a_file and _refers_to(value, path, [*homes, *([Path(ran_in)] if ran_in else [])], not ran_in):
                     return run.info.run_name
         return None
 
@@ -87,21 +92,35 @@ class History:
             )
         return self._sweeps[sweep]
 
+    def _sweep_to_show(self, sweep: str) -> SweepRecord:
+        """The sweep with that id or, for `latest`, the latest that still has runs."""
+        with_runs = [each for each in self._sweeps.values() if self._members[each.id]]
+        if not with_runs:
+            raise UserError(f"{self.store.shown_uri} has no runs to show. Run 'jester-eval experiment=compare'.")
+        if sweep == LATEST:
+            return ([each for each in with_runs if each.confirms is None] or with_runs)[-1]
+        if self._sweep(sweep) not in with_runs:
+            raise UserError(f"The sweep {sweep} has no runs left. Leave out sweep=, to see the latest that has some.")
+        return self._sweeps[sweep]
+
     def _holds(self, experiment: Experiment, sweep: SweepRecord) -> bool:
         held = (run.info.experiment_id for run in self._members[sweep.id])
         return SWEEP_RECORD_PREFIX + sweep.id in experiment.tags or experiment.experiment_id in held
 
     def _has_tags(self, sweep: SweepRecord) -> bool:
-        """Whether a filter can find its runs."""
+        """Whether a view's filter can find the sweep's runs. Some runs of release 0.1.0 lack the tag for that."""
         return all(MEMBER_PREFIX + sweep.id in run.data.tags for run in self._members[sweep.id])
 
     def _is_whole(self, sweep: SweepRecord, results: list[Result]) -> bool:
-        """A made-up record has no metric, and cannot tell what was planned."""
+        """Whether the sweep ended and still has a run for each job. An inferred record has no metric, and never is."""
         jobs = len({result.record.identity for result in results}) + len(_unfinished(self._members[sweep.id]))
         return sweep.ended and bool(sweep.metric) and sweep.planned in (None, jobs)
 
     def _with_command(self, sweep: SweepRecord, results: dict[str | None, Result]) -> SweepRecord:
-        """A run holds the command that first made it, which is this sweep's only if no earlier one has the run."""
+        """The sweep with its command, which is taken from its runs if the record lacks it.
+
+        A run holds the command that first made it, so a run that the sweep only reused does not count.
+        """
         made = (
             results[run.info.run_id].record.command
             for run in self._members[sweep.id]
@@ -111,19 +130,20 @@ class History:
 
     @cached_property
     def _runs(self) -> list[Run]:
-        """The last made or reused first."""
+        """All our runs, starting with the one that was made or reused last."""
         runs = self.store.connection.search_runs(self._experiment_ids, "")
         return sorted(runs, key=lambda run: -int(run.data.tags.get(REUSED_AT, run.info.start_time)))
 
     @cached_property
     def _experiments(self) -> list[Experiment]:
         with self.store.guard():
+            # Each experiment costs a request, so in a large shared store only those with runs of ours are fetched.
             ids = {run.info.experiment_id for run in self._runs} if len(self._experiment_ids) > 50 else None
             return [self.store.client.get_experiment(each) for each in ids or self._experiment_ids]
 
     @cached_property
     def _members(self) -> dict[str, list[Run]]:
-        """By sweep."""
+        """The runs of each sweep, by its id."""
         members = defaultdict(list)
         for run in self._runs:
             for sweep in _sweeps_of(run):
@@ -132,16 +152,22 @@ class History:
 
     @cached_property
     def _sweeps(self) -> dict[str, SweepRecord]:
-        """By id, oldest first."""
-        tags = [tag for experiment in self._experiments for tag in experiment.tags.items()]
-        stored = [SweepRecord(**json.loads(text)) for key, text in tags if key.startswith(SWEEP_RECORD_PREFIX)]
-        sweeps = {sweep: _made_up(sweep, runs) for sweep, runs in self._members.items() if runs}
+        """The record of each sweep by its id, oldest first."""
+        stored = [sweep for experiment in self._experiments for sweep in _stored_sweeps(experiment)]
+        sweeps = {sweep: _inferred_sweep(sweep, runs) for sweep, runs in self._members.items() if runs}
         return dict(sorted((sweeps | {sweep.id: sweep for sweep in stored}).items()))
 
 
+def _stored_sweeps(experiment: Experiment) -> Iterator[SweepRecord]:
+    """The sweeps' records in an experiment's tags. One that was edited by hand and cannot be read is skipped."""
+    for text in by_sweep(experiment.tags, SWEEP_RECORD_PREFIX).values():
+        with suppress(ValueError, TypeError):
+            yield SweepRecord(**json.loads(text))
+
+
 def _sweeps_of(run: Run) -> list[str]:
-    """Release 0.1.0 left runs of the API and of `confirm` in none, so each of those is its own."""
-    sweeps = [tag.removeprefix(MEMBER_PREFIX) for tag in run.data.tags if tag.startswith(MEMBER_PREFIX)]
+    """The ids of a run's sweeps. Release 0.1.0 put some runs in no sweep, so each of those counts as its own."""
+    sweeps = list(by_sweep(run.data.tags, MEMBER_PREFIX))
     return sweeps or [sweep_id(datetime.fromtimestamp(run.info.start_time / 1000, UTC))]
 
 
@@ -158,11 +184,14 @@ def _unfinished(runs: list[Run]) -> list[Run]:
 
 
 def _failures(runs: list[Run]) -> list[Failure]:
-    """Mended code gives a job another identity, so a later finished run of the same settings also ends a failure."""
+    """The jobs that have no finished run.
+
+    Mending the code gives a job another identity, so a later finished run with the same settings ends a failure too.
+    """
     return [
         Failure(
             run.info.run_name,
-            run.data.tags.get(CAUSE, "It did not end."),
+            run.data.tags.get(CAUSE, "It is still running, or its process was killed."),
             run.data.tags.get("fingerprint.held_out", run.data.tags.get("fingerprint.split")),
             tuple(
                 sweep
@@ -181,14 +210,18 @@ def _failures(runs: list[Run]) -> list[Failure]:
     ]
 
 
-def _made_up(sweep: str, runs: list[Run]) -> SweepRecord:
+def _inferred_sweep(sweep: str, runs: list[Run]) -> SweepRecord:
+    """A record for a sweep that has none, as in release 0.1.0, worked out from its runs."""
     is_confirmation = all(run.data.params.get("split.score_reserved") == "true" for run in runs)
     ended = all(run.info.status == "FAILED" for run in _unfinished(runs))
     return SweepRecord(sweep, ended=ended, confirms="" if is_confirmation else None)
 
 
-def _names(value: str, path: Path, folders: list[Path], from_anywhere: bool) -> bool:
-    """Whether a setting leads to that file, into it (a zip) or to its folder of parts."""
+def _refers_to(value: str, path: Path, folders: list[Path], from_anywhere: bool) -> bool:
+    """Whether a setting's value names that file, a member of it (in a zip), or the folder that holds it.
+
+    A relative value is tried from each of the folders, or from any folder if `from_anywhere` is set.
+    """
     shown = printable(str(path))
     if not value or "\0" in value or len(value) > 4096:
         return False

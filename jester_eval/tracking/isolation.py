@@ -20,7 +20,10 @@ _one_at_a_time = threading.RLock()
 
 
 class Isolated:
-    """Python holds one module of each name, so the model's own take those names only while it works."""
+    """A registered model that runs on its own copy of the code.
+
+    Python holds one module of each name, so the model's modules take those names only during its calls.
+    """
 
     def __init__(self, code: Path, loader: str, recommender: Path) -> None:
         self._code = str(code.resolve())
@@ -30,6 +33,7 @@ class Isolated:
             self._model = getattr(importlib.import_module(SERVING), loader)(str(recommender))
 
     def predict(self, cells: Any, params: dict[str, Any] | None = None) -> Any:
+        """Pass a request on to the model."""
         with self._own_code():
             return self._model.predict(cells, params) if params else self._model.predict(cells)
 
@@ -45,10 +49,12 @@ class Isolated:
                 self._modules = self._swap_in(others)
 
     def _swap_in(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        """Put these modules in `sys.modules` in place of those with the same top-level names, which are returned."""
         taken = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in self._names}
         sys.modules.update(modules)
         return taken
 
 
 def _load_pyfunc(path: str) -> Isolated:
+    """The function that MLflow calls to load the model."""
     return Isolated(Path(path, CODE), "Served", Path(path, RECOMMENDER))

@@ -1,5 +1,6 @@
 """Logging a Recommender as an MLflow model, and registering it."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -20,6 +21,7 @@ from jester_eval.recommending.recommender import Recommender
 from jester_eval.tracking import isolation, uris
 from jester_eval.tracking.connection import Connection, environment
 from jester_eval.tracking.store import Store
+from jester_eval.tracking.tags import MODEL_VERSIONS
 
 _LOADER = "jester_eval_loader"
 _NUMBERS = ["prediction", *(f"{side}_{level}" for level in LEVELS for side in ("low", "high"))]
@@ -32,7 +34,10 @@ _LIST_LENGTH = ParamSchema([ParamSpec("n", "long", 0)])
 
 
 def register(store: Store, run_id: str, recommender: Recommender, name: str, description: str | None = None) -> str:
-    """Returns the new version's URI. It goes to MLFLOW_REGISTRY_URI if that is set, or else to the runs' store."""
+    """Log a fitted model with a run, register it under `name`, and return the new version's URI.
+
+    The registry is MLFLOW_REGISTRY_URI if that is set, or else the store that holds the run.
+    """
     registry = _registry(store.connection)
     logged = _log(store.connection, run_id, recommender)
     with registry.guard():
@@ -44,6 +49,9 @@ def register(store: Store, run_id: str, recommender: Recommender, name: str, des
         version = registry.client.create_model_version(
             name, logged.artifact_location, run_id, description=description, model_id=logged.model_id
         )
+    with store.guard():
+        versions = json.dumps([{"name": name, "version": str(version.version)}])
+        store.client.set_logged_model_tags(logged.model_id, {MODEL_VERSIONS: versions})
     return f"models:/{name}/{version.version}"
 
 
@@ -57,7 +65,7 @@ def _registry(tracking: Connection) -> Connection:
 
 
 def _log(connection: Connection, run_id: str, recommender: Recommender) -> LoggedModel:
-    """Through the client, which leaves the run finished and MLflow's global settings as the user made them."""
+    """Log the model with the run. Unlike `mlflow.log_model`, the client leaves MLflow's global settings alone."""
     client = connection.client
     with tempfile.TemporaryDirectory() as scratch:
         folder = _build(recommender, run_id, Path(scratch))
@@ -70,7 +78,7 @@ def _log(connection: Connection, run_id: str, recommender: Recommender) -> Logge
 
 
 def _build(recommender: Recommender, run_id: str, scratch: Path) -> Path:
-    """A folder in MLflow's format. It carries the code of this package too, which no index can supply."""
+    """Write the model as a folder in MLflow's format, with its code and the code of this package that it needs."""
     contents = scratch / "contents"
     saving.save(recommender, contents / isolation.RECOMMENDER)
     requirements = stage_all_code(recommender.predictor.model, isolation.SERVING, contents / isolation.CODE)

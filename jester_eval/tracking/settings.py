@@ -1,4 +1,4 @@
-"""What a `tracking=` config makes."""
+"""The settings of the `tracking` group: which MLflow store and experiment to use."""
 
 from __future__ import annotations
 
@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, ClassVar, cast
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import Settings
 from jester_eval.tracking import background, uris
-from jester_eval.tracking.base import set_mlflow_defaults
+from jester_eval.tracking.base import import_mlflow
 
 if TYPE_CHECKING:
     from jester_eval.tracking.store import Store
 
 
 class Tracking(Settings):
+    """Where runs are logged. `open` connects to that store."""
+
     group: ClassVar[str] = "tracking"
 
     name: str = ""
@@ -27,7 +29,7 @@ class Tracking(Settings):
     """Null takes MLFLOW_EXPERIMENT_NAME, or else the study's name, or else jester-eval."""
 
     def resolved(self, study: str | None = None) -> Tracking:
-        """With nothing left to the environment or the working folder, so that a worker finds the same store."""
+        """A copy with an absolute URI and an experiment's name, so that a worker anywhere finds the same store."""
         uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
         if "://" not in uri and uri.endswith((".db", ".sqlite", ".sqlite3")):
             uri = uris.sqlite_uri(Path(uri))
@@ -42,12 +44,13 @@ class Tracking(Settings):
         return self.replace(uri=uri, experiment=experiment)
 
     def open_for_logging(self) -> Store:
-        """A local store is kept by the background process, if there is one."""
+        """Open the store, and create it if need be. A local one is run by the background process, if there is one."""
         if background.is_started() and uris.sqlite_path(str(self.resolved().uri)):
             return cast("Store", background.BackgroundStore(partial(self.resolved().open, create=True)))
         return self.open(create=True)
 
     def open(self, create: bool = False) -> Store:
+        """Connect to the store. A local one that does not exist is an error, unless `create` is set."""
         if not self.enabled:
             raise UserError("This command reads runs from MLflow. Leave out tracking=off.")
         tracking = self.resolved()
@@ -56,7 +59,7 @@ class Tracking(Settings):
         if path and not create and not path.exists():
             raise UserError(f"There are no runs at {path}. Run 'jester-eval experiment=compare', or set tracking.uri.")
         uris.require_reachable(uri)
-        set_mlflow_defaults()
+        import_mlflow()
         from jester_eval.tracking.connection import Connection
         from jester_eval.tracking.store import Store
 

@@ -15,7 +15,8 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 from jester_eval.common.cache import cached_file
 from jester_eval.common.files import replacing
-from jester_eval.tracking.marks import IDENTITY, SOURCE, SOURCE_TAG
+from jester_eval.tracking.base import StoreError, older_store_error
+from jester_eval.tracking.tags import IDENTITY, SOURCE, SOURCE_TAG
 from jester_eval.tracking.uris import sqlite_uri
 
 ARTIFACTS = "mlartifacts"
@@ -27,7 +28,7 @@ _OUR_RUNS = (
     f"SELECT run_uuid FROM tags WHERE key = '{IDENTITY}' "
     f"INTERSECT SELECT run_uuid FROM tags WHERE key = '{SOURCE_TAG}' AND value = '{SOURCE}'"
 )
-# Each table, its column of locations, and its column that names the run.
+# Each table that holds artifact locations, with its column of locations and its column of run ids.
 _LOCATIONS = (
     ("runs", "artifact_uri", "run_uuid"),
     ("logged_models", "artifact_location", "source_run_id"),
@@ -37,6 +38,7 @@ _LOCK_WAIT_SECONDS = 30
 
 
 def experiment_location(database: Path, name: str) -> str:
+    """The artifact location for a new experiment. It goes by a digest, since a name may hold any character."""
     return (database.parent / ARTIFACTS / hashlib.sha256(name.encode()).hexdigest()[:8]).as_uri()
 
 
@@ -48,20 +50,34 @@ def local_path(database: Path | None, location: str) -> Path | None:
 
 
 def bypass_server(database: Path, location: str) -> None:
-    """Give one of our runs or models the folder in which a server would have put its files."""
+    """Change a location that needs a server into the local folder in which a server would have put the files."""
     if location.startswith(_SERVED) and (folder := local_path(database, location)):
         with _transaction(database) as sql:
             _repoint(sql, location, folder)
 
 
 def make_ready(database: Path) -> None:
-    """MLflow's own creation breaks when two processes race or one is killed, so the file arrives whole."""
+    """Create the store if it is missing, and repair its artifact locations if its folder has moved.
+
+    MLflow's own creation breaks when two processes race or one is killed, so we rename a whole file into place.
+    """
     if _is_missing(database):
         database.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{database}.lock"):
             if _is_missing(database):
                 _create(database)
+    _require_current_layout(database)
     _follow_move(database)
+
+
+def _require_current_layout(database: Path) -> None:
+    """Refuse a database that MLflow 3 did not make. MLflow would change it for good, without asking."""
+    with _transaction(database) as sql:
+        tables = {name for (name,) in sql.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if "experiments" not in tables:
+        raise StoreError(f"{database} is a database, but not MLflow's. Choose another with tracking.uri=FILE.db.")
+    if "logged_models" not in tables:
+        raise older_store_error(sqlite_uri(database))
 
 
 def _is_missing(database: Path) -> bool:
@@ -95,7 +111,7 @@ def _read_empty_store(database: Path) -> bytes:
 
 
 def _follow_move(database: Path) -> None:
-    """MLflow stores absolute paths. When our files have moved with the database, point at them again."""
+    """Point our runs at their files again, if those have moved with the database. MLflow stores absolute paths."""
     with _transaction(database) as sql:
         moved = []
         for table, column, run in _LOCATIONS:
@@ -117,7 +133,7 @@ def _has_folder(location: str) -> bool:
 
 
 def _place_after_move(database: Path, location: str | None) -> Path | None:
-    """Where that folder would be had it moved with the database. None if that is where it is said to be."""
+    """Where an artifact folder would be if it had moved with the database, or None if that is its stored place."""
     stored = local_path(None, location or "")
     inner = _BESIDE_DATABASE.fullmatch(stored.as_posix()) if stored else None
     return database.parent / inner[1] if inner and database.parent / inner[1] != stored else None

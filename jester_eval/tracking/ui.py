@@ -18,13 +18,14 @@ _START_SECONDS = 90
 
 
 def runs_table_url(server: str, experiment_id: str, view: str) -> str:
+    """The address of an experiment's table of runs, opened at one of its saved views."""
     query = f"workflowType=machine_learning&viewStateShareKey={view}"
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
 @contextmanager
 def serving(uri: str, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """A server for that store on loopback, from when it answers until the block ends."""
+    """Run an MLflow server for that store on loopback. The block starts once it answers, and its end stops it."""
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:

@@ -9,9 +9,9 @@ from jester_eval.common.errors import UserError
 
 MASK = "***"
 SQLITE = "sqlite:///"
-# Up to the last @, since people paste passwords that hold @ or / unescaped.
+# A login reaches to the last @, since people paste passwords that hold @ or / unescaped.
 _LOGIN = re.compile(r"(?<=://)([^\s:/]*):(.*)@")
-# The same with no scheme, alone or as the value of a setting that takes a URI. C:/ starts a path.
+# A login with no scheme before it, alone or after "uri=". A Windows path such as C:/runs is no login.
 _BARE_LOGIN = re.compile(r"""(?:^|(?<=uri=))(['"]?(?![A-Za-z]:[/\\])[^\s:/=]+):(?!//)(.*)@""")
 _QUERY_PASSWORD = re.compile(r"(?i)([?&;](?:password|passwd|pwd|token)=)([^\s&;]+)")
 _DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
@@ -19,13 +19,14 @@ _PATIENCE_SECONDS = 1.5
 
 
 def redact(uri: str) -> str:
+    """The URI with a mask in place of any password."""
     for login in (_LOGIN, _BARE_LOGIN):
         uri = login.sub(rf"\1:{MASK}@", uri)
     return _QUERY_PASSWORD.sub(rf"\1{MASK}", uri)
 
 
 def scrub(text: str, uri: str) -> str:
-    """Any message, without that URI's passwords."""
+    """A message with a mask in place of each of that URI's passwords."""
     patterns = (_LOGIN, _BARE_LOGIN, _QUERY_PASSWORD)
     for secret in [match[2] for pattern in patterns for match in pattern.finditer(uri) if match[2]]:
         text = text.replace(secret, MASK).replace(unquote(secret), MASK)
@@ -33,12 +34,13 @@ def scrub(text: str, uri: str) -> str:
 
 
 def split_login(uri: str) -> tuple[str, tuple[str, str] | None]:
-    """The URI without its user and password, and those two."""
+    """Split a URI into the URI without a login, and the user and password if it has them."""
     login = _LOGIN.search(uri)
     return _LOGIN.sub("", uri), (unquote(login[1]), unquote(login[2])) if login else None
 
 
 def is_http(uri: str) -> bool:
+    """Whether the URI names an MLflow server, as opposed to a database."""
     return uri.startswith(("http://", "https://"))
 
 
@@ -48,12 +50,15 @@ def host(uri: str) -> str:
 
 
 def sqlite_uri(path: Path) -> str:
-    """SQLAlchemy decodes % and stops at ?, so a folder with either in its name needs them escaped."""
+    """The URI of a SQLite file. SQLAlchemy decodes % and stops at ?, so those two are escaped."""
     return SQLITE + path.as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def sqlite_path(uri: str) -> Path | None:
-    """The file that SQLAlchemy would open, except that a folder which exists as it is typed needs no escapes."""
+    """The file that a SQLite URI names, or None for any other URI.
+
+    Escapes are decoded as SQLAlchemy does, except in a folder that exists just as it is typed.
+    """
     if not uri.startswith(SQLITE):
         return None
     typed = Path(uri.removeprefix(SQLITE))
@@ -62,7 +67,7 @@ def sqlite_path(uri: str) -> Path | None:
 
 
 def require_reachable(uri: str) -> None:
-    """MLflow itself would retry for minutes."""
+    """Raise a UserError quickly if no server answers at the URI. MLflow itself would retry for minutes."""
     try:
         address = urlsplit(split_login(uri)[0])
         if is_http(uri):

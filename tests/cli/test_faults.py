@@ -169,3 +169,21 @@ def test_a_server_dies_in_the_middle_and_its_password_appears_nowhere(project, w
     Path("tracking/team.yaml").unlink()
     assert "s3cret" not in printed and "Traceback" not in printed
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+
+
+@pytest.mark.slow
+def test_a_run_whose_file_a_server_has_lost_is_made_again(cli, tmp_path):
+    port, server = free_port(), tmp_path / "server"
+    server.mkdir()
+    Path("mlflow.db").rename(server / "mlflow.db")
+    store = f"tracking.uri=http://127.0.0.1:{port}"
+    with mlflow_server(server, port):
+        cli(f"{SMALL} model=item_mean {store}")
+        intact = set(server.rglob("artifacts/*"))
+        for name in ("run.json", "users.parquet"):
+            assert "already finished" not in cli(f"{SMALL} model=bias {store}").err
+            max(set(server.rglob(name)) - intact, key=os.path.getmtime).unlink()
+            compared = cli(f"compare {store}")
+            assert "is lost" in compared.err and "item_mean" in compared.out
+        assert "already finished" not in cli(f"{SMALL} model=bias {store}").err
+        assert "already finished" in cli(f"{SMALL} model=bias {store}").err

@@ -1,6 +1,7 @@
 import base64
 import os
 import shutil
+import sqlite3
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -10,6 +11,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.tracking import Tracking, connection
 from jester_eval.tracking.connection import Connection
 from jester_eval.tracking.uris import sqlite_uri
+from tests.support import SMALL, finish, start
 
 OURS = {"identity": "abc"}
 
@@ -115,3 +117,18 @@ def test_a_database_that_moved_alone_keeps_its_files(project, tmp_path):
     run_id = log_run(store, store.ensure_experiment("study"))
     shutil.copy(project / "mlflow.db", tmp_path)
     assert folder_of(connect(tmp_path), run_id) == folder_of(store, run_id)
+
+
+def test_a_store_of_mlflow_2_is_left_as_it_is_with_the_command_that_upgrades_it(project):
+    with sqlite3.connect("mlflow.db") as sql:
+        sql.execute("DROP TABLE logged_models")
+    before = (project / "mlflow.db").read_bytes()
+    with pytest.raises(UserError, match=f"older MLflow.* mlflow db upgrade sqlite:///{project}/mlflow.db$"):
+        connect(project)
+    assert (project / "mlflow.db").read_bytes() == before
+
+
+def test_a_failure_to_import_mlflow_is_shown(project):
+    (project / "mlflow.py").write_text("from cachetools import a_newer_name")
+    printed = finish(start(f"{SMALL} model=bias"), status=1)
+    assert "MLflow cannot be imported (ImportError: cannot import name 'a_newer_name'" in printed

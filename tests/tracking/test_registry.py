@@ -61,6 +61,8 @@ def test_each_version_carries_and_runs_its_own_code(project, monkeypatch, capsys
     run_id = store.connection.create_run(made_in_the_ui, "run", {"identity": "abc"})
     uris = [register(store, run_id, api.fit(RATINGS, own_model(project, shift)), "m", "Why.") for shift in (1, 2.5)]
     assert store.client.get_model_version("m", 2).description == "Why."
+    tags = {model.tags["mlflow.modelVersions"] for model in store.client.search_logged_models([made_in_the_ui])}
+    assert tags == {'[{"name": "m", "version": "1"}]', '[{"name": "m", "version": "2"}]'}
 
     carried = {path.name for path in Path("mlartifacts").rglob("*")}
     assert "shift.py" in carried and not carried & {".env", "users.csv", "jester5k.npz", "cli"}
