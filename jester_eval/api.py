@@ -25,6 +25,7 @@ from jester_eval.splits.file import holds_split, write_split
 from jester_eval.study.inputs import data_key
 from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.ranking import Ranking
+from jester_eval.study.sections import Section
 from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
 
@@ -107,7 +108,7 @@ def figures(*runs: Leaderboard | Result, metric: str | None = None, baseline: st
     """The report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
     from jester_eval.report.figures import Figures
 
-    return Figures(_boards(runs, metric, baseline)).by_name()
+    return Figures([Section(_boards(runs, metric, baseline))]).by_name()
 
 
 def fit(

@@ -11,40 +11,58 @@ from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import redact
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import pandas as pd
 
     from jester_eval.runs.sweep import Failure
     from jester_eval.study.ranking import Ranking
+    from jester_eval.study.sections import Section
 
 
-def print_boards(boards: list[Ranking]) -> None:
+def print_sections(sections: Sequence[Section]) -> None:
+    """Print each study's title, question and leaderboards. A lone section that is no study needs no title."""
+    for section in sections:
+        if section.study or len(sections) > 1:
+            title = harmless(section.title)
+            lines = [title, "".ljust(len(title), "="), harmless(section.question), section.note]
+            print("", *filter(None, lines), sep="\n")
+        print_boards(section.boards)
+
+
+def print_boards(boards: Sequence[Ranking]) -> None:
+    """Print the finding of some leaderboards with the same metric, and then their tables."""
+    from jester_eval.report.findings import summary
     from jester_eval.report.leaderboard import as_text
     from jester_eval.report.results import ResultsTable
     from jester_eval.report.tables import legend
 
+    print(f"\n{harmless(summary(boards))}")
     if (results := ResultsTable(boards)).spans_data_or_seeds:
         print(f"\n{results}")
     for board in boards:
         print(f"\n{as_text(board)}")
-    for line in dict.fromkeys(legend(board) for board in boards if len(board.results) > 1):
+    for line in dict.fromkeys(legend(board) for board in boards if len(board.rows) > 1):
         print(f"\n{line}")
 
 
-def print_failures(failures: list[Failure]) -> None:
-    print(end="\n" * bool(failures))
+def print_failures(failures: Sequence[Failure]) -> None:
+    """Print a line for each job that failed, with its cause."""
+    if failures:
+        print()
     for failure in failures:
         print(f"FAILED  {failure.name}: {failure.cause}")
 
 
 def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
-    """One user's list, as `Recommender.recommend` gives it."""
+    """Print one user's list, as `Recommender.recommend` gives it."""
     from tabulate import tabulate
 
     if best.empty:
         return print("This user has rated every item that can be listed, so there is nothing to recommend.")
     columns = {"#": best.index + 1, "item": best["item"].map(harmless)}
     if "prediction" in best:
-        columns["prediction"] = [f"{row.prediction:.2f}{'*' * row.fallback}" for row in best.itertuples()]
+        columns["prediction"] = [f"{row.prediction:.2f}{'*' if row.fallback else ''}" for row in best.itertuples()]
         for level in (80, 95):
             bounds = zip(best[f"low_{level}"], best[f"high_{level}"], strict=True)
             columns[f"{level}% interval"] = [f"{low:.1f} to {high:.1f}" for low, high in bounds]
@@ -59,6 +77,6 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
 
 
 def follow_up(command: str, tracking: Tracking, *settings: str) -> str:
-    """Another command on the same store, ready to paste."""
+    """Return another command on the same store, ready to paste."""
     store = [f"tracking.uri={redact(tracking.uri)}"] if tracking.uri else []
     return shlex.join(["jester-eval", command, *settings, *store])

@@ -1,6 +1,7 @@
 """Keeping users' text as text where it is shown."""
 
 import re
+from collections.abc import Sequence
 
 
 def harmless(text: str) -> str:
@@ -16,3 +17,14 @@ def one_line(text: str) -> str:
 def markdown_text(text: str) -> str:
     """The text on one line, with a backslash before each character that Markdown would take for markup."""
     return re.sub(r"([\\`*|<>&~$]|\](?=[(\[])|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text))
+
+
+def name_some(names: Sequence[str], most: int = 5) -> str:
+    """List the first `most` names, and count the rest: "a, b and 3 more"."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def sentences(*parts: str | None) -> str:
+    """Join sentences into a paragraph, leaving out those that are empty or None."""
+    return " ".join(part for part in parts if part)

@@ -19,12 +19,12 @@ from jester_eval.models.pictures import Curve, HeatMap, Picture, WordLists
 from jester_eval.runs.result import Result
 
 _KINDS = {kind.__name__: kind for kind in get_args(Picture)}
-_MOST_TICKS = 25
-_TICK_CHARACTERS = 20
+_MOST_TICKS = 16
+_TICK_CHARACTERS = 12
 
 
 def draw_all(pictures: list[Picture]) -> dict[str, bytes]:
-    """Files by name."""
+    """Draw each picture, and return its PNG and JSON files by name."""
     files = {}
     for picture in pictures:
         stem = re.sub(r"\W+", "_", picture.title.lower())
@@ -38,7 +38,7 @@ def draw_all(pictures: list[Picture]) -> dict[str, bytes]:
 
 
 def stored_pictures(run: Result) -> Iterator[Picture | Plot]:
-    """A Plot for each that release 0.1.0 kept as PNG alone."""
+    """Yield a run's pictures. Release 0.1.0 kept only the PNG files, so each of those comes as a finished Plot."""
     for name in run.record.pictures:
         if name.endswith(".json"):
             values = json.loads(run.picture(name))
@@ -54,6 +54,7 @@ def stored_pictures(run: Result) -> Iterator[Picture | Plot]:
 
 
 def draw(picture: Picture) -> Plot:
+    """Draw a picture of any kind."""
     figure = new_figure(4.2 if isinstance(picture, HeatMap) else 3.4)
     match picture:
         case Curve():
@@ -66,7 +67,7 @@ def draw(picture: Picture) -> Plot:
 
 
 def _as_lists(values: np.ndarray) -> Any:
-    """JSON has no NaN."""
+    """Turn an array into lists, with None for NaN, which JSON lacks."""
     return np.where(np.isfinite(values), np.asarray(values.round(5), object), np.array(None)).tolist()
 
 
@@ -76,7 +77,7 @@ def _curve(figure: Figure, curve: Curve) -> None:
     for row, (label, position) in enumerate(curve.marks.items()):
         axes.axvline(position, color=ORANGE, linestyle="--", linewidth=1, ymax=0.98 - 0.12 * row)
         text = f" {label}: {curve.x_label} {position}"
-        axes.text(position, 0.93 - 0.12 * row, text, transform=axes.get_xaxis_transform(), fontsize=8)
+        axes.text(position, 0.93 - 0.12 * row, text, transform=axes.get_xaxis_transform())
     axes.locator_params("x", integer=True)
     axes.set(xlabel=curve.x_label, ylabel=curve.y_label, ylim=(0, None))
 
@@ -87,9 +88,9 @@ def _heat_map(figure: Figure, heat_map: HeatMap) -> None:
         image = axes.imshow(np.array(matrix, float), aspect="auto", interpolation="nearest", clim=heat_map.limits)
         axes.set(title=caption, xlabel=heat_map.column_label)
         if heat_map.column_ids:
-            axes.set_xticks(*_ticks(heat_map.column_ids, _MOST_TICKS // len(row)), size=7, rotation=90)
+            axes.set_xticks(*_ticks(heat_map.column_ids, _MOST_TICKS // len(row)), rotation=90)
     if heat_map.row_ids:
-        row[0].set_yticks(*_ticks(heat_map.row_ids, _MOST_TICKS), size=7)
+        row[0].set_yticks(*_ticks(heat_map.row_ids, _MOST_TICKS))
     row[0].set_ylabel(heat_map.row_label)
     figure.colorbar(image, ax=row)
 
@@ -101,10 +102,10 @@ def _ticks(ids: list[str], most: int) -> tuple[range, list[str]]:
 
 
 def _word_lists(figure: Figure, picture: WordLists) -> None:
-    figure.set_figheight(0.6 + 0.14 * len(picture.lists))
+    figure.set_figheight(0.6 + 0.18 * len(picture.lists))
     axes = figure.subplots()
     for row, (name, words) in enumerate(picture.lists.items()):
-        axes.text(0, row, name, color=BLUE, va="center", fontsize=8)
-        axes.text(0.13, row, ", ".join(words), va="center", fontsize=8, clip_on=True)
+        axes.text(0, row, name, color=BLUE, va="center")
+        axes.text(0.18, row, ", ".join(words), va="center", clip_on=True)
     axes.set(ylim=(len(picture.lists) - 0.5, -0.5))
     axes.set_axis_off()

@@ -1,7 +1,8 @@
-"""Line plots, with a legend that fits below them."""
+"""Line plots in which each model keeps its colour, with a legend that fits below them."""
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,45 +10,66 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from jester_eval.common.text import one_line
+from jester_eval.common.text import name_some, one_line
 from jester_eval.drawing.plot import HEIGHT, Plot, new_figure
-from jester_eval.report.tables import some
 
 MOST_LINES = 20
-_LEGEND_CHARACTERS = 76
-_LEGEND_ROW_HEIGHT = 0.17
+_LEGEND_CHARACTERS = 54
+_LEGEND_ROW_HEIGHT = 0.21
+_COLOURS = [
+    *(colormaps["tab10"](n) for n in range(10)),
+    *("#000000", "#393b79", "#e7ba52", "#98df8a", "#7b4173", "#ff9896", "#637939", "#aec7e8", "#843c39", "#00796b"),
+]
+_MARKERS = "os^DvPX*<>"
+_DASHES = ("-", "--", ":")
 
 Lines = dict[str, tuple[Sequence[Any], Sequence[float]]]
-"""By label, the values of x and of y. The best come first."""
+"""The x values and the y values of each line, by its label. The best come first."""
+
+
+def model_of(label: str) -> str:
+    """Return the model's name from a label such as "svd rank=5"."""
+    return label.split(" ")[0]
 
 
 def wrapped(label: str, width: int) -> str:
+    """Break a label into lines of at most `width` characters."""
     return textwrap.fill(one_line(label), width, break_on_hyphens=False)
 
 
 def line_plot(
     title: str, caption: str, lines: Lines, axis_labels: tuple[str, str], order: Sequence[str], dots: Sequence[str] = ()
 ) -> tuple[Plot, Axes]:
-    """A label keeps the colour of its place in `order`. Those in `dots` get no line. The caption names any left out."""
+    """Draw a line for each label, or only points for the labels in `dots`. The caption names any that do not fit.
+
+    `order` holds the labels of the whole report. A model's colour is set by its place among them, so that it is the
+    same in every plot. Lines of one model differ in their markers and dashes.
+    """
     labels, left_out = list(lines)[:MOST_LINES], list(lines)[MOST_LINES:]
     texts = [wrapped(label, _LEGEND_CHARACTERS) for label in labels]
-    columns = max(1, min(3, _LEGEND_CHARACTERS // (max(map(len, texts)) + 7)))
+    columns = max(1, min(3, _LEGEND_CHARACTERS // (max(map(len, texts)) + 5)))
     rows = math.ceil(sum(text.count("\n") + 1 for text in texts) / columns)
     figure = new_figure(HEIGHT + _LEGEND_ROW_HEIGHT * rows)
     axes, handles = figure.subplots(), []
-    keeps_colours = set(labels) <= set(order[:MOST_LINES])
-    for position, label in enumerate(labels):
-        shape, colour = divmod(order.index(label) if keeps_colours else position, 10)
-        style = "" if label in dots else ("-", "--")[shape]
-        handles += axes.plot(*lines[label], marker="os"[shape], ms=4, lw=1.2, ls=style, c=colormaps["tab10"](colour))
+    models = list(dict.fromkeys(map(model_of, [*order, *labels])))
+    lines_in_colour = Counter[int]()
+    for label in labels:
+        colour = models.index(model_of(label)) % len(_COLOURS)
+        variant = lines_in_colour[colour]
+        lines_in_colour[colour] += 1
+        dashes = "" if label in dots else _DASHES[variant % len(_DASHES)]
+        marker = _MARKERS[variant % len(_MARKERS)]
+        handles += axes.plot(*lines[label], marker=marker, ms=4, lw=1.2, ls=dashes, color=_COLOURS[colour])
     axes.set(xlabel=axis_labels[0], ylabel=axis_labels[1])
     axes.grid()
     figure.legend(handles, texts, loc="outside lower center", ncols=columns)
-    cut = f" There is no room for {some(left_out)}." if left_out else ""
-    return Plot(title, caption + cut, figure), axes
+    if left_out:
+        caption += f" There is no room for {name_some(left_out)}."
+    return Plot(title, caption, figure), axes
 
 
 def log_x(axes: Axes) -> None:
+    """Give the x axis a logarithmic scale, labelled with plain numbers."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()
     if high < 100 * low:

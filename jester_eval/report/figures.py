@@ -1,19 +1,20 @@
-"""All the figures of some leaderboards, drawn once for the page and for files."""
+"""All the figures of a report, drawn once for the page and for files."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
+from jester_eval.common.text import name_some
 from jester_eval.drawing.pictures import draw, stored_pictures
 from jester_eval.drawing.plot import Plot, styled
 from jester_eval.models.pictures import WordLists
+from jester_eval.report.columns import headings
 from jester_eval.report.curves import given_plots
 from jester_eval.report.plots import board_plots
-from jester_eval.report.results import headings
-from jester_eval.report.tables import some
+from jester_eval.runs.record import BASELINES
 from jester_eval.study.ranking import Ranking
+from jester_eval.study.sections import Section
 
 _MOST_PICTURED_MODELS = 10
 _NAME_CHARACTERS = 60
@@ -21,47 +22,64 @@ _NAME_CHARACTERS = 60
 
 @dataclass
 class BoardFigures:
+    """The figures of one leaderboard."""
+
     plots: list[Plot]
     pictures: list[Plot] = field(default_factory=list)
+    """What the models showed of their insides."""
     words: list[WordLists] = field(default_factory=list)
     """These are shown as text, so that any script can be read."""
     note: str = ""
 
 
 class Figures:
-    def __init__(self, boards: Sequence[Ranking]) -> None:
-        self._boards = boards
+    """Draws the figures of some sections when they are first asked for. A model has one colour in all of them."""
+
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self._sections = sections
+        boards = [board for section in sections for board in section.boards]
+        self._colour_order = [entry.label for board in boards for entry in (*board.rows, *board.unranked)]
+        self._colour_order += BASELINES
         self._drawn: dict[Ranking, BoardFigures] = {}
 
-    @cached_property
-    def overview(self) -> list[tuple[str, Plot]]:
-        """Plots that span leaderboards, each with its data set's name."""
+    def overview(self, section: Section) -> list[tuple[str, Plot]]:
+        """Return the plots that span the section's leaderboards, each with its data set's name."""
         with styled():
-            return list(given_plots(self._boards))
+            return list(given_plots(section.boards, self._colour_order))
 
     def of(self, board: Ranking) -> BoardFigures:
+        """Return the figures of one leaderboard."""
         if board not in self._drawn:
             with styled():
-                self._drawn[board] = _board_figures(board)
+                self._drawn[board] = _board_figures(board, self._colour_order)
         return self._drawn[board]
 
     def by_name(self) -> dict[str, Plot]:
-        """A name is fit for a file. It starts with the data set if there are several leaderboards."""
-        placed = list(self.overview)
-        for board, heading in zip(self._boards, headings(self._boards), strict=True):
-            own = self.of(board)
-            with styled():
-                placed += [(heading, plot) for plot in (*own.plots, *own.pictures, *map(draw, own.words))]
+        """Return every figure under a name that is fit for a file.
+
+        The name is the figure's title. Where there are several, the section and the data set come before it.
+        """
         found, seen = {}, Counter[str]()
-        for heading, plot in placed:
-            name = "-".join(map(_slug, [heading, plot.title] if len(self._boards) > 1 else [plot.title]))
-            seen[name] += 1
-            found[name if seen[name] == 1 else f"{name}.{seen[name]}"] = plot
+        for section in self._sections:
+            for heading, plot in self._with_headings(section):
+                parts = [section.title] if len(self._sections) > 1 else []
+                parts += [heading, plot.title] if len(section.boards) > 1 else [plot.title]
+                name = "-".join(map(_slug, parts))
+                seen[name] += 1
+                found[name if seen[name] == 1 else f"{name}.{seen[name]}"] = plot
         return found
 
+    def _with_headings(self, section: Section) -> Iterator[tuple[str, Plot]]:
+        yield from self.overview(section)
+        for board, heading in zip(section.boards, headings(section.boards), strict=True):
+            own = self.of(board)
+            with styled():
+                plots = [*own.plots, *own.pictures, *map(draw, own.words)]
+            yield from ((heading, plot) for plot in plots)
 
-def _board_figures(board: Ranking) -> BoardFigures:
-    figures = BoardFigures(list(board_plots(board)))
+
+def _board_figures(board: Ranking, colour_order: list[str]) -> BoardFigures:
+    figures = BoardFigures(list(board_plots(board, colour_order)))
     pictured = {
         entry.label: run
         for entry in board.entries
@@ -76,7 +94,7 @@ def _board_figures(board: Ranking) -> BoardFigures:
             else:
                 figures.pictures.append(titled if isinstance(titled, Plot) else draw(titled))
     if rest := list(pictured)[_MOST_PICTURED_MODELS:]:
-        figures.note = f"The pictures of {some(rest)} are among their runs' files."
+        figures.note = f"The pictures of {name_some(rest)} are among their runs' files."
     return figures
 
 

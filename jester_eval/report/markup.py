@@ -12,9 +12,10 @@ from tabulate import tabulate
 
 from jester_eval.common.text import markdown_text, one_line
 
-_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold")
-_HEADER_CHARACTERS, _RESULT_CHARACTERS, _LABEL_CHARACTERS = 8, 18, 28
-"""The widths at which text is broken: a narrow column's header, any header, and a cell."""
+_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold", "cause")
+_NARROW_HEADER_WIDTH, _HEADER_WIDTH, _CELL_WIDTH = 8, 18, 28
+"""The widths at which text is broken into lines: the header of a narrow column, any other header, and a cell."""
+_LONG_WORD_CHARACTERS = 18
 _LATEX_SIGNS = (
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[`"}  # Bare, they would start an option of \\, or join in a ligature.
@@ -30,6 +31,8 @@ _LATEX_ACCENTS = dict(
 
 @dataclass(frozen=True)
 class Table:
+    """A table whose cells are plain text, with a caption above it and notes below."""
+
     caption: str
     headers: list[str]
     rows: list[list[str]]
@@ -37,28 +40,31 @@ class Table:
     best: frozenset[tuple[int, int]] = frozenset()
     """The row and column of each cell that is set in bold."""
     marked: bool = False
-    """Its numbers end in marks, so they line up on the left."""
+    """Whether the numbers end in marks such as *. They then line up on the left."""
 
     @classmethod
     def of(cls, caption: str, rows: list[dict[str, str]], notes: list[str] | None = None) -> Self:
+        """Make a table from rows that map headers to cells. A cell that a row lacks is empty."""
         headers = list(dict.fromkeys(header for row in rows for header in row))
         return cls(caption, headers, [[row.get(header, "") for header in headers] for row in rows], notes or [])
 
     def as_text(self) -> str:
-        headers = ["\n".join(_lines(each, _RESULT_CHARACTERS)) if self.marked else each for each in self.headers]
+        """Return the table as text for a terminal."""
+        headers = ["\n".join(_lines(each, _HEADER_WIDTH)) if self.marked else each for each in self.headers]
         body = self._tabulated("simple", headers, self._cells(one_line, "{} best"))
         return "\n\n".join(filter(None, [self.caption, body, "\n".join(self.notes)]))
 
     def as_markdown(self) -> str:
+        """Return the table as Markdown."""
         body = self._tabulated("pipe", [*map(markdown_text, self.headers)], self._cells(markdown_text, "**{}**"))
         parts = [markdown_text(self.caption), body, markdown_text(" ".join(self.notes))]
         return "\n\n".join(filter(None, parts)) + "\n"
 
     def as_latex(self) -> str:
-        """It needs no package. Long names are broken, and a table that is still wider than the text stays centred."""
+        """Return the table as LaTeX that needs no package. Long names are broken, and a wide table stays centred."""
         widths = [max(len(cell) for cell in column) for column in zip(*self.rows, strict=True)]
         headers = [
-            _latex_cell(header, min(max(width, _HEADER_CHARACTERS), _RESULT_CHARACTERS))
+            _latex_cell(header, min(max(width, _NARROW_HEADER_WIDTH), _HEADER_WIDTH))
             for header, width in zip(self.headers, widths, strict=True)
         ]
         return (
@@ -71,20 +77,23 @@ class Table:
         )
 
     def as_html(self) -> str:
-        """Each cell names its column, for screens that are too narrow for a row."""
-        headers, sides = [*map(html.escape, self.headers)], self._alignment()
-        head = "".join(f'<th class="{side}">{header}</th>' for header, side in zip(headers, sides, strict=True))
+        """Return the table as HTML. Each cell names its column, for screens that are too narrow for a row."""
+        sides = self._alignment()
+        head = "".join(
+            f'<th class="{side}">{_html_text(header)}</th>' for header, side in zip(self.headers, sides, strict=True)
+        )
         rows = (
             "".join(
-                f'<td class="{side}" data-column="{header}">{_unbroken(cell, side)}</td>'
-                for cell, header, side in zip(row, headers, sides, strict=True)
+                f'<td class="{side}" data-column="{html.escape(header)}">{_keep_intervals_whole(cell, side)}</td>'
+                for cell, header, side in zip(row, self.headers, sides, strict=True)
             )
-            for row in self._cells(html.escape, "<b>{}</b>")
+            for row in self._cells(_html_text, "<b>{}</b>")
         )
         body = "\n".join(f"<tr>{row}</tr>" for row in rows)
         caption = f"<caption>{html.escape(self.caption)}</caption>" if self.caption else ""
         notes = f'<p class="note">{html.escape(" ".join(self.notes))}</p>' if self.notes else ""
-        return f"<table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table>{notes}"
+        table = f"<table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table>"
+        return f'<div class="table">{table}{notes}</div>'
 
     def _alignment(self) -> list[str]:
         return ["left" if self.marked or header in _TEXT_COLUMNS else "right" for header in self.headers]
@@ -103,13 +112,23 @@ def _lines(text: str, width: int) -> list[str]:
     return textwrap.wrap(one_line(text), width, break_long_words=False, break_on_hyphens=False)
 
 
-def _latex_cell(text: str, width: int = _LABEL_CHARACTERS) -> str:
+def _latex_cell(text: str, width: int = _CELL_WIDTH) -> str:
     lines = [*map(_latex_text, _lines(text, width))]
     return "".join(lines) if len(lines) < 2 else r"\shortstack[l]{\strut " + r"\\".join(lines) + "}"
 
 
-def _unbroken(cell: str, side: str) -> str:
-    """An interval stays on one line."""
+def _html_text(text: str) -> str:
+    """Escape a text. A line may break after an = or a /, but within a word only if it is too long for a column."""
+    parts = []
+    for word in re.split(r"(?<=[ =/])", text):
+        escaped = html.escape(word)
+        parts.append(f'<span class="long-word">{escaped}</span>' if len(word) > _LONG_WORD_CHARACTERS else escaped)
+        if word.endswith(("=", "/")):
+            parts.append("<wbr>")
+    return "".join(parts)
+
+
+def _keep_intervals_whole(cell: str, side: str) -> str:
     return cell.replace(", ", ",&nbsp;") if side == "right" else cell
 
 
@@ -119,7 +138,10 @@ def _latex_text(text: str) -> str:
 
 
 def _latex_character(character: str) -> str:
-    """pdfLaTeX stops at a letter that its fonts lack, so it gets the code point. The other engines get the letter."""
+    """Escape one character for LaTeX.
+
+    pdfLaTeX stops at a letter that its fonts lack, so it is given the code point. Other engines are given the letter.
+    """
     if character in _LATEX_SIGNS or character.isascii():
         return _LATEX_SIGNS.get(character, character)
     parts = unicodedata.normalize("NFD", character)

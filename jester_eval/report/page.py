@@ -10,33 +10,29 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from jester_eval.common.files import replacing
-from jester_eval.report import commands, prose, tables
+from jester_eval.report import commands, findings, tables
 from jester_eval.report.figures import Figures
+from jester_eval.report.methods import methods
 from jester_eval.report.results import ResultsTable
 from jester_eval.report.samples import sample_lists
 from jester_eval.runs.result import Result
 from jester_eval.runs.sweep import Selection
 from jester_eval.study.ranking import Ranking
+from jester_eval.study.sections import Section
 
 _MOST_PLOTTED_BOARDS = 6
-"""Plots take most of the time, so a sweep over many splits has them for its largest leaderboards only."""
+"""Plots take most of the time, so of many leaderboards only the largest have them, and one in each section."""
 
 
-def write_report(selection: Selection, boards: Sequence[Ranking], figures: Figures, command: str, path: Path) -> None:
-    """`command` writes this page from a store that holds just these runs."""
-    results = ResultsTable(boards)
-    plotted = sorted(boards, key=lambda board: -len(board.entries))[:_MOST_PLOTTED_BOARDS]
-    sections = [
-        _section(board, selection) | {"heading": heading, "figures": figures.of(board) if board in plotted else None}
-        for board, heading in zip(boards, results.headings, strict=True)
-    ]
+def write_report(selection: Selection, sections: Sequence[Section], figures: Figures, command: str, path: Path) -> None:
+    """Write the page to `path`. `command` is the one that writes it from a store that holds just these runs."""
+    boards = [board for section in sections for board in section.boards]
+    plotted = _boards_to_plot(sections)
     shown = {run.record.identity for board in boards for run in _runs(board)}
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     templates.filters["base64"] = lambda image: b64encode(image).decode()
     page = templates.get_template("page.html").render(
-        results=results.tables() if results.spans_data_or_seeds else [],
-        overview=[replace(plot, title=f"{plot.title}, on {data}") for data, plot in figures.overview],
-        sections=sections,
+        sections=[_section_values(section, figures, plotted) for section in sections],
         failures=selection.failures,
         left_out=list(dict.fromkeys(sentence for sweep in selection.sweeps for sentence in sweep.left_out)),
         unfinished=selection.unfinished,
@@ -50,18 +46,43 @@ def write_report(selection: Selection, boards: Sequence[Ranking], figures: Figur
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _section(board: Ranking, selection: Selection) -> dict[str, Any]:
-    ranking, ids = tables.ranking_table(board), {run.run_id for run in _runs(board)}
-    sweeps = [sweep for sweep in selection.sweeps if any(run.run_id in ids for run in selection.members[sweep.id])]
-    is_tested = board.frame["p_value"].notna().any()
+def _boards_to_plot(sections: Sequence[Section]) -> list[Ranking]:
+    def size(board: Ranking) -> int:
+        return len(board.entries)
+
+    firsts = [max(section.boards, key=size) for section in sections]
+    rest = sorted((b for section in sections for b in section.boards if b not in firsts), key=size, reverse=True)
+    return firsts + rest[: max(0, _MOST_PLOTTED_BOARDS - len(firsts))]
+
+
+def _section_values(section: Section, figures: Figures, plotted: list[Ranking]) -> dict[str, Any]:
+    """Return what the template shows of a section."""
+    results = ResultsTable(section.boards)
     return {
-        "board": board,
-        "questions": list(dict.fromkeys(sweep.question for sweep in sweeps if sweep.question)),
-        "finding": prose.finding(board),
+        "title": section.title,
+        "question": section.question,
+        "note": section.note,
+        "finding": findings.summary(section.boards),
+        "results": results.tables() if results.spans_data_or_seeds or len(section.boards) > 1 else [],
+        "overview": [replace(plot, title=f"{plot.title}, on {data}") for data, plot in figures.overview(section)],
+        "boards": [
+            _board_values(board) | {"heading": heading, "figures": figures.of(board) if board in plotted else None}
+            for board, heading in zip(section.boards, results.headings, strict=True)
+        ],
+    }
+
+
+def _board_values(board: Ranking) -> dict[str, Any]:
+    """Return what the template shows of a leaderboard."""
+    ranking = tables.ranking_table(board)
+    is_tested = board.standings["p_value"].notna().any()
+    return {
+        "finding": findings.finding(board),
         "ranking": replace(ranking, notes=[tables.legend(board), *ranking.notes]) if is_tested else ranking,
         "more_tables": tables.further_tables(board),
         "sample": sample_lists(board),
-        "methods": prose.methods(board),
+        "methods": methods(board),
+        "fingerprints": board.leader.record.fingerprints,
     }
 
 
@@ -70,6 +91,7 @@ def _runs(board: Ranking) -> list[Result]:
 
 
 def _versions(results: list[Result]) -> dict[str, set[str]]:
+    """Return the versions of each library that the runs used."""
     found = defaultdict(set)
     for result in results:
         for name, version in result.record.versions.items():

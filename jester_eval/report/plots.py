@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from jester_eval.common.text import name_some, sentences
 from jester_eval.drawing.plot import BLUE, GREEN, GREY, ORANGE, Plot, new_figure
 from jester_eval.evaluation.metrics import list_metric
-from jester_eval.report.curves import family, parameter_plots
-from jester_eval.report.drawing import MOST_LINES, Lines, line_plot, log_x, wrapped
-from jester_eval.report.tables import LIST_BASELINE, UNRANKED_BASELINE, list_runs, some
-from jester_eval.runs.record import BASELINE_PREFIX
-from jester_eval.runs.result import Result
+from jester_eval.report.curves import parameter_plots
+from jester_eval.report.drawing import MOST_LINES, Lines, line_plot, log_x, model_of, wrapped
+from jester_eval.report.tables import entries_with_lists
+from jester_eval.study.baselines import is_simple
 from jester_eval.study.entries import Entry
 from jester_eval.study.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
 
@@ -22,52 +22,70 @@ _READABLE_LINES = 10
 _VERDICT_COLOURS = {LEADER: BLUE, BASELINE: BLUE, BETTER: GREEN, UNCLEAR: ORANGE, WORSE: GREY}
 
 
-def board_plots(board: Ranking) -> Iterator[Plot]:
-    order = [entry.label for entry in board.entries]
-    yield from parameter_plots(board)
+def board_plots(board: Ranking, order: list[str]) -> Iterator[Plot]:
+    """Yield every plot that the leaderboard's runs allow. `order` sets the models' colours, as in `line_plot`."""
+    yield from parameter_plots(board, order)
+    if len(board.rows) > 1:
+        yield _differences(board)
     if len(board.entries) > 1:
-        yield _forest(board)
-        yield _against_time(board, order)
+        yield _against_seconds(board, order)
     for table, title in (("users", "user activity"), ("items", "item popularity")):
         if all(board.metric.sum_column in run.table(table).column_names for e in board.entries for run in e.runs):
             yield _by_count(board, table, title, order)
-    for rules, by_label in list_runs(board).items():
-        yield _list_curve("Precision and recall", ("recall", "precision"), by_label, rules, order)
-        yield _list_curve("ROC", ("fpr", "tpr"), by_label, rules, order)
+    for rules, entries in entries_with_lists(board).items():
+        with_lists = {entry.label for entry in entries}
+        without = [entry.label for entry in board.entries if entry.label not in with_lists]
+        caption = sentences(rules, f"No such lists were made for {name_some(without)}." if without else None)
+        yield _list_curve("Precision and recall", ("recall", "precision"), entries, caption, order)
+        yield _list_curve("ROC", ("fpr", "tpr"), entries, caption, order)
 
 
-def _forest(board: Ranking) -> Plot:
-    frame, reference = board.frame.head(_MOST_ROWS), LEADER if board.baseline is None else BASELINE
-    labels = [wrapped(label, 34) for label in frame["model"]]
-    row_height = 0.08 + 0.14 * max(label.count("\n") + 1 for label in labels)
-    figure = new_figure(max(2.6, 1 + row_height * len(frame)))
+def _differences(board: Ranking) -> Plot:
+    """Draw each row's difference from the leader or the baseline, with its interval."""
+    reference, frame = LEADER if board.baseline is None else BASELINE, board.standings
+    is_shown = [n < _MOST_ROWS or is_simple(entry) for n, entry in enumerate(board.rows)]
+    frame = frame[is_shown].reset_index(drop=True)
+    labels = [wrapped(label, 24) for label in frame["model"]]
+    row_height = 0.06 + 0.17 * max(label.count("\n") + 1 for label in labels)
+    figure = new_figure(max(2.4, 1 + row_height * len(frame)))
     axes = figure.subplots()
     for verdict, rows in frame.groupby("verdict", sort=False):
         margins = (rows["difference_ci_high"] - rows["difference"]).fillna(0)
         colour = _VERDICT_COLOURS.get(str(verdict), "black")
         axes.errorbar(rows["difference"], rows.index, xerr=margins, fmt="o", ms=3, capsize=3, c=colour, label=verdict)
     axes.axvline(0, color=BLUE, linewidth=0.8)
-    axes.set_yticks(frame.index, labels, size=8)
+    axes.set_yticks(frame.index, labels)
     axes.set(xlabel=f"{board.metric.title} minus the {reference}'s", ylim=(len(frame) - 0.5, -0.5))
-    axes.locator_params("x", nbins=5)
+    axes.locator_params("x", nbins=4)
     axes.grid()
-    figure.legend(loc="outside lower center", ncols=3)
-    caption = "The differences of the table, with their 95% intervals where they have one, coloured by the verdict."
-    cut = f" The best {_MOST_ROWS} of {len(board.frame)} are shown." * (len(board.frame) > _MOST_ROWS)
-    return Plot(f"Difference from the {reference}", caption + cut, figure)
+    figure.legend(loc="outside lower center", ncols=2 if frame["verdict"].nunique() > 3 else 3)
+    caption = sentences(
+        "The differences of the table, with their 95% intervals where they have one, coloured by the verdict.",
+        None if all(is_shown) else f"Of {len(is_shown)} rows, the best {_MOST_ROWS} and any baselines are shown.",
+    )
+    return Plot(f"Difference from the {reference}", caption, figure)
 
 
-def _against_time(board: Ranking, order: list[str]) -> Plot:
+def _against_seconds(board: Ranking, order: list[str]) -> Plot:
+    """Draw each row's metric against its running time. A baseline that was not run has no time, so it is a line."""
     points: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    is_crowded = len(order) > _READABLE_LINES
-    for result, seconds in zip(board.results, board.frame["seconds"], strict=True):
-        times, values = points[family(result) if is_crowded else result.label]
-        times.append(max(seconds, 1e-4))
+    seconds = board.frame["seconds"].clip(lower=1e-4)
+    for result, time in zip(board.results, seconds, strict=True):
+        times, values = points[model_of(result.label) if len(board.entries) > _READABLE_LINES else result.label]
+        times.append(time)
         values.append(result.metrics[board.metric.name])
+    flat: Lines = {
+        entry.label: ([seconds.min(), seconds.max()], [entry.result.metrics[board.metric.name]] * 2)
+        for entry in board.rows
+        if entry.is_baseline
+    }
     better = "Higher" if board.metric.higher_is_better else "Lower"
-    caption = f"A point is a row of the table. {better} and further left is better."
+    caption = sentences(
+        f"A point is a row of the table. {better} and further left is better.",
+        "A line is a baseline that was not timed." if flat else None,
+    )
     axis_labels = ("seconds, all folds", board.metric.title)
-    plot, axes = line_plot("Accuracy against time", caption, dict(points), axis_labels, order, dots=list(points))
+    plot, axes = line_plot("Accuracy against time", caption, flat | points, axis_labels, order, dots=list(points))
     log_x(axes)
     return plot
 
@@ -90,7 +108,7 @@ def _by_count(board: Ranking, table: str, title: str, order: list[str]) -> Plot:
     plot, axes = line_plot(f"{metric.title} by {title}", caption, lines, axis_labels, order)
     groups = counts.groupby(np.searchsorted(upper_ends, counts)).agg(["min", "max", "size"])
     ticks = [f"{low}{f' to {high}' * (high > low)}\n({size:,})" for low, high, size in groups.to_numpy().tolist()]
-    axes.set_xticks(groups.index, ticks, size=7)
+    axes.set_xticks(groups.index, ticks)
     return plot
 
 
@@ -99,37 +117,26 @@ def _pooled(entry: Entry, table: str, count_column: str) -> pd.DataFrame:
     return rows[rows[count_column] > 0]
 
 
-def _list_curve(
-    title: str, kinds: tuple[str, str], by_label: dict[str, list[Result]], rules: str, order: list[str]
-) -> Plot:
-    def curve(runs: list[Result], prefix: str = "") -> tuple[list[float], list[float]]:
-        means = pd.DataFrame([run.metrics for run in runs]).mean(skipna=False)
-        x, y = (
-            [means.get(prefix + list_metric(kind, n).name, np.nan) for n in runs[0].record.plan.top_n] for kind in kinds
-        )
-        return x, y
+def _list_curve(title: str, kinds: tuple[str, str], entries: list[Entry], caption: str, order: list[str]) -> Plot:
+    """Draw one kind of list metric against another, with a point for each length of list."""
 
-    lines: Lines = {label: curve(runs) for label, runs in by_label.items()}
-    key = f"{BASELINE_PREFIX}{kinds[0]}"
-    holders = [runs for runs in by_label.values() if any(name.startswith(key) for name in runs[0].metrics)]
-    baseline = LIST_BASELINE if LIST_BASELINE in lines else UNRANKED_BASELINE
-    if holders and baseline not in lines:
-        lines[baseline] = curve(max(holders, key=lambda runs: len(runs[0].record.plan.top_n)), BASELINE_PREFIX)
-    if baseline in list(lines)[MOST_LINES:]:
-        lines = {baseline: lines[baseline]} | lines
-    sizes = sorted({n for runs in by_label.values() for n in runs[0].record.plan.top_n})
-    caption = f"A point for each length of list: {', '.join(map(str, sizes))}. {rules}"
-    if without := [label for label in order if label not in by_label]:
-        caption += f" No such lists were made for {some(without)}."
-    x_label, y_label = (list_metric(kind, 1).title.partition("@")[0] for kind in kinds)
-    return line_plot(title, caption, lines, (x_label, y_label), list(dict.fromkeys([*order, *lines])))[0]
+    def values(entry: Entry, kind: str) -> list[float]:
+        return [entry.result.metrics.get(list_metric(kind, n).name, np.nan) for n in entry.result.record.plan.top_n]
+
+    if len(entries) > MOST_LINES:  # The baselines must be among the lines that fit.
+        entries = sorted(entries, key=lambda entry: not is_simple(entry))
+    lines: Lines = {entry.label: (values(entry, kinds[0]), values(entry, kinds[1])) for entry in entries}
+    sizes = sorted({n for entry in entries for n in entry.result.record.plan.top_n})
+    caption = f"A point for each length of list: {', '.join(map(str, sizes))}. {caption}"
+    x_label, y_label = (list_metric(kind, 1).label for kind in kinds)
+    return line_plot(title, caption, lines, (x_label, y_label), order)[0]
 
 
 def _representatives(entries: list[Entry]) -> list[Entry]:
     """All if they fit in one plot, or else the best of each model."""
     if len(entries) <= _READABLE_LINES:
         return entries
-    best = {family(entry.result): entry.label for entry in reversed(entries)}
+    best = {model_of(entry.label): entry.label for entry in reversed(entries)}
     return [entry for entry in entries if entry.label in best.values()]
 
 

@@ -1,34 +1,26 @@
-"""The results table of a paper: models by data sets, from several leaderboards."""
+"""The results table of a paper: a row for each model, and a column for each leaderboard."""
 
-import json
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import pandas as pd
 
-from jester_eval.common.errors import printable
-from jester_eval.common.settings import TARGET
 from jester_eval.evaluation.statistics import LEVEL
+from jester_eval.report.columns import headings, shared_labels
 from jester_eval.report.markup import Table
-from jester_eval.report.tables import UNRANKED_BASELINE, baseline_values
-from jester_eval.runs.labels import pairs
 from jester_eval.runs.parameters import as_text, choices_of, settings_of
-from jester_eval.runs.result import Result
-from jester_eval.study.entries import config_key, entries
-from jester_eval.study.ranking import BETTER, BY_FALLBACK, UNTESTED, WORSE, Ranking
+from jester_eval.study.entries import Entry, label_without_seed
+from jester_eval.study.ranking import BETTER, BY_FALLBACK, FAILED, UNTESTED, WORSE, Ranking
 
 _MOST_COLUMNS = 6
 """More would not fit a page, so the table goes on in another."""
 _MARKS = {WORSE: "*", BETTER: "*", BY_FALLBACK: "†", UNTESTED: "‡"}
-_ABSENT = "not run"
+_NOT_RUN = "not run"
 
 
 class ResultsTable:
-    """It has a column for each leaderboard."""
+    """Several leaderboards in one table. It shows itself in a terminal or a notebook, and `frame` holds its data."""
 
     def __init__(self, boards: Sequence[Ranking]) -> None:
         self.boards = list(boards)
@@ -37,42 +29,50 @@ class ResultsTable:
 
     @property
     def spans_data_or_seeds(self) -> bool:
-        """Otherwise it would say no more than the leaderboards."""
-        data = {board.leader.record.fingerprints["data"] for board in self.boards}
+        """Whether the runs cover several data sets or seeds. If not, the table would add little to the leaderboards."""
+        data = {board.data_name for board in self.boards}
         return len(data) > 1 or self._has_seeds
 
     @cached_property
     def mean_ranks(self) -> pd.Series:
-        """Of the models that are on every leaderboard, among themselves. Equal results share a rank."""
+        """The mean rank of the models that are on every leaderboard, among themselves. Equal results share a rank."""
         everywhere = set.intersection(*map(set, self.labels))
         ranks = []
         for board, labels in zip(self.boards, self.labels, strict=True):
-            values = pd.Series(board.frame[board.metric.name].to_numpy(), labels)
+            values = pd.Series(board.standings[board.metric.name].to_numpy(), labels)
             values = values[values.index.isin(everywhere)]
             ranks.append(pd.Series(range(1, len(values) + 1), values.index, float).groupby(values).transform("mean"))
         return pd.concat(ranks, axis=1).mean(axis=1)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """Tidy: a row for each model on each leaderboard, and a column for each setting."""
+        """A row for each model on each leaderboard, failed ones included, and a column for each setting."""
         frames = []
-        for board, heading, labels in zip(self.boards, self.headings, self.labels, strict=True):
+        for column, board in enumerate(self.boards):
+            labels = self.labels[column]
             context = {
-                "model": labels,
                 "comparison": board.title,
                 "split_fingerprint": board.leader.record.fingerprints["split"],
                 "data": board.data_name,
-                "heading": heading,
+                "heading": self.headings[column],
+                "tested_on": board.task,
                 "ranked_by": board.metric.name,
-                "mean": board.frame[board.metric.name],
-                "mean_rank": self.mean_ranks.reindex(labels).to_numpy(),
-                "run_ids": [" ".join(run.run_id for run in entry.runs if run.run_id) for entry in board.entries],
             }
-            settings = pd.DataFrame([_settings(entry.runs) for entry in board.entries], dtype=object)
-            frames.append(board.frame.assign(**context).join(settings))
-        return pd.concat(frames, ignore_index=True)
+            ranked = board.standings.assign(
+                model=labels,
+                **context,
+                mean=board.standings[board.metric.name],
+                mean_rank=self.mean_ranks.reindex(labels).to_numpy(),
+                run_ids=[" ".join(run.run_id for run in entry.runs if run.run_id) for entry in board.rows],
+            )
+            frames.append(ranked.join(pd.DataFrame([_settings(entry) for entry in board.rows], dtype=object)))
+            if causes := self._causes_of_failure[column]:
+                failed = pd.DataFrame({"model": list(causes), "verdict": FAILED, "cause": list(causes.values())})
+                frames.append(failed.assign(**context))
+        return pd.concat(frames, ignore_index=True).astype({"rank": "Int64", "seeds": "Int64"})
 
     def tables(self) -> list[Table]:
+        """Return the table, in several parts if it has too many columns for a page."""
         starts = range(0, len(self.boards), _MOST_COLUMNS)
         return [self._table(range(start, min(start + _MOST_COLUMNS, len(self.boards)))) for start in starts]
 
@@ -88,125 +88,107 @@ class ResultsTable:
     def _has_seeds(self) -> bool:
         return any(len(entry.runs) > 1 for board in self.boards for entry in board.entries)
 
-    def _table(self, columns: range) -> Table:
-        names = [name for name in self._ranked_labels() if any(name in self.labels[n] for n in columns)]
-        rows, best = [[name] for name in names], set()
-        for column, n in enumerate(columns, start=1):
-            board = self.boards[n]
-            cells = dict(zip(self.labels[n], board.frame.to_dict("records"), strict=True))
-            for row, name in enumerate(names):
-                rows[row].append(_cell(cells[name], board.metric.name) if name in cells else _ABSENT)
-                value = cells.get(name, {}).get(board.metric.name)
-                if len(cells) > 1 and value == board.leader.metrics[board.metric.name]:
-                    best.add((row, column))
-        if any(baselines := [baseline_values(self.boards[n]) for n in columns]):
-            names.append(UNRANKED_BASELINE)
-            rows.append([UNRANKED_BASELINE, *(f"{fmean(values):.4f}" if values else "" for values in baselines)])
-        headers = ["model", *(self.headings[n] for n in columns)]
-        if columns.stop == len(self.boards) and len(self.mean_ranks) > 1:
-            headers.append("mean rank")
-            for name, line in zip(names, rows, strict=True):
-                line.append(f"{self.mean_ranks[name]:.2f}" if name in self.mean_ranks else "")
-        caption = self._caption() + (" (continued)" if columns.start else "")
-        return Table(caption, headers, rows, self._notes(), frozenset(best), marked=True)
+    @cached_property
+    def _causes_of_failure(self) -> list[dict[str, str]]:
+        """For each column, the cause of each failure by its row's label. The model may have finished elsewhere."""
+        rows = {
+            label_without_seed(entry.result.record.label): label
+            for board, labels in zip(self.boards, self.labels, strict=True)
+            for entry, label in zip(board.rows, labels, strict=True)
+        }
+        return [{rows.get(name, name): each.cause for name, each in board.failed.items()} for board in self.boards]
 
-    def _ranked_labels(self) -> list[str]:
+    def _table(self, columns: range) -> Table:
+        cells = [self._cells(column) for column in columns]
+        failed = [label for each in self._causes_of_failure for label in each]
+        names = [name for name in dict.fromkeys([*self._best_first(), *failed]) if any(name in each for each in cells)]
+        rows = [[name, *(each.get(name, _NOT_RUN) for each in cells)] for name in names]
+        bold = {(names.index(name), n) for n, column in enumerate(columns, start=1) for name in self._leaders(column)}
+        headers = ["model", *(self.headings[column] for column in columns)]
+        has_ranks = columns.stop == len(self.boards) and len(self.mean_ranks) > 1
+        if has_ranks:
+            headers.append("mean rank")
+            for name, row in zip(names, rows, strict=True):
+                row.append(f"{self.mean_ranks[name]:.2f}" if name in self.mean_ranks else "")
+        caption = self._caption(columns) + (" (continued)" if columns.start else "")
+        notes = [*self._notes_on_marks(columns), *([self._note_on_ranks()] if has_ranks else [])]
+        return Table(caption, headers, rows, notes, frozenset(bold), marked=True)
+
+    def _cells(self, column: int) -> dict[str, str]:
+        """Return the text of a column's cells, by the label of their row."""
+        board = self.boards[column]
+        cells = dict.fromkeys(self._causes_of_failure[column], FAILED)
+        for label, row in zip(self.labels[column], board.standings.to_dict("records"), strict=True):
+            spread = f" ± {row['seed_sd']:.4f}" if row["seeds"] > 1 else ""
+            cells[label] = f"{row[board.metric.name]:.4f}{spread}{_MARKS.get(row['verdict'], '')}"
+        return cells
+
+    def _leaders(self, column: int) -> list[str]:
+        """Return the labels of the column's leader and of those that tie with it. A lone model leads nobody."""
+        board, labels = self.boards[column], self.labels[column]
+        values = board.standings[board.metric.name]
+        return [label for label, value in zip(labels, values, strict=True) if value == values[0] and len(labels) > 1]
+
+    def _best_first(self) -> list[str]:
         places = pd.concat([pd.Series(range(len(labels)), labels) / len(labels) for labels in self.labels], axis=1)
         order = pd.DataFrame({"rank": self.mean_ranks.reindex(places.index), "place": places.mean(axis=1)})
         return order.sort_values(["rank", "place"] if len(self.mean_ranks) > 1 else "place").index.tolist()
 
-    def _caption(self) -> str:
+    def _caption(self, columns: range) -> str:
         metrics = dict.fromkeys(board.metric for board in self.boards)
         titles = [f"{each.title} ({'higher' if each.higher_is_better else 'lower'} is better)" for each in metrics]
         counts = sorted({len(entry.runs) for board in self.boards for entry in board.entries} - {1})
         spread = f": mean ± standard deviation over {' or '.join(map(str, counts))} seeds" if counts else ""
-        return f"{' and '.join(titles)} by data set{spread}"
+        tasks = self._in_columns({column: self.boards[column].task for column in columns})
+        return f"{' and '.join(titles)} by data set, tested on {tasks}{spread}"
 
-    def _notes(self) -> list[str]:
-        marks = {_MARKS.get(verdict) for board in self.boards for verdict in board.frame["verdict"]}
-        named = {
-            labels[b.baseline] for b, labels in zip(self.boards, self.labels, strict=True) if b.baseline is not None
-        }
-        reference = f"the baseline, {' or '.join(sorted(named))}," if named else "the best in its column"
-        seeds = " that counts the variation between seeds" * self._has_seeds
+    def _in_columns(self, phrases: dict[int, str]) -> str:
+        """Join the columns' phrases. If they differ, each is followed by the headings of the columns where it holds."""
+        distinct = list(dict.fromkeys(phrases.values()))
+        if len(distinct) == 1:
+            return distinct[0]
+        where = ["; ".join(self.headings[n] for n in phrases if phrases[n] == phrase) for phrase in distinct]
+        return " or ".join(f"{phrase} (in {columns})" for phrase, columns in zip(distinct, where, strict=True))
+
+    def _notes_on_marks(self, columns: range) -> list[str]:
+        boards = [self.boards[column] for column in columns]
+        verdicts = {verdict for board in boards for verdict in board.standings["verdict"]}
         notes = []
-        if any(len(labels) > 1 for labels in self.labels):
-            notes.append(f"* Differs from {reference} at p < {1 - LEVEL:.2f}, by a paired, Holm-corrected test{seeds}.")
-        notes += ["† Ahead only by the ratings that it left to the bias fallback."] * ("†" in marks)
-        notes += ["‡ Could not be tested."] * ("‡" in marks)
-        if any(map(baseline_values, self.boards)):
-            notes.append(f"{UNRANKED_BASELINE} is a mean for reference, with no test and no rank.")
-        if self._has_seeds and any(board.frame["seeds"].min() == 1 for board in self.boards):
-            notes.append("A model's value with no ± is of one seed.")
-        if 1 < len(self.mean_ranks) < len(set().union(*self.labels)):
-            notes.append("Ranks are among the models that have a value in every column.")
+        if references := {column: self._reference(column) for column in columns if len(self.labels[column]) > 1}:
+            seeds = " that counts the variation between seeds" if self._has_seeds else ""
+            notes.append("The leader of each column is in bold, or in a terminal marked 'best'.")
+            notes.append(
+                f"* Differs from {self._in_columns(references)}, at p < {1 - LEVEL:.2f} "
+                f"by a paired, Holm-corrected test{seeds}."
+            )
+        if BY_FALLBACK in verdicts:
+            notes.append("† Ahead only by the ratings that it left to the bias fallback.")
+        if UNTESTED in verdicts:
+            notes.append("‡ Could not be tested.")
+        if self._has_seeds and any(board.standings["seeds"].min() == 1 for board in boards):
+            notes.append("A value with no ± is of one seed.")
         return notes
 
+    def _reference(self, column: int) -> str:
+        """Name what the models of a column were tested against."""
+        baseline = self.boards[column].baseline
+        return "the leader of its column" if baseline is None else f"the baseline, {self.labels[column][baseline]}"
 
-def headings(boards: Sequence[Ranking]) -> list[str]:
-    """Each leaderboard's data set, with whatever tells it from the others."""
-    facets, found = [_facets(board) for board in boards], []
-    for board, own in zip(boards, facets, strict=True):
-        namesakes = [each for other, each in zip(boards, facets, strict=True) if other.data_name == board.data_name]
-        differing = {
-            key: value
-            for key, value in own.items()
-            if any(other.get(key, value) != value for other in (facets if key in ("split", "metric") else namesakes))
-        }
-        differing = {key: value for key, value in differing.items() if value or key != "reserve"}
-        reserved = ["(reserved users)"] * board.leader.record.split_config["score_reserved"]
-        found.append(" ".join([board.data_name, *pairs(differing), *reserved]))
-    return [
-        heading if found.count(heading) == 1 else f"{heading} ({board.leader.record.fingerprints['split'][:6]})"
-        for board, heading in zip(boards, found, strict=True)
-    ]
+    def _note_on_ranks(self) -> str:
+        is_everyone = len(self.mean_ranks) == len(set().union(*self.labels))
+        among = "" if is_everyone else ", among the models that have a value in every column"
+        return f"Mean rank is a model's place in a column, 1 for the best, averaged over the columns{among}."
 
 
-def shared_labels(boards: Sequence[Ranking]) -> list[list[str]]:
-    """A label for each entry of each board. One config has the same on all, and different ones differ."""
-    examples = {_row_key(result): result for board in boards for result in board.results}
-    names = {_row_key(entry.runs[0]): entry.label for entry in entries(examples.values())}
-    found = []
-    for board in boards:
-        keys = [_row_key(result) for result in board.results]
-        counts = Counter(keys)  # One config is on a board twice if it read other texts or features.
-        found.append(
-            [names[key] if counts[key] == 1 else run.label for key, run in zip(keys, board.results, strict=True)]
-        )
-    return found
-
-
-def _row_key(run: Result) -> str:
-    """What counts as liked belongs to the data set, so it does not part the rows of a model that was tuned by it."""
-    settings = json.loads(config_key(run))
-    return json.dumps(settings | {"good_rating": None} if "tuned_by" in settings else settings)
-
-
-def _facets(board: Ranking) -> dict[str, Any]:
-    record = board.leader.record
-    apart = (TARGET, "name", "score_reserved", *record.rival_settings)
-    split = {key: value for key, value in record.split_config.items() if key not in apart}
-    return (
-        {"feedback": "implicit" if record.data.implicit else "explicit"}
-        | {"split": record.split_config["name"] or record.split_config[TARGET].rpartition(".")[2]}
-        | split
-        | ({"path": printable(Path(split["path"]).name)} if split.get("path") else {})
-        | {"seed": ",".join(map(str, board.seeds)), "metric": board.metric.title}
-        | (record.plan.list_rules if board.metric.list_size else {})
-    )
-
-
-def _cell(row: dict[str, Any], metric: str) -> str:
-    spread = f" ± {row['seed_sd']:.4f}" if row["seeds"] > 1 else ""
-    return f"{row[metric]:.4f}{spread}{_MARKS.get(row['verdict'], '')}"
-
-
-def _settings(runs: list[Result]) -> dict[str, Any]:
-    """A setting that differs between the repeats, such as the seed, lists each one's value."""
-    ordered = sorted(runs, key=lambda run: run.record.plan.seed)
+def _settings(entry: Entry) -> dict[str, Any]:
+    """Return an entry's settings for a CSV file. One that differs between its runs, such as the seed, lists each."""
+    ordered = sorted(entry.runs, key=lambda run: run.record.plan.seed)
     each_run = [settings_of(run.record) | choices_of(run.record) for run in ordered]
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in each_run[0].items():
         texts = [as_text(settings.get(key)) for settings in each_run]
-        found[key] = " ".join(texts) if len(set(texts)) > 1 else value if type(value) in (int, float) else texts[0]
+        if len(set(texts)) > 1:
+            found[key] = " ".join(texts)
+        else:
+            found[key] = value if type(value) in (int, float) else texts[0]
     return found

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from jester_eval.report.tables import list_runs
+from jester_eval.report.tables import entries_with_lists
 from jester_eval.runs.result import Result
 from jester_eval.study.entries import seed_key
 from jester_eval.study.ranking import Ranking
@@ -17,6 +17,8 @@ _ACTIVITY_QUANTILES = (0.25, 0.5, 0.75)
 
 @dataclass(frozen=True)
 class UserLists:
+    """The top of one user's list from each model."""
+
     user: str
     ratings: int
     lists: dict[str, list[dict[str, Any]]]
@@ -25,14 +27,16 @@ class UserLists:
 
 @dataclass(frozen=True)
 class Sample:
+    """Some users' lists, with a caption that says how the users were picked."""
+
     caption: str
     users: list[UserLists]
 
 
 def sample_lists(board: Ranking) -> Sample | None:
-    """Users are picked by their activity alone, so that no model is flattered."""
-    for rules, by_label in list_runs(board).items():
-        runs = {label: min(runs, key=seed_key) for label, runs in by_label.items()}
+    """Return the best models' lists for three users, who are picked by activity alone so that no model is flattered."""
+    for rules, entries in entries_with_lists(board).items():
+        runs = {entry.label: min(entry.runs, key=seed_key) for entry in entries}
         if runs := {label: run for label, run in runs.items() if "lists" in run.record.tables}:
             return _sample(runs, rules)
     return None
@@ -52,7 +56,7 @@ def _sample(runs: dict[str, Result], rules: str) -> Sample | None:
         rows = {label: table.filter(wanted).to_pylist() for label, table in tables.items()}
         fold = rows[first][0]["fold"]
         users.append(UserLists(user, ratings, {label: [r for r in rows[label] if r["fold"] == fold] for label in rows}))
-    cut = f" The first {len(tables)} of the {len(runs)} models with lists are shown." * (len(runs) > len(tables))
+    cut = f" The first {len(tables)} of the {len(runs)} models with lists are shown." if len(runs) > len(tables) else ""
     seed = runs[first].record.plan.seed
     caption = f"The top of the lists of the test users at the quartiles of activity, with seed {seed}. ✓ marks a hit."
     return Sample(f"{caption} {rules}{cut}", users)

@@ -1,4 +1,4 @@
-"""From runs to the entries of a leaderboard. Seeds of one config are repeats, not rivals."""
+"""Grouping runs into the entries of a leaderboard. Runs that differ only in their seed make one entry."""
 
 import copy
 import json
@@ -15,15 +15,19 @@ from jester_eval.common.settings import TARGET, flatten
 from jester_eval.runs.labels import pairs, short
 from jester_eval.runs.result import Result
 
-_INPUTS = {"texts": "texts", "features": "items", "times": "time_column"}
-"""Each fingerprint of what a model may read beside the ratings, and the data setting that usually brings it."""
+_SIDE_INPUTS = {"texts": "texts", "features": "items", "times": "time_column"}
+"""The fingerprints of what a model may read beside the ratings, each with the data setting that usually brings it."""
 
 
 @dataclass
 class Entry:
+    """One row of a leaderboard: a model with its settings."""
+
     runs: list[Result]
-    """One for each seed."""
+    """One run for each seed."""
     label: str = ""
+    is_baseline: bool = False
+    """True for a simple baseline that nobody ran, whose scores were stored with other models' runs."""
 
     @cached_property
     def result(self) -> Result:
@@ -36,55 +40,66 @@ class Entry:
         return result
 
     def has_same_answers(self, run: Result) -> bool:
-        """Whether that run gave the same answers as one of these, perhaps with other extras such as lists."""
+        """Whether `run` gave the same answers as this entry's run of that seed. It may have measured more."""
         own = next((own for own in self.runs if seed_key(own) == seed_key(run)), None)
         return own is not None and config_key(run) == config_key(own) and (run is own or run.outcome == own.outcome)
 
 
 def folds_of(run: Result) -> str:
-    """Equal for runs that were scored on the same held-out ratings, after the same training."""
+    """Return a key that is equal for runs with the same training and held-out ratings."""
     return run.record.folds
 
 
 def scheme_of(run: Result) -> str:
-    """Equal for runs whose folds differ by their seed at most."""
+    """Return a key that is equal for runs whose folds are the same, or differ only by their seed."""
     record = run.record
     settings = {key: value for key, value in record.split_config.items() if key not in {"name", *record.rival_settings}}
     return json.dumps([record.fingerprints["data"], record.data.implicit, settings], sort_keys=True)
 
 
 def config_key(run: Result) -> str:
-    """Equal for runs of one config, whatever their seeds."""
+    """Return a key that is equal for runs of one model with the same settings, whatever their seeds."""
     return json.dumps(_settings(run), sort_keys=True)
 
 
 def seed_key(run: Result) -> tuple[int, str, str]:
-    """What tells one repeat of a config from another."""
+    """Return what tells the runs of one entry apart: the plan's seed, the model's seed and the folds."""
     return run.record.plan.seed, str(run.record.model_config.get("seed")), folds_of(run)
 
 
 def entries(runs: Iterable[Result]) -> list[Entry]:
-    """`runs` come newest first. The newest of each repeat stands, unless other inputs changed its answers."""
+    """Group runs, given newest first, into entries with distinct labels.
+
+    Of several runs with the same settings and seed, only the newest is kept. An older one gets an entry of its own if
+    it read other texts, features or times, and gave other answers.
+    """
     by_config: dict[str, list[Entry]] = defaultdict(list)
     for run in runs:
-        rivals = by_config[config_key(run)]
-        same = (each for each in rivals if _agree(each.runs[0], run, _INPUTS) or each.has_same_answers(run))
-        if (entry := next(same, None)) is None:
-            rivals.append(Entry([run]))
+        candidates = by_config[config_key(run)]
+        matches = (each for each in candidates if _agree(each.runs[0], run, _SIDE_INPUTS) or each.has_same_answers(run))
+        if (entry := next(matches, None)) is None:
+            candidates.append(Entry([run]))
         elif seed_key(run) not in map(seed_key, entry.runs) and _agree(entry.runs[0], run, ["own"]):
             entry.runs.append(run)
-    found = [entry for rivals in by_config.values() for entry in rivals]
-    _label(found)
+    found = [entry for group in by_config.values() for entry in group]
+    _label_by_settings(found)
+    _tell_equal_labels_apart(found)
     return found
 
 
+def label_without_seed(label: str) -> str:
+    """Return a run's label with any `seed=N` left out."""
+    return " ".join(word for word in label.split(" ") if not word.startswith("seed="))
+
+
 def _agree(first: Result, second: Result, keys: Iterable[str]) -> bool:
-    """On those fingerprints, as far as both have them."""
-    pairs = ((first.record.fingerprints.get(key), second.record.fingerprints.get(key)) for key in keys)
-    return all(one == other for one, other in pairs if one and other)
+    """Whether the runs have equal fingerprints under those keys. A key that one of them lacks is skipped."""
+    both = ((first.record.fingerprints.get(key), second.record.fingerprints.get(key)) for key in keys)
+    return all(one == other for one, other in both if one and other)
 
 
 def _settings(run: Result) -> dict[str, Any]:
+    """Return the settings that define an entry: the model's, the tuning's, and those of the split that compete."""
     record, plan = run.record, run.record.plan
     tuning = {"tune": plan.tune, "trials": plan.trials, "tuned_by": plan.goal.name} if plan.tune else {}
     if plan.tune and plan.goal.list_size:
@@ -99,16 +114,16 @@ def _without_seeds(config: Any) -> Any:
     return [_without_seeds(value) for value in config] if isinstance(config, list) else config
 
 
-def _label(found: list[Entry]) -> None:
-    """Entries of one model show every setting in which they differ, defaults included."""
-    families = defaultdict(list)
+def _label_by_settings(found: list[Entry]) -> None:
+    """Label the entries so that those of one model show every setting in which they differ, defaults included."""
+    by_model = defaultdict(list)
     for entry in found:
-        entry.label = " ".join(word for word in entry.runs[0].record.label.split(" ") if not word.startswith("seed="))
+        entry.label = label_without_seed(entry.runs[0].record.label)
         config = entry.runs[0].record.model_config
-        families[config["name"] or config[TARGET]].append(entry)
-    for family in families.values():
-        settings = [flatten(_settings(entry.runs[0])) for entry in family]
-        for entry, own in zip(family, settings, strict=True):
+        by_model[config["name"] or config[TARGET]].append(entry)
+    for group in by_model.values():
+        settings = [flatten(_settings(entry.runs[0])) for entry in group]
+        for entry, own in zip(group, settings, strict=True):
             differing = {
                 key: value
                 for key, value in own.items()
@@ -117,31 +132,35 @@ def _label(found: list[Entry]) -> None:
                 and "{" not in short(value)
             }
             entry.label = " ".join([entry.label, *pairs(differing)])
-    for tell_apart in (_spaces, _inputs, _identities):
-        namesakes = defaultdict(list)
+
+
+def _tell_equal_labels_apart(found: list[Entry]) -> None:
+    """Add words to labels that are still equal: the search space, or else the input file, or else the run's digest."""
+    for extra_words in (_search_space_words, _side_input_words, _identity_words):
+        by_label = defaultdict(list)
         for entry in found:
-            namesakes[entry.label].append(entry)
-        for group in (group for group in namesakes.values() if len(group) > 1):
-            for entry, words in zip(group, tell_apart([entry.runs[0] for entry in group]), strict=True):
+            by_label[entry.label].append(entry)
+        for group in (group for group in by_label.values() if len(group) > 1):
+            for entry, words in zip(group, extra_words([entry.runs[0] for entry in group]), strict=True):
                 entry.label = " ".join([entry.label, *words])
 
 
-def _spaces(runs: list[Result]) -> list[list[str]]:
+def _search_space_words(runs: list[Result]) -> list[list[str]]:
     spaces = [flatten({"tune": run.record.plan.tune}) for run in runs]
     return [pairs(space) if any(other != space for other in spaces) else [] for space in spaces]
 
 
-def _inputs(runs: list[Result]) -> list[list[str]]:
-    """The first input in which they differ, by its file's name if that is enough."""
-    for key, setting in _INPUTS.items():
+def _side_input_words(runs: list[Result]) -> list[list[str]]:
+    """Name the first side input in which the runs differ: by its file, or by its fingerprint if the names are equal."""
+    for key, setting in _SIDE_INPUTS.items():
         names = {
             run.record.fingerprints.get(key): Path(run.record.data_config.get(setting) or "none").name for run in runs
         }
         if len(names) > 1:
             shown = names if len(set(names.values())) == len(names) else {each: str(each)[:6] for each in names}
             return [[f"{key}={shown[run.record.fingerprints.get(key)]}"] for run in runs]
-    return [[]] * len(runs)
+    return [[] for _ in runs]
 
 
-def _identities(runs: list[Result]) -> list[list[str]]:
+def _identity_words(runs: list[Result]) -> list[list[str]]:
     return [[f"({run.record.identity[:6]})"] for run in runs]

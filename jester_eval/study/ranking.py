@@ -3,103 +3,178 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jester_eval.common.errors import UserError, printable, suggest
+from jester_eval.common.errors import UserError, suggest
 from jester_eval.evaluation.metrics import MAE, RMSE, Metric
 from jester_eval.evaluation.statistics import LEVEL, Estimates
 from jester_eval.runs.result import Result
+from jester_eval.runs.sweep import Failure
 from jester_eval.splits.split import Unit
-from jester_eval.study.entries import Entry, config_key, entries, folds_of, scheme_of
+from jester_eval.study import titles
+from jester_eval.study.baselines import baseline_entries, is_simple
+from jester_eval.study.entries import Entry, config_key, entries, folds_of, label_without_seed, scheme_of
+from jester_eval.study.fallback import leads_by_fallback
 
 LEADER, BASELINE, BETTER, WORSE, UNCLEAR = "leader", "baseline", "better", "worse", "no clear difference"
-BY_FALLBACK, UNTESTED = "ahead by its fallback", "not tested"
+BY_FALLBACK, UNTESTED, FAILED = "ahead by its fallback", "not tested", "failed"
+
+
+class BaselineContest(NamedTuple):
+    """The best model of a ranking against its best simple baseline."""
+
+    model: Entry
+    baseline: Entry
+    model_is_ahead: bool
+    p_value: float
+    """NaN if the two could not be tested."""
+
+    @property
+    def model_wins(self) -> bool:
+        """Whether the model is ahead, and no test casts doubt on it."""
+        return self.model_is_ahead and not self.p_value >= 1 - LEVEL
 
 
 class Ranking:
+    """Runs on the same folds, ranked by one metric.
+
+    `rows` and `standings` hold every row of the leaderboard, which for lists includes the simple baselines that nobody
+    ran. `entries`, `results`, `leader` and `frame` hold only what was run.
+    """
+
     def __init__(
         self,
         results: Iterable[Result],
         others: Iterable[Result] = (),
         metric: Metric | None = None,
         baseline: str | None = None,
+        failures: Iterable[Failure] = (),
     ) -> None:
-        """The metric is by default the first run's. `others`, on the same folds, may bring lists or pictures."""
+        """Rank `results` by `metric`, which is by default that of the first run.
+
+        `others` are runs on the same folds that are not ranked, but whose lists or pictures may be shown.
+        `baseline` names the model against which every other is tested, in place of the leader.
+        """
         if not (runs := list(results)):
             raise UserError("A leaderboard needs runs. Give it the results of api.evaluate.")
         self.metric = metric or runs[0].record.plan.goal
         self._all_runs = list(dict.fromkeys([*runs, *others]))
-        self.entries = self._ranked(entries(run for run in runs if has_metric(run, self.metric)))
-        """The leader first."""
+        self.entries = self._best_first(entries(run for run in runs if run.has(self.metric)))
         self.results = [entry.result for entry in self.entries]
         self.leader = self.results[0]
+        self.rows = self._with_baselines()
         ranked = {config_key(result) for result in self.results}
         self.unranked = entries(run for run in self._all_runs if config_key(run) not in ranked)
-        """Those that lack the metric."""
-        self.data_name = self.leader.record.data.name
+        """The entries that lack the metric."""
+        self.failed = self._failures_by_label(failures)
+        """The jobs that failed on these folds, by their model's label."""
+        self.data_name = titles.data_names([self.leader.record])[0]
         self.baseline = None if baseline is None else self._position(baseline)
+        """The position in `rows` of the model that the user named as the baseline."""
 
     @cached_property
-    def frame(self) -> pd.DataFrame:
-        """A row for each entry. `difference` is its metric minus the leader's, or the baseline's."""
+    def standings(self) -> pd.DataFrame:
+        """A row for each of `rows`. `difference` is its metric minus the leader's, or the named baseline's."""
         name, reference = self.metric.name, self.baseline or 0
+        results = [entry.result for entry in self.rows]
         errors = [f"{each.name}{end}" for each in (RMSE, MAE) for end in ("", "_ci_low", "_ci_high")] + ["coverage"]
         keys = [name, f"{name}_ci_low", f"{name}_ci_high", *(key for key in errors if key in self.leader.metrics)]
-        frame = pd.DataFrame({"rank": np.arange(1, len(self.results) + 1), "model": [r.label for r in self.results]})
+        frame = pd.DataFrame({"rank": np.arange(1, len(results) + 1), "model": [each.label for each in results]})
         for key in keys:
-            frame[key] = [result.metrics.get(key, np.nan) for result in self.results]
-        steps = ("tune", "fit", "list" if self.metric.list_size else "predict")
-        frame["seconds"] = [sum(result.metrics.get(f"{step}_seconds", 0) for step in steps) for result in self.results]
+            frame[key] = [result.metrics.get(key, np.nan) for result in results]
+        frame["seconds"] = [self._seconds(entry) for entry in self.rows]
         margins, difference_margins, p_values = self._statistics(reference)
-        frame[f"{name}_ci_low"], frame[f"{name}_ci_high"] = (frame[name] - margins).clip(0), frame[name] + margins
+        is_one_run = [len(entry.runs) == 1 for entry in self.rows]
+        for key, end in zip(
+            (f"{name}_ci_low", f"{name}_ci_high"), self.metric.interval(frame[name], margins), strict=True
+        ):
+            frame[key] = frame[key].where(is_one_run).fillna(end)  # A run has one interval: that which it stored.
         frame["difference"] = frame[name] - frame[name][reference]
         frame["difference_ci_low"] = frame["difference"] - difference_margins
         frame["difference_ci_high"] = frame["difference"] + difference_margins
         frame["p_value"] = p_values
         frame["verdict"] = [self._verdict(*row) for row in zip(frame.index, frame["difference"], p_values, strict=True)]
         frame.loc[reference, "p_value"] = np.nan
-        frame["seeds"] = [len(entry.runs) for entry in self.entries]
-        frame["seed_sd"] = [pd.Series([run.metrics[name] for run in entry.runs]).std() for entry in self.entries]
-        frame["run_id"] = [result.run_id for result in self.results]
+        frame["seeds"] = [len(entry.runs) for entry in self.rows]
+        frame["seed_sd"] = [pd.Series([run.metrics[name] for run in entry.runs]).std() for entry in self.rows]
+        frame["run_id"] = [result.run_id for result in results]
         return frame
 
     @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The rows of `standings` that were run: one for each of `entries`."""
+        return self.standings[[not entry.is_baseline for entry in self.rows]].reset_index(drop=True)
+
+    @cached_property
+    def baseline_contest(self) -> BaselineContest | None:
+        """The best model against the best simple baseline. None if the ranking lacks either."""
+        model = next((n for n, entry in enumerate(self.rows) if not is_simple(entry)), None)
+        simple = next((n for n, entry in enumerate(self.rows) if is_simple(entry)), None)
+        if model is None or simple is None:
+            return None
+        tested, estimates = self._estimates
+        p_value = math.nan
+        if estimates and model in tested and simple in tested:
+            p_value = estimates.p_values()[tested.index(model), tested.index(simple)]
+        return BaselineContest(self.rows[model], self.rows[simple], model < simple, p_value)
+
+    @cached_property
     def unit(self) -> Unit:
+        """What the statistics resample."""
         return "items" if any(result.record.unit == "items" for result in self.results) else "users"
 
     @property
     def seeds(self) -> list[int]:
+        """The seeds of the ranked runs."""
         return sorted({run.record.plan.seed for entry in self.entries for run in entry.runs})
 
     @property
+    def has_several_splits(self) -> bool:
+        """Whether the seeds drew different folds."""
+        return len(set(map(folds_of, self.entries[0].runs))) > 1
+
+    @property
+    def task(self) -> str:
+        """The question that the scores answer, such as "the future of all users, repeats allowed"."""
+        return titles.task(self.leader.record, self.metric)
+
+    @property
     def title(self) -> str:
+        """The data, the split, the size of the test and the task."""
         record, metrics, split = self.leader.record, self.leader.metrics, self.leader.record.split_config
-        keys = ("given", "max_given", "held_out", "test_share", *["folds", "repeats"] * (len(record.chosen) > 1))
-        shown = {key: split.get(key) for key in keys if key not in record.rival_settings}
-        shown |= {"reserve": split["reserve"] or None}
-        if len(self.seeds) > 1 or "path" not in split:
-            shown["seed"] = ",".join(map(str, self.seeds))
-        settings = [
-            printable(Path(split.get("path") or "").name),
-            *(f"{k}={v}" for k, v in shown.items() if v is not None),
-        ]
         users = "reserved users" if split["score_reserved"] else "users"
-        held_out = "interactions" if record.data.implicit else "ratings"
-        return (
-            f"{self.data_name}, split {split['name'] or 'from Python'} ({', '.join(filter(None, settings))}): "
-            f"{metrics['test_ratings']:,.0f} held-out {held_out} of {metrics['test_users']:,.0f} {users}"
-            + (" in the mean seed" if len(set(map(folds_of, self.entries[0].runs))) > 1 else "")
-            + ", counted once in each repeat" * ("repeats" in keys and "repeats" in split)
-        )
+        rows = titles.rows_word(record)
+        size = f"{metrics['test_ratings']:,.0f} held-out {rows} of {metrics['test_users']:,.0f} {users}"
+        if self.has_several_splits:
+            size += " in the mean seed"
+        if "repeats" in split and len(record.chosen) > 1:
+            size += ", counted once in each repeat"
+        return f"{self.data_name}, split {titles.split_name(record, self.seeds)}: {size}. Tested on {self.task}"
 
     def equivalent_runs(self, entry: Entry) -> list[Result]:
-        """Every run that gave the entry's answers. Each may have other extras, such as lists or intervals."""
+        """Return every run that gave the entry's answers. Each may have measured other things, such as lists."""
+        if entry.is_baseline:
+            return entry.runs
         return list(dict.fromkeys([*entry.runs, *filter(entry.has_same_answers, self._all_runs)]))
 
-    def _ranked(self, found: list[Entry]) -> list[Entry]:
+    def has_model(self, name: str) -> bool:
+        """Whether a row has that label, or is of the model with that name."""
+        return any(name in (entry.label, entry.result.record.model_config["name"]) for entry in self.rows)
+
+    def _loss(self, entry: Entry) -> float:
+        return self.metric.loss(entry.result.metrics[self.metric.name])
+
+    def _best_first(self, found: list[Entry]) -> list[Entry]:
+        """Sort the entries by the metric. The first place goes to the best that does not owe it to the fallback."""
+        self._require_comparable(found)
+        found.sort(key=lambda entry: (self._loss(entry), entry.label))
+        first = next(n for n, entry in enumerate(found) if not leads_by_fallback(entry, found[n + 1 :], self.metric))
+        return [found.pop(first), *found]
+
+    def _require_comparable(self, found: list[Entry]) -> None:
         if not found:
             remedy = f"Run them with metric={self.metric.name}." if self.metric.list_size else "Use a list metric."
             raise UserError(f"None of these runs has {self.metric.title}. {remedy}")
@@ -109,42 +184,53 @@ class Ranking:
         if len(folds) > 1 or not set.intersection(*schemes):
             raise UserError("A leaderboard takes runs of one data set and one split. Rank the others apart.")
         if self.metric.list_size and any(run.record.plan.list_rules != runs[0].record.plan.list_rules for run in runs):
-            raise UserError("These runs differ in good_rating, candidates or min_ratings. Rank each kind apart.")
-        found.sort(key=lambda entry: (self.metric.loss(entry.result.metrics[self.metric.name]), entry.label))
-        first = next(n for n, entry in enumerate(found) if not self._leads_by_fallback(entry, found[n + 1 :]))
-        return [found.pop(first), *found]
+            *others, last = runs[0].record.plan.list_rules
+            raise UserError(f"These runs differ in {', '.join(others)} or {last}. Rank each kind apart.")
 
-    def _leads_by_fallback(self, entry: Entry, behind: list[Entry]) -> bool:
-        """Whether most of its lead over the best model that answers clearly more is on ratings that it left open."""
-        if self.metric.list_size:
-            return False
-        own = entry.result.metrics["coverage"]
-        # Clearly more is half the gaps, or where it answers little, a quarter more answers.
-        rivals = (
-            next((e for e in behind if e.result.metrics["coverage"] >= bar), None)
-            for bar in ((1 + own) / 2, 1.25 * own)
-        )
-        return own < 1 and any(self._mostly_on_gaps(entry, rival) for rival in rivals if rival)
+    def _with_baselines(self) -> list[Entry]:
+        """Return the entries and the simple baselines that they hold, best first. A baseline wins a tie."""
+        if not self.metric.list_size:
+            return self.entries
+        held = baseline_entries([run for entry in self.entries for run in entry.runs])
+        return sorted([*(each for each in held if each.result.has(self.metric)), *self.entries], key=self._loss)
 
-    def _mostly_on_gaps(self, entry: Entry, rival: Entry) -> bool:
-        rival_run = next(run for run in rival.runs if folds_of(run) == folds_of(entry.result))
-        own, others = entry.result.table("predictions"), rival_run.table("predictions")
-        errors = [np.abs(each["prediction"].to_numpy() - each["rating"].to_numpy()) for each in (own, others)]
-        power = 1 if self.metric == MAE else 2
-        leads, filled = errors[1] ** power - errors[0] ** power, own["fallback"].to_numpy()
-        return bool(leads[filled].sum() >= leads[~filled].sum())
+    def _failures_by_label(self, failures: Iterable[Failure]) -> dict[str, Failure]:
+        """A job's name is its label and then the split's settings, which it shares with the runs on its folds."""
+        records = [run.record for entry in self.entries for run in entry.runs]
+        split_words = {word for record in records for word in record.name.removeprefix(record.label).split()}
+        return {
+            label_without_seed(" ".join(word for word in failure.name.split(" ") if word not in split_words)): failure
+            for failure in failures
+            if any(failure.folds == record.folds for record in records)
+        }
+
+    def _seconds(self, entry: Entry) -> float:
+        if entry.is_baseline:
+            return math.nan
+        steps = ("tune", "fit", "list" if self.metric.list_size else "predict")
+        return sum(entry.result.metrics.get(f"{step}_seconds", 0) for step in steps)
+
+    @cached_property
+    def _estimates(self) -> tuple[list[int], Estimates | None]:
+        """The positions of the rows whose runs stored sums by user, and those rows' means with their covariances."""
+        sums = [[run.sums(self.metric, self.unit) for run in entry.runs] for entry in self.rows]
+        tested = [n for n, tables in enumerate(sums) if all(table is not None for table in tables)]
+        if not tested:
+            return [], None
+        models = np.repeat(np.arange(len(tested)), [len(sums[n]) for n in tested])
+        seeds = pd.factorize(pd.Series([key for n in tested for key in _pairing_keys(self.rows[n])]))[0]
+        estimates = Estimates.of(self.metric, [table for n in tested for table in sums[n]]).over_seeds(models, seeds)
+        return tested, estimates.across_folds(self.unit, len(self.leader.record.chosen))
 
     def _statistics(self, reference: int) -> np.ndarray:
-        """Each entry's margin, that of its difference from the reference, and p. NaN where it has no sums."""
-        sums = [[run.sums(self.metric, self.unit) for run in entry.runs] for entry in self.entries]
-        tested = [n for n, tables in enumerate(sums) if all(table is not None for table in tables)]
-        found = np.full((3, len(self.entries)), np.nan)
-        if not tested:
+        """Return each row's margin of error, that of its difference from row `reference`, and the p-value.
+
+        They are NaN for a row that cannot be tested.
+        """
+        tested, estimates = self._estimates
+        found = np.full((3, len(self.rows)), np.nan)
+        if estimates is None:
             return found
-        models = np.repeat(np.arange(len(tested)), [len(sums[n]) for n in tested])
-        seeds = pd.factorize(pd.Series([key for n in tested for key in _pairing(self.entries[n])]))[0]
-        estimates = Estimates.of(self.metric, [table for n in tested for table in sums[n]]).over_seeds(models, seeds)
-        estimates = estimates.across_folds(self.unit, len(self.leader.record.chosen))
         found[0, tested] = estimates.margins()
         if reference in tested:
             row = tested.index(reference)
@@ -155,34 +241,32 @@ class Ranking:
     def _verdict(self, position: int, difference: float, p_value: float) -> str:
         if position == (self.baseline or 0):
             return LEADER if self.baseline is None else BASELINE
-        name = self.metric.name
-        if self.metric.loss(self.results[position].metrics[name] - self.leader.metrics[name]) < 0:
+        if self._loss(self.rows[position]) < self._loss(self.rows[0]):
             return BY_FALLBACK
         if math.isnan(p_value):
             return UNTESTED
-        return UNCLEAR if p_value >= 1 - LEVEL else BETTER if self.metric.loss(difference) < 0 else WORSE
-
-    def has_model(self, name: str) -> bool:
-        return any(name in (result.label, result.record.model_config["name"]) for result in self.results)
+        if p_value >= 1 - LEVEL:
+            return UNCLEAR
+        return BETTER if self.metric.loss(difference) < 0 else WORSE
 
     def _position(self, name: str) -> int:
-        labels = [result.label for result in self.results]
-        by_model = [
+        """Find the row with that label, or else the only row of the model with that name."""
+        labels = [entry.label for entry in self.rows]
+        if name in labels:
+            return labels.index(name)
+        matches = [
             n
-            for n, result in enumerate(self.results)
-            if name.lower() in (result.record.model_config["name"], result.label.split()[0].lower())
+            for n, entry in enumerate(self.rows)
+            if name.lower() in (entry.result.record.model_config["name"], entry.label.split()[0].lower())
         ]
-        if name in labels or len(by_model) == 1:
-            return labels.index(name) if name in labels else by_model[0]
-        remedy = f"Choose one, such as 'baseline={labels[by_model[0]]}'." if by_model else suggest(name, labels)
-        raise UserError(f"baseline={name} names {len(by_model)} of the models on {self.data_name}. {remedy}")
+        matches = [n for n in matches if not self.rows[n].is_baseline] or matches
+        if len(matches) == 1:
+            return matches[0]
+        remedy = f"Choose one, such as 'baseline={labels[matches[0]]}'." if matches else suggest(name, labels)
+        raise UserError(f"baseline={name} names {len(matches)} of the models on {self.data_name}. {remedy}")
 
 
-def _pairing(entry: Entry) -> list[str]:
-    """For each run, a key that it shares with the other entries' runs of the same seed and folds."""
+def _pairing_keys(entry: Entry) -> list[str]:
+    """Return a key for each run, which it shares with the other entries' runs of the same seed and folds."""
     keys = [f"{run.record.plan.seed} {folds_of(run)}" for run in entry.runs]
     return [f"{key} {keys[:position].count(key)}" for position, key in enumerate(keys)]
-
-
-def has_metric(run: Result, metric: Metric) -> bool:
-    return run.has(metric)

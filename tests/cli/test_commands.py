@@ -61,7 +61,8 @@ def test_compare_keeps_every_extra_and_doubles_no_model(cli):
     cli(f"-m {SMALL} model=bias top_n=[5] good_rating=0,3")
     cli(f"{SMALL} data.texts=texts.csv model=bias intervals=true")
     text = cli("compare").out
-    assert [line.split()[0] for line in text.splitlines() if "bias" in line] == ["1", "bias", "bias", "bias"]
+    rows = [line.split()[0] for line in text.splitlines() if "bias  " in line]
+    assert rows == ["1", "bias", "bias", "bias"]
     assert "A hit is a rating of 0" in text and "A hit is a rating of 3" in text and "80% coverage" in text
     cli("report")
     assert Path("report.html").read_text().count("A hit is a rating of 3") == 4  # A table, two curves, the methods.

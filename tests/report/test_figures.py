@@ -89,7 +89,8 @@ def test_a_list_metric_has_its_baseline_in_the_results_and_against_each_setting(
     models = [{"name": "svd", "rank": rank} for rank in (1, 3)]
     boards = [api.compare(RATINGS, models, {"given": given}, **plan) for given in popular]
     baseline = "most_popular (baseline)"
-    assert api.results_table(*boards).tables()[0].rows[-1] == [baseline, *(f"{v:.4f}" for v in popular.values()), ""]
+    (row,) = (row for row in api.results_table(*boards).tables()[0].rows if row[0] == baseline)
+    assert [cell[:6] for cell in row[1:3]] == [f"{value:.4f}" for value in popular.values()]
     plots = {plot.title: plot for plot in api.figures(*boards).values()}
     assert lines(plots["nDCG@5 against given"])[baseline] == [[*point] for point in popular.items()]
     assert lines(plots["nDCG@5 against rank"])[baseline] == [[1, popular[15]], [3, popular[15]]]

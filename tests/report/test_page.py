@@ -10,8 +10,9 @@ from bs4 import BeautifulSoup
 from mlflow import MlflowClient
 
 from jester_eval import api
-from jester_eval.report import page, prose
+from jester_eval.report import page
 from jester_eval.report.figures import BoardFigures, Figures
+from jester_eval.report.methods import methods
 from jester_eval.tracking import Tracking
 from tests.support import SMALL, as_frame, random_ratings, stored_runs, write_own_model
 
@@ -66,11 +67,11 @@ def test_the_commands_give_the_tables_after_reuse_and_confirmation(cli, report, 
     assert not any(untrue in confirmation for untrue in ("4-fold", "folds=4", "Holm", "paired"))
 
 
-def test_runs_with_no_command_of_their_own_are_spelt_out(cli, report, replay):
+def test_runs_with_no_command_of_their_own_are_repeated_from_their_configs(cli, report, replay):
     cli(f"-m {SMALL} model=bias,item_mean,global_mean split=all_but top_n=[3] good_rating=1")
     MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}").delete_run(stored_runs()[0].info.run_id)
     soup = report()
-    assert "model=item_mean,global_mean" in soup.select_one("#again pre").text
+    assert "These repeat item_mean" in soup.text and soup.select_one("#again").text.count("--config-path") == 2
     assert cells(replay(soup)) == cells(soup)
     api.evaluate(RATINGS, "svd", tracking=Tracking())
     assert "No command makes svd" in report().text
@@ -84,7 +85,7 @@ def test_one_relative_path_from_two_folders(cli, report, replay, project, monkey
             patch.chdir(month)
             cli(f"data=file data.path=r.csv model=bias {shlex.quote(f'tracking.uri=sqlite:///{project}/mlflow.db')}")
     soup = report()
-    assert [each.text for each in soup.select("section[id^=board] h2")] == ["feb/r.csv", "jan/r.csv"]
+    assert [each.text for each in soup.select("section[id^=board] h3")] == ["feb/r.csv", "jan/r.csv"]
     assert cells(replay(soup)) == cells(soup)
 
 
@@ -113,14 +114,14 @@ def test_lists_stand_side_by_side_with_titles(cli, report):
     lists = pd.read_parquet("out/0/lists.parquet")
     for user in soup.select(".user"):
         shown = next(each for each in user.select(".lists div") if each.b.text == "ease")
-        rows = lists[(lists["user"] == user.h4.text.split()[1].rstrip(",")) & (lists["rank"] <= 5)]
+        rows = lists[(lists["user"] == user.h5.text.split()[1].rstrip(",")) & (lists["rank"] <= 5)]
         assert [each.text for each in shown.select("li")] == [row.text + " ✓" * row.hit for row in rows.itertuples()]
 
 
 def test_methods_count_a_rating_once_and_name_the_budget():
     board = api.compare(RATINGS, ["bias", "svd"], "bootstrap", tune={"svd": {"rank": [1, 2, 3]}}, metric="mae")
     held_out = board.leader.predictions
-    text = prose.methods(board)
+    text = methods(board)
     assert (
         f"{len(held_out.drop_duplicates(['user', 'item'])):,} distinct" in text and f"{len(held_out):,} in all" in text
     )
@@ -130,8 +131,8 @@ def test_methods_count_a_rating_once_and_name_the_budget():
 
 def test_methods_name_side_information_and_the_resampled_unit(project):
     data = api.load("file", path="small.csv", texts="texts.csv")
-    text = prose.methods(api.compare(data, ["bias", "content_svd"], "items"))
-    assert "content_svd also used item texts" in text and "resamples of the test items" in text
+    text = methods(api.compare(data, ["bias", "content_svd"], "items"))
+    assert "content_svd also used item texts" in text and "over the test items" in text
 
 
 def test_only_html_goes_under_the_pages_name(cli):

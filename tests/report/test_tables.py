@@ -17,6 +17,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.models import Bias, GlobalMean
 from jester_eval.report import export
 from jester_eval.report.markup import Table
+from jester_eval.study.sections import Section
 from tests.support import SMALL, as_frame, random_ratings
 
 RATINGS = random_ratings()
@@ -37,10 +38,10 @@ def test_different_splits_are_never_ranked_together():
 
 
 def test_names_stay_text_in_every_format():
-    boards = [api.compare(RATINGS, [Bias(name="=a|b_c & <i>%"), GlobalMean()])]
-    assert pd.read_csv(io.StringIO(export.as_csv(boards)))["model"][0] == "'=a|b_c & <i>%"
-    assert r"=a\|b_c \& \<i\>%" in export.as_markdown(boards)
-    latex = export.as_latex(boards)
+    sections = [Section([api.compare(RATINGS, [Bias(name="=a|b_c & <i>%"), GlobalMean()])])]
+    assert pd.read_csv(io.StringIO(export.as_csv(sections)))["model"][0] == "'=a|b_c & <i>%"
+    assert r"=a\|b_c \& \<i\>%" in export.as_markdown(sections)
+    latex = export.as_latex(sections)
     assert r"=a\textbar{}b\_c \& \textless{}i\textgreater{}\%" in latex and r"95\% CI" in latex
 
 
@@ -81,7 +82,7 @@ def test_a_baseline_moves_the_marks_and_a_missing_model_gets_no_rank(two_by_thre
     runs = [run for key, runs in two_by_three.items() for run in runs if key != ("feb", "global_mean")]
     (table,) = api.results_table(*runs, baseline="bias").tables()
     assert [row[2].endswith("*") for row in table.rows] == [True, False, True]
-    assert table.rows[2][1::2] == ["not run", ""] and "the baseline, bias" in table.notes[0]
+    assert table.rows[2][1::2] == ["not run", ""] and "the baseline, bias" in table.notes[1]
 
 
 def test_equal_results_share_a_rank():
@@ -119,7 +120,7 @@ def test_latex_compiles_with_no_package(tmp_path):
     data = replace(RATINGS, name=ODD_NAMES[0])
     models = [Bias(name=name, user_damping=n) for n, name in enumerate(ODD_NAMES)]
     runs = [api.compare(data, models, seed=seed, metric="ndcg_at_5", good_rating=1) for seed in (0, 1)]
-    tables = export.as_latex(api.results_table(*runs).boards)
+    tables = export.as_latex([Section(api.results_table(*runs).boards)])
     measured = r"\def\makebox[#1]#2{\sbox0{#2}\typeout{TABLE WIDTH \the\wd0}\usebox0}"
     paper = [r"\documentclass{article}\begin{document}", tables, measured, tables, r"\end{document}"]
     (tmp_path / "paper.tex").write_text("\n".join(paper))

@@ -1,13 +1,14 @@
 from jester_eval.cli.files import output_path
-from jester_eval.cli.output import print_boards, print_failures
+from jester_eval.cli.output import print_failures, print_sections
 from jester_eval.cli.stored import RunsCommand
 from jester_eval.common.progress import notice
 
 
 class Compare(RunsCommand):
-    """Rank finished runs from MLflow, with no refit. Each data set and split gets its own leaderboard.
+    """Rank finished runs from MLflow, with no refit. Each study gets its own section, metric and finding.
 
-    Where runs span data sets or seeds, a table of models by data sets comes first.
+    Within a section, each data set and split gets a leaderboard. Where runs span data sets or seeds, a table of models
+    by data sets comes first.
 
     jester-eval compare                        every run in the store
     jester-eval compare experiment=rank        one experiment
@@ -22,12 +23,12 @@ class Compare(RunsCommand):
     def execute(self) -> None:
         selection = self.selection(self.sweep)
         from jester_eval.report.export import export
-        from jester_eval.study.leaderboards import leaderboards
+        from jester_eval.study.sections import sections
 
-        boards = leaderboards(selection.results, self.goal, self.baseline)
+        found = sections(selection, self.goal, self.baseline)
         if self.out:
-            export(boards, output_path(self.out, "table.csv", self.tracking))
+            export(found, selection.failures, output_path(self.out, "table.csv", self.tracking))
         for sweep in selection.unfinished:
             notice(f"The sweep {sweep.id} did not end, so some of its runs are missing.")
-        print_boards(boards)
-        print_failures(selection.failures if self.sweep else [])
+        print_sections(found)
+        print_failures(selection.failures)

@@ -16,7 +16,7 @@ class Report(RunsCommand):
     baseline: str | None = None
     out: str = "report.html"
     figures: str | None = None
-    """A folder."""
+    """A folder, into which each figure is also written as a file."""
     figure_format: Literal["pdf", "svg", "png"] = "pdf"
 
     def execute(self) -> None:
@@ -30,13 +30,14 @@ class Report(RunsCommand):
         from jester_eval.report.commands import report_command
         from jester_eval.report.figures import Figures
         from jester_eval.report.page import write_report
-        from jester_eval.study.leaderboards import leaderboards
+        from jester_eval.study.sections import sections
 
-        boards = leaderboards(selection.results, self.goal, self.baseline)
-        figures = Figures(boards)
+        found = sections(selection, self.goal, self.baseline)
+        figures = Figures(found)
         files = {self._figure_path(name): plot for name, plot in figures.by_name().items()} if self.figures else {}
-        write_report(selection, boards, figures, report_command(self.metric, self.baseline), out)
-        print(f"Wrote {self.out}, from {sum(len(entry.runs) for board in boards for entry in board.entries)} runs.")
+        write_report(selection, found, figures, report_command(self.metric, self.baseline), out)
+        runs = {run for section in found for board in section.boards for entry in board.entries for run in entry.runs}
+        print(f"Wrote {self.out}, from {len(runs)} runs.")
         for path, plot in files.items():
             plot.save(path)
             print(f"Wrote {path}")

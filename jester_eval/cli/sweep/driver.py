@@ -135,7 +135,7 @@ def _collect(sweep: str, folder: Path) -> tuple[list[Result], list[Failure]]:
 
 def _summarise(sweep: Sweep, sweep_id: str, folder: Path, results: list[Result], failures: list[Failure]) -> None:
     for goal in dict.fromkeys(result.record.plan.goal for result in results):
-        print_boards(leaderboards([result for result in results if result.record.plan.goal == goal]))
+        print_boards(leaderboards([result for result in results if result.record.plan.goal == goal], failures=failures))
     print_failures(failures if sweep.is_multirun else [])
     if not results:
         return
