@@ -21,10 +21,11 @@ TAG_PREFIX = "mlflow.sharedViewState."
 _SWEEP_PREFIX = "sweep-"
 _NAME_CHARACTERS = 200
 _NAME_COLUMN = "attributes.`Run Name`"
-_NAME_COLUMN_PIXELS = 280
-_NUMBER_COLUMN_PIXELS = 130
+_NAME_COLUMN_PIXELS = 250
+_NUMBER_COLUMN_PIXELS = 115
 _MOST_SETTING_COLUMNS = 6
 _ALWAYS_SHOWN = ["data.name", "split.name"]
+_LEADERBOARD_KEYS = ("data.name", "split.name", "good_rating", "candidates", "min_ratings", "repeats")
 _NEVER_SHOWN = ("model.name", "model.seed", "data.path", "tune.", "tuned.", "side_information")
 """These repeat the run's name or another column, or are results and not settings."""
 
@@ -80,14 +81,19 @@ def swept_settings(runs: Sequence[Run]) -> list[str]:
     return sorted(swept - {*_ALWAYS_SHOWN}, key=lambda key: (key.startswith("model."), key))
 
 
+def _incomparable_by(runs: Sequence[Run]) -> list[str]:
+    """The parameters that put these runs on different leaderboards. A sweep's view is grouped by them."""
+    return [key for key in _LEADERBOARD_KEYS if len({run.data.params.get(key) for run in runs}) > 1]
+
+
 def _view(name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, later_ms: int = 0) -> str:
     ranked_by = sweep.metric or sweep.goal.name  # The name that it was logged under, even if that has changed since.
     # Prediction coverage stands beside the metric, since a model with few answers is scored mostly on its fallback.
-    metrics = dict.fromkeys([ranked_by, f"{ranked_by}_ci_low", f"{ranked_by}_ci_high", "coverage", "rmse", "mae"])
+    metrics = dict.fromkeys([ranked_by, "coverage", f"{ranked_by}_ci_low", f"{ranked_by}_ci_high", "rmse", "mae"])
     numbers = [f"metrics.`{key}`" for key in metrics]
     swept = [f"params.`{key}`" for key in swept_settings(runs)[:_MOST_SETTING_COLUMNS]]
     columns = [*swept, *numbers, *(f"params.`{key}`" for key in _ALWAYS_SHOWN)]
-    state = {
+    state: dict[str, object] = {
         "searchFilter": condition,
         "orderByKey": numbers[0],
         "orderByAsc": not sweep.goal.higher_is_better,
@@ -95,5 +101,8 @@ def _view(name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, la
         "columnOrder": [_NAME_COLUMN, *columns],
         "columnWidths": dict.fromkeys(columns, _NUMBER_COLUMN_PIXELS) | {_NAME_COLUMN: _NAME_COLUMN_PIXELS},
     }
+    if condition and (groups := _incomparable_by(runs)):
+        keys = [{"mode": "param", "groupByData": key} for key in groups]
+        state["groupBy"] = {"aggregateFunction": "max" if sweep.goal.higher_is_better else "min", "groupByKeys": keys}
     created = int(sweep_time(sweep.id).timestamp() * 1000) + later_ms
     return json.dumps({"name": name, "createdAt": created, "state": json.dumps(state)})

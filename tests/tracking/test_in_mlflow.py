@@ -103,6 +103,7 @@ def test_a_view_shows_what_was_swept_and_compare_opens_on_the_metric(cli):
     columns = json.loads(view["state"])["selectedColumns"]
     settings = [column for column in columns if column.startswith("params")]
     assert settings == ["params.`good_rating`", "params.`data.name`", "params.`split.name`"]
+    assert json.loads(view["state"])["groupBy"]["groupByKeys"] == [{"mode": "param", "groupByData": "good_rating"}]
     assert "metrics.`coverage`" in columns and "jester-eval" in experiment.tags[DESCRIPTION]
     assert {next(iter(run.data.metrics)) for run in stored_runs()} == {"recall_at_5"}
 
