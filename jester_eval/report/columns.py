@@ -64,7 +64,8 @@ def _distinguishing_settings(board: Ranking) -> dict[str, Any]:
     return (
         {"feedback": "implicit" if record.data.implicit else "explicit"}
         | {"split": record.split_config["name"] or record.split_config[TARGET].rpartition(".")[2]}
-        | split
+        | {"split.repeats" if key == "repeats" else key: value for key, value in split.items()}
+        | {"repeats": record.plan.repeats}
         | ({"path": printable(Path(split["path"]).name)} if split.get("path") else {})
         | {"seed": ",".join(map(str, board.seeds)), "metric": board.metric.title}
         | (record.plan.list_rules if board.metric.list_size else {})

@@ -56,7 +56,7 @@ def given_plots(boards: Sequence[Ranking], order: Sequence[str]) -> Iterator[tup
         record = board.leader.record
         split = record.split_config | dict.fromkeys(["given", *record.rival_settings])
         rules = record.plan.list_rules if board.metric.list_size else None
-        key = json.dumps([board.data_name, record.data.implicit, board.metric.name, rules, split], sort_keys=True)
+        key = json.dumps([board.data_name, board.task, board.metric.name, rules, split], sort_keys=True)
         groups[key].append(board)
     for group in groups.values():
         if plot := _given_plot(group, order):

@@ -54,7 +54,9 @@ def scheme_of(run: Result) -> str:
     """Return a key that is equal for runs whose folds are the same, or differ only by their seed."""
     record = run.record
     settings = {key: value for key, value in record.split_config.items() if key not in {"name", *record.rival_settings}}
-    return json.dumps([record.fingerprints["data"], record.data.implicit, settings], sort_keys=True)
+    return json.dumps(
+        [record.fingerprints["data"], record.data.implicit, record.plan.repeats, settings], sort_keys=True
+    )
 
 
 def config_key(run: Result) -> str:

@@ -68,10 +68,10 @@ def task(record: Record, metric: Metric) -> str:
         held_out = "the split that you supplied"
     else:
         held_out = "a split that ignores time"
-    if not metric.list_size:
-        return held_out
     if record.plan.repeats:
         return f"{held_out}, repeats allowed"
+    if not metric.list_size:
+        return held_out
     return f"{held_out}, {'first purchases' if record.data.implicit else 'new items'} only"
 
 
