@@ -1,4 +1,4 @@
-"""Between Hydra's configs and our typed settings."""
+"""Converting between Hydra's configs and our typed settings."""
 
 import re
 from typing import Any
@@ -15,7 +15,7 @@ _EXTRAS = {"joblib": "joblib", "ray": "ray", "optuna": "optuna", "submitit_slurm
 
 
 def open_config(defaults: dict[str, Any]) -> DictConfig:
-    """A command's settings. Its groups take any key with no `+`, since their classes are what refuse one."""
+    """A command's settings as a Hydra config. Its groups take any key without a `+`, since their classes check them."""
     config = OmegaConf.create({key: {} if key in GROUPS else plain(value) for key, value in defaults.items()})
     for key in config:
         if OmegaConf.is_dict(config[key]):
@@ -24,13 +24,14 @@ def open_config(defaults: dict[str, Any]) -> DictConfig:
 
 
 def fill_in_defaults(config: DictConfig) -> DictConfig:
-    """Adds the fields that a group's YAML leaves out, so that each is declared once, in its class."""
+    """Add the settings that a group's YAML file leaves out, so that each default is declared only in its class."""
     for group in GROUPS:
         node = config.get(group)
         if OmegaConf.is_dict(node) and TARGET in node:
             fields = locate(node[TARGET], group).defaults()
             chosen = config.hydra.runtime.choices.get(group) or ""
-            fields["name"] = "file" if group == "data" and "path" in fields else chosen  # Such data go by their file.
+            # Data from a file is labelled by the file's name, whatever the config is called.
+            fields["name"] = "file" if group == "data" and "path" in fields else chosen
             fields |= {"seed": "${seed}"} if "seed" in fields else {}
             with open_dict(node):
                 node.update({key: plain(value) for key, value in fields.items() if key not in node.keys()})  # noqa: SIM118
@@ -38,6 +39,7 @@ def fill_in_defaults(config: DictConfig) -> DictConfig:
 
 
 def resolved(config: DictConfig, key: Any = None) -> Any:
+    """A config, or one key of it, as plain data with every `${...}` replaced by its value."""
     try:
         node = config if key is None else config[key]
         return OmegaConf.to_container(node, resolve=True, throw_on_missing=True) if OmegaConf.is_config(node) else node
@@ -52,6 +54,7 @@ def with_built_groups(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def refuse_unknown_keys(config: DictConfig | dict[str, Any]) -> None:
+    """Raise a UserError for a key that is no setting of its group's class."""
     for group in (group for group in GROUPS if group in config):
         node = config[group]
         target = locate(node.get(TARGET, ""), group)
@@ -62,7 +65,7 @@ def refuse_unknown_keys(config: DictConfig | dict[str, Any]) -> None:
 
 
 def explain(error: Exception, known_keys: list[str]) -> str:
-    """Hydra's error as one line with a remedy."""
+    """Reword one of Hydra's errors as one line with a remedy."""
     text = " ".join(str(error).split() or str(error.__cause__).split())
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")

@@ -14,9 +14,11 @@ from jester_eval.common.errors import UserError, describe, has_remedy, suggest
 from jester_eval.tracking import background
 
 _NO_TRACKING = {"tracking=off", "--help", "-h", "--cfg", "-c", "--info", "-sc"}
+"""With one of these arguments nothing is logged, so MLflow need not be imported in the background."""
 
 
 def main() -> None:
+    """Run the command line, and exit with its status. SIGTERM and SIGHUP stop it as Ctrl-C does."""
     # At the default threshold, the collector takes a quarter of the time that MLflow's import and Hydra need.
     gc.set_threshold(200_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -28,7 +30,7 @@ def main() -> None:
         raise KeyboardInterrupt(signal.Signals(number).name)
 
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP, and so must we.
             signal.signal(number, terminate)
     try:
         status = run(sys.argv[1:])
@@ -37,8 +39,8 @@ def main() -> None:
             print("Stopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
         status = 128 + stopped_by
         if any(thread.name.startswith("kernel") for thread in threading.enumerate()):
-            os._exit(status)  # Python would wait for them, and a thread cannot be stopped.
-    except BrokenPipeError:
+            os._exit(status)  # A normal exit would wait for the kernels' threads, which cannot be stopped.
+    except BrokenPipeError:  # The reader of our output has gone, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
     except Exception as error:
@@ -52,6 +54,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    """Run the command that the arguments name, or else `evaluate`, and return its exit status."""
     name = EVALUATE
     if any(argument.startswith("query=") for argument in arguments) and "COMP_LINE" in os.environ:
         arguments = [*_command_being_completed(), *arguments]
@@ -69,7 +72,11 @@ def run(arguments: list[str]) -> int:
 
 
 def _command_being_completed() -> list[str]:
-    """Hydra's tab completion knows no commands. Offer them for the first word, and hide one that is typed."""
+    """Add our commands to Hydra's tab completion, which knows only settings.
+
+    At the first word, this prints the commands that match. After it, this returns the typed command and hides it
+    from Hydra.
+    """
     program, _, rest = os.environ["COMP_LINE"].lstrip().partition(" ")
     word, finished, rest = rest.lstrip().partition(" ")
     if finished and word in PURPOSES:

@@ -24,7 +24,7 @@ from jester_eval.tracking.uris import is_http
 
 @contextmanager
 def connected(sweep: Sweep, study: Study) -> Iterator[bool]:
-    """Start or join Ray if it is the launcher. Gives True if its workers may share no folder with this process."""
+    """Start or join Ray for the block, if it is the launcher. Yields True if its workers may be on other machines."""
     if sweep.is_multirun and sweep.config.hydra.launcher._target_.endswith(".RayLauncher"):
         with tempfile.TemporaryDirectory() as own_code:
             yield _connect(sweep, study, Path(own_code))
@@ -56,7 +56,7 @@ def _connect(sweep: Sweep, study: Study, code_folder: Path) -> bool:
             f"Cannot join Ray ({describe(error)}). Check RAY_ADDRESS, and RAY_AUTH_TOKEN if it needs one."
         ) from None
     signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler prints a stack dump.
-    # The object store holds one copy of each, however many jobs read it.
+    # Ray's object store holds one copy of each data set and split file, however many jobs read it.
     inputs = study.inputs
     for spec in sweep.specs:
         wanted = {data_key(spec): inputs.ratings}
@@ -67,13 +67,13 @@ def _connect(sweep: Sweep, study: Study, code_folder: Path) -> bool:
 
 
 def disconnect() -> None:
-    """Ray ends the jobs of a driver that leaves."""
+    """Leave Ray, which then ends the jobs that this process started."""
     if "ray" in sys.modules:
         sys.modules["ray"].shutdown()
 
 
 def collect(study: Study, folder: Path) -> tuple[list[Result], list[Failure]]:
-    """The sweep's results from the tracking server, copied into the driver's folder, and its failures."""
+    """Fetch the sweep's results and failures from the tracking server, and copy the results into `folder`."""
     from jester_eval.tracking.history import History
 
     selection = History(study.store(), study.tracking.experiment).select(study.sweep.id)

@@ -23,6 +23,7 @@ from jester_eval.tracking.uris import require_reachable
 
 
 def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
+    """Check the sweep's jobs, run them, and print the results. Returns 1 if any job failed, and otherwise 0."""
     name = sweep.config.hydra.runtime.choices.get("experiment")
     tracking = sweep.tracking.resolved(name)
     if tracking.enabled:
@@ -30,7 +31,7 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
     record = SweepRecord(sweep_id(), invocation.typed, invocation.question(name))
     study = Study(tracking, record, lists_optional=not invocation.sets("top_n"))
     sweep, left_out = _runnable(invocation, sweep, study)
-    task = Task(study, invocation.user_folders, _direct_sweeper(invocation, sweep, study))
+    task = Task(study, invocation.user_folders, _set_search_direction(invocation, sweep, study))
     with cluster.connected(sweep, study) as remote:
         folder = _output_folder(sweep)
         study.begin(len(sweep.specs) if sweep.is_exhaustive else None, left_out)
@@ -52,9 +53,9 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
 
 
 def _runnable(invocation: Invocation, sweep: Sweep, study: Study) -> tuple[Sweep, list[str]]:
-    """Without the jobs whose model refuses their data, and a sentence on each.
+    """The sweep without the jobs whose model refuses their data, and a sentence about each of those.
 
-    A model that the user typed, and that can run on none of the data, stops the sweep.
+    If the user typed a model that can run on none of the data, its refusal is raised.
     """
     refusals = study.check(sweep.specs, aloud=True)
     jobs = list(zip(sweep.points, sweep.specs, refusals, strict=True))
@@ -73,7 +74,7 @@ def _runnable(invocation: Invocation, sweep: Sweep, study: Study) -> tuple[Sweep
     return replace(sweep, points=list(points), specs=list(specs)), list(left_out)
 
 
-def _direct_sweeper(invocation: Invocation, sweep: Sweep, study: Study) -> bool:
+def _set_search_direction(invocation: Invocation, sweep: Sweep, study: Study) -> bool:
     """Tell Optuna which way the metric improves. True if it is to maximise; other sweepers minimise."""
     sweeper = sweep.config.hydra.sweeper
     if not (sweep.is_multirun and sweeper[TARGET].endswith(".OptunaSweeper")):
@@ -112,7 +113,7 @@ def _launch(invocation: Invocation, sweep: Sweep, task: Task) -> None:
 
 
 def _mark_killed(study: Study, error: BaseException) -> None:
-    """Workers are killed with no chance to mark their own runs."""
+    """Mark the sweep's unfinished runs as KILLED. Workers are killed with no chance to do that themselves."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     cluster.disconnect()
     if study.tracking.enabled:
@@ -120,6 +121,7 @@ def _mark_killed(study: Study, error: BaseException) -> None:
 
 
 def _collect(sweep: str, folder: Path) -> tuple[list[Result], list[Failure]]:
+    """The results and failures that the sweep's jobs left in their output folders."""
     results: list[Result] = []
     failures = []
     for path in sorted(folder.rglob(OUTCOME_FILE)):
@@ -134,6 +136,7 @@ def _collect(sweep: str, folder: Path) -> tuple[list[Result], list[Failure]]:
 
 
 def _summarise(sweep: Sweep, sweep_id: str, folder: Path, results: list[Result], failures: list[Failure]) -> None:
+    """Print the leaderboards, the failures, and the commands that a user may want next."""
     for goal in dict.fromkeys(result.record.plan.goal for result in results):
         print_boards(leaderboards([result for result in results if result.record.plan.goal == goal], failures=failures))
     print_failures(failures if sweep.is_multirun else [])

@@ -31,22 +31,27 @@ class JobSettings(Settings):
 
     @classmethod
     def from_values(cls, values: dict[str, Any]) -> "JobSettings":
+        """Build and check the settings from a job's config, given as plain data."""
         built = with_built_groups(values)
         return cls(tracking=built.pop("tracking"), rerun=built.pop("rerun"), spec=Spec(**built))
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """The jobs of one command. A command without -m is a sweep of one job."""
+
     config: DictConfig
     points: list[list[str]]
-    """Each job's overrides. Under a sweeper that searches, only the corners of its space."""
+    """Each job's overrides. If a sweeper such as Optuna searches, these are only the corners of its space."""
     specs: list[Spec]
     tracking: Tracking
     is_multirun: bool
     is_exhaustive: bool
+    """Whether every job is known in advance, as it is unless a sweeper searches."""
 
 
 def plan_sweep(invocation: Invocation) -> Sweep:
+    """List the jobs that a command line asks for, and check each one's settings."""
     if invocation.flags.multirun:
         invocation.overrides.append("hydra.mode=MULTIRUN")
     config = invocation.compose(RunMode.MULTIRUN)
@@ -73,7 +78,10 @@ def plan_sweep(invocation: Invocation) -> Sweep:
 
 
 def _for_their_models(points: list[list[str]], models: list[type[Settings]]) -> list[list[str]]:
-    """A model that lacks a setting, which another in the sweep has, runs once without it."""
+    """Drop from each job the overrides of settings that its model lacks but another model of the sweep has.
+
+    Jobs that are then equal run once, as `bias` does in `model=bias,svd model.rank=5,10`.
+    """
     somewhere = {f"{group}.{key}" for model in models for key in model.defaults() for group in ("model", "tune")}
     kept: dict[tuple[str, ...], None] = {}
     for point, model in zip(points, models, strict=True):
@@ -83,6 +91,7 @@ def _for_their_models(points: list[list[str]], models: list[type[Settings]]) -> 
 
 
 def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> list[list[str]]:
+    """The overrides of each job: every combination of the study's values and the typed ones."""
     from_study = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
     typed: Any = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
     try:
@@ -94,6 +103,7 @@ def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> li
 
 
 def _choices(override: Override, exhaustive: bool) -> list[str]:
+    """The single overrides that one override sweeps over. For a sweeper that searches, a range gives its two ends."""
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if override.is_interval_sweep():

@@ -24,13 +24,18 @@ OUTCOME_FILE = "outcome.json"
 
 @dataclass(frozen=True)
 class Task:
+    """The function that Hydra calls for each job. A launcher may pickle it and send it to a worker."""
+
     study: Study
     user_folders: UserFolders
     """Carried along, so that a worker finds the user's classes and configs."""
     maximises: bool = False
 
     def __call__(self, config: DictConfig) -> float:
-        """The metric, for a sweeper. A failure is the worst value, since raising would hide the other jobs."""
+        """Run one job, and return its metric for a sweeper.
+
+        A job that fails returns the worst value, since an exception would hide the other jobs' results.
+        """
         hydra = HydraConfig.get()
         folder, name = Path(hydra.runtime.output_dir), " ".join(hydra.overrides.task) or "the run"
         cause, folds, loss = None, None, math.inf
@@ -41,7 +46,8 @@ class Task:
                 name, folds = job.record.name, job.record.folds
                 result, reused = self.study.run(job, folder, settings.rerun)
             loss = job.plan.goal.loss(result.metrics[job.plan.goal.name])
-            notice(f"{name}: {result.headline}" + ", already finished, so skipped (rerun=true runs it)" * reused)
+            remark = ", already finished, so skipped (rerun=true runs it)" if reused else ""
+            notice(f"{name}: {result.headline}{remark}")
         except Exception as error:
             cause = describe(error)
             if not has_remedy(error):
@@ -54,6 +60,7 @@ class Task:
 
 
 def _keep_traceback(folder: Path) -> str:
+    """Write the current exception's traceback into the job's folder, and return the words that point to it."""
     if os.environ.get("HYDRA_FULL_ERROR") == "1":
         traceback.print_exc()
     with suppress(OSError):

@@ -25,7 +25,7 @@ _BATCH = 16
 
 @lru_cache(maxsize=1)
 def embedded(texts: tuple[str, ...], model: str) -> Floats:
-    """For each text the mean of its tokens' vectors, at unit length; zeros for an empty one. Cached on disk."""
+    """A unit vector for each text: the mean of its tokens' vectors, or zeros if it is empty. Cached on disk."""
     if not find_spec("fastembed"):
         raise UserError("model.embedding needs an extra. In the project's folder, run: pip install -e '.[embeddings]'")
     folder = _folder(model)

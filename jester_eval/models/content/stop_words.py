@@ -1,6 +1,6 @@
 """The Glasgow Information Retrieval Group's stop words of three letters or more, as scikit-learn lists them.
 
-Importing them from there would take longer than most models do.
+Importing them from there takes 0.4 s of CPU time, which is longer than the fits that use them.
 """
 
 STOP_WORDS = frozenset(

@@ -11,7 +11,10 @@ from jester_eval.models.content.stop_words import STOP_WORDS
 
 
 def tf_idf(texts: tuple[str, ...]) -> tuple[scipy.sparse.csr_array, Ids]:
-    """Texts x terms of (count / the text's terms) * log2(texts / texts with the term), and the terms."""
+    """The TF-IDF matrix of texts x terms, and the terms.
+
+    A cell is (the term's count / the text's number of terms) * log2(texts / texts with the term).
+    """
     kept = [[word for word in words(text) if len(word) >= 3 and word not in STOP_WORDS] for text in texts]
     if not any(kept):
         return scipy.sparse.csr_array((len(texts), 0)), np.array([], dtype=object)

@@ -1,4 +1,8 @@
-"""`ridge.ridge_rows` compiled, for a fit that repeats it often enough to pay for importing Numba."""
+"""The ridge regressions of `ridge.ridge_rows` as compiled loops, for ALS, which repeats them many times.
+
+In CPU time they are 2 to 7 times as fast on Jester and MovieLens, at ranks 10 to 40. Loading them takes 0.26 s,
+however, so a model that solves the regressions once uses `ridge_rows`.
+"""
 
 import numpy as np
 import scipy.sparse
@@ -24,6 +28,7 @@ class RidgeRows:
         self.parts = uneven_blocks(np.diff(self.starts) + _ROW_COST, _BLOCK_COST)
 
     def solve(self, features: Floats) -> Floats:
+        """Return the weights of each row's regression on these features, which have a row for each column."""
         weights = np.zeros((len(self.starts) - 1, features.shape[1]))
 
         def fill(rows: slice) -> None:
