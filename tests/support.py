@@ -20,7 +20,8 @@ ROOT = Path(__file__).resolve().parents[1]
 SMALL = "data=file data.path=small.csv data.scale=[-10,10]"
 COMMAND = [sys.executable, "-m", "jester_eval"]
 _ = np.nan
-MODELS = [name for name in catalog.names("model") if name != "predictions"]
+MODELS = [name for name in catalog.names("model") if name != "predictions" and not name.startswith("cornac")]
+"""The models that need neither a file nor PyTorch."""
 
 
 def from_matrix(rows, scale=(-10, 10)):

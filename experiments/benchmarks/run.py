@@ -10,6 +10,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import baselines
 import commands
 import growth
 import lists
@@ -25,6 +26,8 @@ SUITES = {
     "jester1": partial(models.speed, "jester1"),
     "movielense": partial(models.speed, "movielense"),
     "lists": lists.rows,
+    "item_tables": baselines.speed,
+    "baselines": baselines.accuracy,
     "commands": commands.rows,
     "reading": reading.rows,
     "records": records.rows,

@@ -12,6 +12,14 @@ from jester_eval.models.gaussian.model import Gaussian
 from jester_eval.models.hybrid import Hybrid
 from jester_eval.models.neighbours.item_cf import ItemCF
 from jester_eval.models.neighbours.user_cf import BiasedUserCF, UserCF
+from jester_eval.models.peers.cornac_adapter import (
+    Cornac,
+    CornacBERT4Rec,
+    CornacBPR,
+    CornacGRU4Rec,
+    CornacSASRec,
+    CornacVAECF,
+)
 from jester_eval.models.peers.eigentaste import Eigentaste
 from jester_eval.models.peers.implicit_als import ImplicitALS
 from jester_eval.models.peers.predictions import Predictions
@@ -51,6 +59,12 @@ __all__ = [
     "Candidates",
     "Content",
     "ContentSVD",
+    "Cornac",
+    "CornacBERT4Rec",
+    "CornacBPR",
+    "CornacGRU4Rec",
+    "CornacSASRec",
+    "CornacVAECF",
     "Eigentaste",
     "Gaussian",
     "GlobalMean",

@@ -1,0 +1,2 @@
+# Any model of Cornac, named by model.algorithm.
+_target_: jester_eval.models.Cornac
