@@ -15,6 +15,8 @@ from jester_eval.models.variants import SearchSpace
 class GlobalMean(Model):
     """r(u, i) = the mean of all training ratings."""
 
+    goes_by_history: ClassVar[bool] = True
+
     def fit(self, train: Ratings) -> Self:
         self.mean = float(train.values.mean())
         return self
@@ -29,6 +31,8 @@ class GlobalMean(Model):
 class ItemMean(Model):
     """r(u, i) = the mean of item i's training ratings."""
 
+    goes_by_history: ClassVar[bool] = True
+
     def fit(self, train: Ratings) -> Self:
         self.means = train.item_means()
         return self
@@ -42,6 +46,8 @@ class ItemMean(Model):
 
 class UserMean(Model):
     """r(u, i) = the mean of user u's given ratings."""
+
+    goes_by_history: ClassVar[bool] = True
 
     def fit(self, train: Ratings) -> Self:
         return self
@@ -59,6 +65,7 @@ class Bias(Model):
     m(i) is the item's mean, damped toward the global mean. This model has an answer for every cell.
     """
 
+    goes_by_history: ClassVar[bool] = True
     search_space: ClassVar[SearchSpace] = {"user_damping": [1, 2.5, 5, 10], "item_damping": [1, 3, 10, 25]}
 
     user_damping: NonNegativeFloat = 2.5

@@ -38,8 +38,8 @@ def walks(alpha, beta):
     ("model", "whole"), [(ItemKNN(shrinkage=4), cosines(4)), (RP3beta(alpha=0.7, beta=0.3), walks(0.7, 0.3))]
 )
 def test_an_item_is_scored_from_its_nearest_items_by_the_formula(model, whole):
-    clicks = as_clicks(LIKES)
-    assert all_scores(model.fit(clicks), clicks).clip(min=0) == pytest.approx(LIKES @ whole, rel=1e-4)
+    clicks, is_reached = as_clicks(LIKES), LIKES @ whole > 0
+    assert all_scores(model.fit(clicks), clicks)[is_reached] == pytest.approx((LIKES @ whole)[is_reached], rel=1e-4)
     pruned = model.replace(neighbours=6).fit(clicks).table.toarray()
     assert (np.count_nonzero(pruned, axis=0) == 6).all()
     assert np.sort(pruned, axis=0)[-6:] == pytest.approx(np.sort(whole, axis=0)[-6:], rel=1e-4)

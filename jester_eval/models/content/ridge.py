@@ -14,6 +14,7 @@ from jester_eval.models.content import vectors
 from jester_eval.models.gaussian.units import centre_and_unit
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.scorers import Factors
+from jester_eval.models.similarity import cosines_of
 
 _DAMPING = 5.0
 _MEAN_PENALTIES = np.geomspace(0.3, 3000, 17)
@@ -31,6 +32,7 @@ class Content(Model):
     expected to choose as well again, so there b(u) gains the damped mean by which their items beat the regression.
     """
 
+    goes_by_history: ClassVar[bool] = True
     search_space: ClassVar = {"penalty": "log(1,100)"}
 
     penalty: PositiveFloat = 5.0
@@ -81,6 +83,9 @@ class Content(Model):
 
     def facts(self) -> dict[str, float]:
         return {"dimensions": self.vectors.shape[1], "mean_penalty": self.mean_penalty}
+
+    def similar_items(self) -> Factors:
+        return cosines_of(self.vectors)
 
     def _offsets(self, given: Ratings) -> tuple[Floats, Floats]:
         """Return each user's b(u), and what is left of each rating after m(i) and b(u)."""

@@ -16,6 +16,7 @@ from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, truncated_svd
 from jester_eval.models.pictures import Picture, WordLists
 from jester_eval.models.scorers import Factors
+from jester_eval.models.similarity import cosines_of
 
 
 class ContentSVD(TruncatedSVDModel):
@@ -50,6 +51,9 @@ class ContentSVD(TruncatedSVDModel):
         items = np.column_stack([self.bias.means, np.ones(given.n_items), self.topics])
         items[~self.topics.any(axis=1)] = np.nan
         return Factors(np.column_stack([np.ones(given.n_users), offsets, profiles]), items)
+
+    def similar_items(self) -> Factors:
+        return cosines_of(self.topics)
 
     def side_information(self) -> list[str]:
         return ["item texts"]

@@ -13,6 +13,7 @@ from jester_eval.models.base import Model
 from jester_eval.models.baselines import Bias
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.scorers import Factors
+from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace
 
 _COMPILED_PAYS_FROM = 100_000
@@ -28,6 +29,7 @@ class ALS(Model):
     `regularization` for each rating of the user or item.
     """
 
+    goes_by_history: ClassVar[bool] = True
     search_space: ClassVar[SearchSpace] = {"rank": [5, 10, 20, 40], "regularization": [0.05, 0.08, 0.12, 0.18, 0.27]}
 
     rank: PositiveInt = 20
@@ -68,3 +70,6 @@ class ALS(Model):
         from jester_eval.models.kernels.ridge_loops import RidgeRows
 
         return RidgeRows(residuals, self.regularization).solve(np.array(self.factors, order="C"))
+
+    def similar_items(self) -> Factors:
+        return cosines_of(self.factors, self.rated)

@@ -20,11 +20,14 @@ from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, length_rule, load_libraries, truncated_svd
 from jester_eval.models.pictures import Curve, Picture
 from jester_eval.models.scorers import Factors
+from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace, predict_in_groups, settings_but
 
 
 class TruncatedSVDModel(Model):
     """A model that keeps the leading singular vectors of some matrix."""
+
+    goes_by_history: ClassVar[bool] = True
 
     rank: PositiveInt | None = None
     """How many singular vectors to keep. With null, `share` decides."""
@@ -112,6 +115,10 @@ class RatingSVD(TruncatedSVDModel):
         """Return `fold_in`'s function for users who were projected onto the vectors. Unrated items get no answer."""
         gaps = np.where(is_rated, 0.0, np.nan)
         return lambda model: Factors(tastes[:, : model.vectors.shape[1]], model.vectors).plus(user_means, gaps)
+
+    def similar_items(self) -> Factors:
+        """Compare items by the cosine of their columns in the truncated matrix."""
+        return cosines_of(self.vectors * self.singular_values[: self.vectors.shape[1]])
 
 
 class SVD(RatingSVD):

@@ -12,7 +12,8 @@ from jester_eval.models.gaussian.factors import FactorNormal
 from jester_eval.models.gaussian.full import FullNormal
 from jester_eval.models.gaussian.units import centre_and_unit, standardised
 from jester_eval.models.kernels.posteriors import loops
-from jester_eval.models.scorers import Factors
+from jester_eval.models.scorers import Factors, Scorer
+from jester_eval.models.similarity import correlations_of, cosines_of
 
 _USER_DAMPING = 5.0
 
@@ -26,6 +27,7 @@ class Gaussian(Model):
     On an item that nobody has rated, the prediction is the user's mean, damped toward the mean of all.
     """
 
+    goes_by_history: ClassVar[bool] = True
     search_space: ClassVar = {"rank": [4, 8, 16, 32], "shrinkage": [300.0, 1000.0, 3000.0]}
 
     covariance: Literal["auto", "low_rank"] = "auto"
@@ -69,6 +71,12 @@ class Gaussian(Model):
 
     def facts(self) -> dict[str, float]:
         return {"full_covariance": float(isinstance(self.normal, FullNormal))}
+
+    def similar_items(self) -> Scorer:
+        """Compare items by the correlation of their ratings, or under a low rank by the cosine of their loadings."""
+        if isinstance(self.normal, FullNormal):
+            return correlations_of(self.normal.covariance, self.is_rated)
+        return cosines_of(self.normal.loadings, self.is_rated)
 
     def _sample(self, train: Ratings) -> Ratings:
         if train.n_users <= self.max_users:

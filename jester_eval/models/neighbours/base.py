@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -19,6 +19,8 @@ _AVERAGING_SETTINGS = ("neighbours", "damping", "min_neighbours")
 
 class Neighbourhood(Model):
     """A model that predicts a rating by a weighted mean over similar users or similar items."""
+
+    goes_by_history: ClassVar[bool] = True
 
     sample: PositiveInt | None = None
     """Fit on this many training users, drawn at random. Null takes all."""

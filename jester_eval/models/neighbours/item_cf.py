@@ -57,6 +57,9 @@ class ItemNeighbourhood(Neighbourhood):
         ids, caption = train.item_ids[shown].tolist(), "Brighter pairs are more alike. The diagonal is left blank."
         return [HeatMap("Item similarity", {"": panel}, label, label, limits, ids, ids, caption)]
 
+    def similar_items(self) -> Scorer:
+        return self.weights().dense
+
 
 class ItemCF(ItemNeighbourhood):
     """Predicts a rating from the user's own ratings of similar items.

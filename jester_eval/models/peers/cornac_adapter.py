@@ -15,6 +15,7 @@ from jester_eval.common.errors import UserError, describe, suggest
 from jester_eval.data import Ratings
 from jester_eval.models.ranking.base import Ranker
 from jester_eval.models.scorers import Scorer
+from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace
 
 Dropout = Annotated[float, Field(ge=0, lt=1)]
@@ -227,6 +228,11 @@ class CornacBPR(KnownCornacModel):
     max_iter: PositiveInt = 200
     learning_rate: PositiveFloat = 0.02
     lambda_reg: NonNegativeFloat = 0.01
+
+    def similar_items(self) -> Scorer:
+        vectors = np.zeros((len(self.likes), self.k))
+        vectors[self.items] = self.fitted.i_factors
+        return cosines_of(vectors)
 
 
 class CornacVAECF(KnownCornacModel):

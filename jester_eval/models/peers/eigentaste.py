@@ -24,6 +24,7 @@ class Eigentaste(Model):
     rated only some gauge items is placed by a ridge fit to those. One who rated none gets no answer.
     """
 
+    goes_by_history: ClassVar[bool] = True
     search_space: ClassVar[SearchSpace] = {"depth": [1, 2, 3, 4]}
 
     gauge: list[str] | None = None

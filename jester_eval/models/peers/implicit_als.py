@@ -15,6 +15,7 @@ from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import n_threads, serial_blas
 from jester_eval.models.ranking.base import Ranker
 from jester_eval.models.scorers import Factors
+from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace
 
 
@@ -57,6 +58,9 @@ class ImplicitALS(Ranker):
                 tastes[active] = solver.recalculate_user(active, self._confidences(liked.compact()))
         popularity = np.where(self.rated, self.popularity(), np.nan)
         return Factors(np.column_stack([tastes, liked.user_counts == 0]), np.column_stack([self.factors, popularity]))
+
+    def similar_items(self) -> Factors:
+        return cosines_of(self.factors, self.likes > 0)
 
     def _confidences(self, liked: Ratings) -> scipy.sparse.csr_matrix:
         """Return the weight of each liked cell, in the matrix type that the library takes."""

@@ -27,6 +27,8 @@ class Popular(Model):
     Lists go by the sum of those deviations, not their mean, so that one keen rater cannot put an item on top.
     """
 
+    goes_by_history: ClassVar[bool] = True
+
     def fit(self, train: Ratings) -> Self:
         self.offsets = train.item_means(train.user_centred())
         self.sums = np.nan_to_num(self.offsets) * train.item_counts

@@ -41,12 +41,16 @@ class Ranker(Model):
         return self.likes / max(self.likes.max(), 1)
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        """Score some cells as a list would, at a moment after all the training events."""
-        moments = np.full(given.n_users, np.inf) if given.times is not None and given.has_clock else None
-        scorer = self.query_scorer(Query(given, np.unique(users), moments, Candidates(repeats=True)))
-        if scorer is None:
-            raise UserError(f"{self.label} gives no scores. Write its query_scorer or its list_scorer.")
-        return score_cells(scorer, given.n_items, users, items)
+        return score_cells_as_listed(self, given, users, items)
+
+
+def score_cells_as_listed(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
+    """Score some cells as a list would, at a moment after all the training events."""
+    moments = np.full(given.n_users, np.inf) if given.times is not None and given.has_clock else None
+    scorer = model.query_scorer(Query(given, np.unique(users), moments, Candidates(repeats=True)))
+    if scorer is None:
+        raise UserError(f"{model.label} gives no scores. Write its query_scorer or its list_scorer.")
+    return score_cells(scorer, given.n_items, users, items)
 
 
 class MostPopular(Ranker):

@@ -9,12 +9,10 @@ import numpy as np
 import scipy
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.ranking.base import Ranker
-from jester_eval.models.ranking.ease import indicator
 from jester_eval.models.ranking.item_tables import cosine_table, rp3beta_table
-from jester_eval.models.scorers import Scorer
+from jester_eval.models.scorers import SparseScores
 from jester_eval.models.variants import SearchSpace
 
 _SLIM_SHRINKAGE = 20.0
@@ -36,17 +34,23 @@ class ItemTableRanker(Ranker):
 
     def fit(self, train: Ratings) -> Self:
         super().fit(train)
-        self.table = self.item_table(indicator(self.liked(train)))
+        self.table = self.item_table(self._like_matrix(train))
+        below_any_entry = float(self.table.data.min(initial=1)) / 2
+        self.background = np.where(self.rated, below_any_entry * self.popularity(), np.nan)
         return self
 
-    def list_scorer(self, given: Ratings) -> Scorer:
-        likes, background = indicator(self.liked(given)), np.where(self.rated, self.popularity() - 1, np.nan)
+    def list_scorer(self, given: Ratings) -> SparseScores:
+        likes = self._like_matrix(given)
+        return SparseScores(lambda users: likes[users] @ self.table, self.background)
 
-        def scores(users: Ints) -> Floats:
-            block = (likes[users] @ self.table).toarray()
-            return np.where(block > 0, block, background)
+    def similar_items(self) -> SparseScores:
+        """Compare two items by the larger of the table's entries between them."""
+        both_ways = self.table.maximum(self.table.T).tocsr()
+        return SparseScores(lambda items: both_ways[items], np.full(len(self.likes), np.nan))
 
-        return scores
+    def _like_matrix(self, ratings: Ratings) -> scipy.sparse.csr_array:
+        likes = self.liked(ratings)
+        return likes.matrix(np.ones(len(likes), np.float32))
 
 
 class ItemKNN(ItemTableRanker):
