@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from mlflow.entities import Run
 
 from jester_eval.common.errors import printable
+from jester_eval.runs.migration import name_since_format_3
 from jester_eval.runs.sweep import SweepRecord, sweep_time
 from jester_eval.tracking.tags import member_filter
 
@@ -42,13 +43,16 @@ def view_tag(sweep: SweepRecord) -> str:
 
 def sweep_view(sweep: SweepRecord, runs: Sequence[Run]) -> dict[str, str]:
     """The experiment's tag that holds the view of one sweep's runs."""
-    return {view_tag(sweep): _view(_title(sweep), sweep, runs, member_filter(sweep.id))}
+    return {view_tag(sweep): _view(_title(sweep), sweep, runs, member_filter(sweep.id), _incomparable_by(runs))}
 
 
 def all_runs_view(latest: SweepRecord, runs: Sequence[Run]) -> dict[str, str]:
     """The experiment's tag that holds the view of all runs, sorted by the latest sweep's metric."""
+    # Where format 3 changed what a metric's name means, only newer runs are shown. They alone have `list_users`.
+    has_new_meaning = latest.metric_description and name_since_format_3(latest.metric) != latest.metric
+    condition = "metrics.list_users > 0" if has_new_meaning else ""
     # The menu lists the newest view first, so this one is dated just after the latest sweep's.
-    return {TAG_PREFIX + ALL_RUNS: _view("All runs", latest, runs, "", later_ms=1)}
+    return {TAG_PREFIX + ALL_RUNS: _view("All runs", latest, runs, condition, later_ms=1)}
 
 
 def outdated_views(tags: Iterable[str]) -> list[str]:
@@ -86,7 +90,9 @@ def _incomparable_by(runs: Sequence[Run]) -> list[str]:
     return [key for key in _LEADERBOARD_KEYS if len({run.data.params.get(key) for run in runs}) > 1]
 
 
-def _view(name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, later_ms: int = 0) -> str:
+def _view(
+    name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, groups: Sequence[str] = (), later_ms: int = 0
+) -> str:
     ranked_by = sweep.metric or sweep.goal.name  # The name that it was logged under, even if that has changed since.
     # Prediction coverage stands beside the metric, since a model with few answers is scored mostly on its fallback.
     metrics = dict.fromkeys([ranked_by, "coverage", f"{ranked_by}_ci_low", f"{ranked_by}_ci_high", "rmse", "mae"])
@@ -101,7 +107,7 @@ def _view(name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, la
         "columnOrder": [_NAME_COLUMN, *columns],
         "columnWidths": dict.fromkeys(columns, _NUMBER_COLUMN_PIXELS) | {_NAME_COLUMN: _NAME_COLUMN_PIXELS},
     }
-    if condition and (groups := _incomparable_by(runs)):
+    if groups:
         keys = [{"mode": "param", "groupByData": key} for key in groups]
         state["groupBy"] = {"aggregateFunction": "max" if sweep.goal.higher_is_better else "min", "groupByKeys": keys}
     created = int(sweep_time(sweep.id).timestamp() * 1000) + later_ms

@@ -9,7 +9,9 @@ from mlflow import MlflowClient
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
+from jester_eval.evaluation.metrics import metric_named
 from jester_eval.models import Bias
+from jester_eval.runs.sweep import SweepRecord, sweep_id
 from jester_eval.tracking import Tracking, views
 from jester_eval.tracking.history import History
 from tests.support import SMALL, as_frame, random_ratings, stored_runs, write_own_model
@@ -137,3 +139,10 @@ def test_a_kill_is_worded_plainly(project):
     with pytest.raises(KeyboardInterrupt):
         api.evaluate(random_ratings(), Interrupted(), tracking="mlflow.db")
     assert stored_runs()[0].data.tags[DESCRIPTION] == "**Killed.** It was stopped by the signal SIGTERM."
+
+
+@pytest.mark.parametrize(("metric", "condition"), [("precision_at_5", "metrics.list_users > 0"), ("ndcg_at_5", "")])
+def test_all_runs_leaves_out_older_runs_whose_metric_meant_something_else(metric, condition):
+    sweep = SweepRecord(sweep_id(), metric=metric, metric_description=metric_named(metric).describe())
+    (view,) = views.all_runs_view(sweep, []).values()
+    assert json.loads(json.loads(view)["state"])["searchFilter"] == condition
