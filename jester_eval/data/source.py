@@ -32,6 +32,8 @@ class Source(Settings):
     items: str | Path | None = None
     users_sheet: str | None = None
     items_sheet: str | None = None
+    trusted_features: tuple[str, ...] = ()
+    """The columns of those tables that are read even if they look computed from the ratings."""
 
     def validate(self) -> None:
         self.users, self.items = self.users and str(self.users), self.items and str(self.items)
@@ -60,8 +62,8 @@ class Source(Settings):
             good_rating = None
         if ratings.implicit and good_rating is None:
             good_rating = min(1.0, float(ratings.events.values.min()))
-        user_features, user_notes = self._features("user", ratings.user_ids, users)
-        item_features, item_notes = self._features("item", ratings.item_ids, items)
+        user_features, user_notes = self._features("user", ratings, users)
+        item_features, item_notes = self._features("item", ratings, items)
         ratings = replace(
             ratings,
             user_features=ratings.user_features | user_features,
@@ -72,7 +74,7 @@ class Source(Settings):
         )
         return core(ratings, self.min_user_ratings, self.min_item_ratings)
 
-    def _features(self, kind: str, ids: np.ndarray, frame: Any) -> tuple[Features, list[str]]:
+    def _features(self, kind: str, ratings: Ratings, frame: Any) -> tuple[Features, list[str]]:
         settings = self.values()
         if frame is None and not settings[f"{kind}s"]:
             return Features(), []
@@ -90,4 +92,4 @@ class Source(Settings):
             )
         else:
             table = frame_table(frame, f"the table of {kind}s")
-        return table_features(table, kind, ids, settings.get(f"{kind}_column"))
+        return table_features(table, kind, ratings, settings.get(f"{kind}_column"), self.trusted_features)

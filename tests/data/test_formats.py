@@ -2,10 +2,13 @@ import bz2
 import gzip
 import io
 import lzma
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import rdata
 import xlsxwriter
@@ -196,3 +199,26 @@ def test_any_text_gives_ratings_or_one_line(tmp_path_factory, pieces):
         assert np.isfinite(File(path=path).load().values).all()
     except UserError as error:
         assert "\n" not in str(error)
+
+
+def test_parquet_with_view_types(load, tmp_path, cells):
+    texts = {"user": ["7", "7", "8"], "item": ["x", "y", "x"], "date": ["2024-01-05", None, None]}
+    columns = {name: pa.array(values, pa.string_view()) for name, values in texts.items()}
+    tags = pa.array([["a"], [], None], pa.list_(pa.string_view()))
+    pq.write_table(pa.table(columns | {"rating": [1, 3.7, 5], "tags": tags}), tmp_path / "views.parquet")
+    assert cells(load(tmp_path / "views.parquet")) == EXPECTED
+
+
+def test_a_bomb_is_refused_in_little_memory(write, refusal):
+    path = write(gzip.compress(bytes(10_000_000)) * 600)  # 6 GB of zeros, in 6 MB.
+    tracemalloc.start()
+    try:
+        assert "unpacks to more" in refusal(path)
+        assert tracemalloc.get_traced_memory()[1] < 150_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_table_that_shrinks_unusually_well_is_read_whole(load):
+    rows = "user,item,rating,note\n" + "".join(f"u{n},x,{n % 5 + 1},{' ' * 10_000}\n" for n in range(1000))
+    assert len(load(gzip.compress(rows.encode()))) == 1000

@@ -17,7 +17,6 @@ _TEXT = re.compile(r"text|title|descr|summary|overview|plot|synopsis|^(item|movi
 _LISTS = re.compile(r"genre|^tags?$|keyword|categor")
 _CODES = re.compile(r"(?i:occupation|code$|^(id|isbn\d*|index)$|[\W_]id$)|[a-z]I[dD]$")
 _POSTCODES = re.compile(r"^zip|postcode|postalcode|^plz$")
-_RATINGS = re.compile(r"rating|stars|^(avg|average|mean|user)?score$|^vote(average|count|s)$|reviewcount")
 _AMOUNT = re.compile(r"[$€£¥]? ?([-+]?\d(?:[\d.,' ]*\d)?) ?([%$€£]|[A-Za-z]{1,7})?")
 _UNKNOWN = {*NOT_RATED, "#div/0!", "#value!", "#ref!", "?", "-", "\\n", "(no genres listed)"}
 _FEW_CATEGORIES = 20
@@ -34,8 +33,6 @@ def typed_feature(name: str, cells: list[str], decimal_comma: bool) -> Features 
         return "addresses"
     values, distinct, has_bars = _amounts(cells, decimal_comma), filled.nunique(), filled.str.contains(r"\|").any()
     is_numeric = np.isfinite(values).sum() >= _NEARLY_ALL * len(filled)
-    if is_numeric and _RATINGS.search(word):
-        return "made from ratings, so it would leak them"
     is_code = _CODES.search(name) or _POSTCODES.search(word) or (is_numeric and filled.str.match(r"0\d\d").any())
     is_text = _TEXT.search(word) and not is_code and (not is_numeric or word == "title")
     is_list = _LISTS.search(word) or (has_bars and not is_text)

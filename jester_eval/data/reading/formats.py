@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy
 from bs4 import UnicodeDammit
@@ -141,12 +142,24 @@ def _parquet(name: str, source: Any, parts: list) -> Table:
     sizes = [pq.read_metadata(part) for part in parts or [source]]
     limits.require_size(sum(size.num_rows for size in sizes), 12 * sizes[0].num_columns, name)
     cells = pq.read_table(source)
+    cells = cells.cast(_without_views(cells.schema))
     frame = cells.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)  # pandas fails on some of its own.
     levels = [  # pandas stores an index as columns, or as a bare range.
         pd.Index(level["start"] + level["step"] * frame.index, name=level["name"]) if isinstance(level, dict) else level
         for level in (cells.schema.pandas_metadata or {}).get("index_columns", [])
     ]
     return frame_table(frame.set_index(levels) if levels else frame, name, with_index=bool(levels))
+
+
+def _without_views(schema: pa.Schema) -> pa.Schema:
+    """Replace the view types that tools such as DataFusion write, since many of Arrow's functions refuse them."""
+
+    def usual(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+            return kind if usual(kind.value_type) == kind.value_type else pa.large_list(usual(kind.value_type))
+        return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+    return pa.schema([field.with_type(usual(field.type)) for field in schema], schema.metadata)
 
 
 def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest_columns: int) -> Table:
