@@ -8,8 +8,8 @@ from tests.support import MODELS, from_matrix
 
 GROUPS = np.arange(12) % 3
 WITH_SIMILARITIES = [
-    *("item_knn", "rp3beta", "slim", "als", "gaussian", "item_cf", "ibcf", "content", "content_svd", "hybrid"),
-    *({"name": name, "rank": 3} for name in ("svd", "svd_imputed", "svd_ridge", "svd_biased")),
+    *("item_knn", "rp3beta", "slim", "als", "gaussian", "item_cf", "ibcf", "content", "hybrid"),
+    *({"name": name, "rank": 3} for name in ("svd", "svd_imputed", "svd_ridge", "svd_biased", "content_svd")),
     {"name": "implicit_als", "rank": 3, "regularization": 10},
     {"name": "gaussian", "covariance": "low_rank"},
 ]
