@@ -1,12 +1,13 @@
 """All that is taken from Hydra's private modules. `@hydra.main` has no way to check a sweep before it starts."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import SearchPathQuery
@@ -22,11 +23,25 @@ from jester_eval.common.errors import UserError
 __all__ = ["Hydra", "get_args_parser", "launch", "new_hydra"]
 
 
+class _Repository(ConfigRepository):
+    """Keeps `metric=x` a setting. Hydra would take it for a config group, if --config-dir had a folder `metric`."""
+
+    def __init__(self, search_path: Any, settings: Collection[str]) -> None:
+        super().__init__(search_path)
+        self._settings = settings
+
+    def group_exists(self, config_path: str) -> bool:
+        return config_path not in self._settings and super().group_exists(config_path)
+
+
 class _Loader(ConfigLoaderImpl):
     """Fills in each class's defaults, and composes a job once although it is checked before it is launched."""
 
-    def __init__(self, search_path: Any, user_folders: UserFolders, known_keys: list[str]) -> None:
+    def __init__(
+        self, search_path: Any, user_folders: UserFolders, known_keys: list[str], groups: Collection[str]
+    ) -> None:
         super().__init__(search_path)
+        self.repository = _Repository(search_path, set(known_keys) - set(groups))
         self._user_folders, self._known_keys = user_folders, known_keys  # The folders go along to a worker.
         self._composed: dict[tuple[Any, ...], DictConfig] = {}
         self._times: dict[Any, str] = {}  # ${now:...} must name the same folder in every copy.
@@ -48,11 +63,18 @@ class _Loader(ConfigLoaderImpl):
         return config
 
 
-def new_hydra(main_folder: Path, more_folders: list[Path], user_folders: UserFolders, known_keys: list[str]) -> Hydra:
+def new_hydra(
+    main_folder: Path,
+    more_folders: list[Path],
+    user_folders: UserFolders,
+    known_keys: list[str],
+    groups: Collection[str],
+) -> Hydra:
+    """Make a Hydra for a command. `known_keys` are all that it takes, and `groups` are those that name configs."""
     search_path = create_config_search_path(str(main_folder))
     for folder in more_folders:
         search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
-    return Hydra("jester-eval", _Loader(search_path, user_folders, known_keys))
+    return Hydra("jester-eval", _Loader(search_path, user_folders, known_keys, groups))
 
 
 def launch(hydra: Hydra, config: DictConfig, task: Callable[[DictConfig], float], jobs: Sequence[list[str]]) -> None:

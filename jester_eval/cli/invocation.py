@@ -50,8 +50,9 @@ class Invocation:
         if self._store_configs(main_folder):
             main_folder = CONF_DIR
         more_folders = [folder for folder in (self.config_dir, CONF_DIR) if folder not in (None, main_folder)]
-        known_keys = [*self._command.defaults(), *(_STUDY_GROUPS if self._name == EVALUATE else [])]
-        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys)
+        study_groups = _STUDY_GROUPS if self._name == EVALUATE else []
+        known_keys = [*self._command.defaults(), *study_groups]
+        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys, [*GROUPS, *study_groups])
         GlobalHydra.instance().initialize(self.hydra)
         return self
 
@@ -130,10 +131,7 @@ class Invocation:
     def _store_configs(self, main_folder: Path) -> bool:
         """True if the command is to replay a saved config, which then stands in for the main one."""
         store, defaults = ConfigStore.instance(), self._command.defaults()
-        # Hydra would take `experiment=x` or `out=x` for a group, if --config-dir had a folder of that name.
-        shadowed = {key for key in defaults.keys() - GROUPS if self.config_dir and (self.config_dir / key).is_dir()}
-        taken, self.overrides = overrides.take_values(self.overrides, shadowed)
-        store.store(_SETTINGS, open_config(defaults | taken))
+        store.store(_SETTINGS, open_config(defaults))
         main = _read_yaml(CONF_DIR / "config.yaml")
         if self._name != EVALUATE:
             groups = [

@@ -1,9 +1,7 @@
 """Keeping what users type as text away from Hydra's grammar."""
 
 import re
-from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from jester_eval.data.options import escaped
@@ -49,13 +47,6 @@ def protect_text(override: str, sweeping: bool) -> str:
     if value.isascii() or set(value) & set("'\"()$"):
         return override
     return f"{key}={_ACCENTED.sub(lambda word: _in_quotes(word[0].strip()), value)}"
-
-
-def take_values(overrides: list[str], keys: set[str]) -> tuple[dict[str, Any], list[str]]:
-    """The single values that are given for those keys, and the other overrides."""
-    parsed = OverridesParser.create().parse_overrides([each for each in overrides if key_of(each) in keys])
-    values = {each.key_or_group: each.value() for each in parsed if not each.is_sweep_override()}
-    return values, [each for each in overrides if key_of(each) not in values]
 
 
 def typed_uri(override: str) -> str | None:

@@ -87,7 +87,7 @@ def _metric_settings(goal: Any, extras: Any) -> dict[str, Any]:
     """Return `metric` as a name and `extra_metrics` as objects, whether they came as names, configs or objects."""
     own = [as_own_metric(each) for each in (extras if isinstance(extras, list | tuple) else [extras])]
     if goal and not isinstance(goal, Metric):
-        goal = as_own_metric(goal) if isinstance(goal, type | dict) else metric_named(str(goal), own)
+        goal = as_own_metric(goal) if callable(goal) or isinstance(goal, dict) else metric_named(str(goal), own)
     if goal and not is_built_in(goal):
         own.append(as_own_metric(goal))
     by_kind: dict[str, Metric] = {}

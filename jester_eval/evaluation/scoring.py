@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.evaluation.fold_scores import FoldOutput, FoldScores, fold_value
-from jester_eval.evaluation.metrics import MAE, MSE, NDCG, RMSE, CatalogueCoverage, Metric
+from jester_eval.evaluation.metrics import MAE, MSE, NDCG, RMSE, CatalogueCoverage, Metric, is_built_in
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.statistics import Estimates, resampled_table
 from jester_eval.splits import Fold, Split
@@ -32,12 +33,14 @@ def score(outputs: Iterable[tuple[Fold, FoldOutput]], split: Split, plan: Plan) 
     tables = {"users": _users_table(folds, split.ratings), "items": _items_table(folds, split.ratings)}
     tables["folds"] = _folds_table(folds, split)
     tables |= {name: _joined_rows(name, folds, split) for name in folds[0].rows}
-    # The plan's metric goes first, because MLflow's charts open on the metric that was logged first.
-    metrics = {plan.goal.name: math.nan} | _pooled_metrics(folds, split.ratings, plan)
+    metrics = _pooled_metrics(folds, split.ratings, plan)
+    if math.isnan(metrics.get(plan.goal.name, 0)) and not is_built_in(plan.goal):
+        raise UserError(f"The metric {plan.goal.name} left out every user, since it gave only NaN. Check its formula.")
     metrics |= _intervals(tables, split, plan)
     metrics |= _counts(folds, tables["users"], split, plan)
     metrics |= _metrics_by_fold(folds, split, plan)
-    return Scores(metrics, tables)
+    # The plan's metric goes first, because MLflow's charts open on the metric that was logged first.
+    return Scores(dict(sorted(metrics.items(), key=lambda pair: pair[0] != plan.goal.name)), tables)
 
 
 def _pooled_metrics(folds: list[FoldScores], ratings: Ratings, plan: Plan) -> dict[str, float]:
@@ -121,8 +124,10 @@ def _items_table(folds: list[FoldScores], ratings: Ratings) -> pa.Table:
 
 
 def _folds_table(folds: list[FoldScores], split: Split) -> pa.Table:
+    """Make a row for each fold, with its sums and, under a split by time, the moment at which its period starts."""
     numbered = zip(split.fold_numbers, folds, strict=True)
-    return pa.Table.from_pylist([{"fold": number} | fold.totals | fold.item_group_ranges for number, fold in numbered])
+    table = pa.Table.from_pylist([{"fold": number} | fold.totals | fold.item_group_ranges for number, fold in numbered])
+    return table.append_column("start", pa.array(split.starts)) if split.starts and split.ratings.is_dated else table
 
 
 def _joined_rows(name: str, folds: list[FoldScores], split: Split) -> pa.Table:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from jester_eval.evaluation.statistics import Estimates, holm
+from jester_eval.evaluation.statistics import Estimates, corrected_p_values, holm
 
 
 def simulate(rng, n_users, n_models=1):
@@ -35,8 +35,8 @@ def test_with_one_rating_a_user_it_is_the_paired_t_test(n_users):
     rng = np.random.default_rng(2)
     sums = rng.uniform(1, 3, (n_users, 1)) + rng.uniform(0, 1, (n_users, 2))
     estimates, classic = Estimates.of_mean(sums, np.ones(n_users)), scipy.stats.ttest_rel(*sums.T)
-    assert estimates.difference_margins()[0, 1] == pytest.approx(np.ptp(classic.confidence_interval()) / 2, rel=0.08)
-    assert estimates.p_values()[0, 1] == pytest.approx(classic.pvalue, abs=0.04)
+    assert estimates.difference_margins()[0, 1] == pytest.approx(np.ptp(classic.confidence_interval()) / 2, rel=1e-6)
+    assert estimates.p_values()[0, 1] == pytest.approx(classic.pvalue, rel=1e-6)
 
 
 def test_holm_by_hand():
@@ -46,3 +46,21 @@ def test_holm_by_hand():
 @pytest.mark.parametrize("sums", [[[1, 1], [2, 2], [4, 4]], [[1, 9]]])
 def test_identical_models_or_a_single_user_show_no_difference(sums):
     assert Estimates.of_mean(np.array(sums), np.ones(len(sums))).p_values()[0, 1] == 1
+
+
+def test_an_interval_depends_neither_on_the_order_of_the_users_nor_on_the_other_models():
+    rng = np.random.default_rng(3)
+    sums, counts, order = rng.uniform(0, 9, (6000, 3)), rng.integers(0, 5, 6000), rng.permutation(6000)
+    alone = Estimates.of_mean(sums[order, :1], counts[order], root=True).margins()[0]
+    assert alone == pytest.approx(Estimates.of_mean(sums, counts, root=True).margins()[0], rel=1e-9)
+
+
+def test_groups_are_corrected_for_together():
+    samples = np.random.default_rng(4).normal([0, 0.6], 1, (3, 30, 2))
+    groups = [Estimates.of_mean(sums, np.ones(30)) for sums in samples]
+    classic = [scipy.stats.ttest_rel(*sums.T) for sums in samples]
+    smallest = min(table[0, 1] for table in corrected_p_values(groups, [None] * 3))
+    assert smallest == pytest.approx(3 * min(test.pvalue for test in classic))
+    assert groups[0].difference_margins(3)[0, 1] == pytest.approx(
+        np.ptp(classic[0].confidence_interval(1 - 0.05 / 3)) / 2
+    )

@@ -1,9 +1,10 @@
+import pandas as pd
 import pytest
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.splits import Gauge, Given
-from tests.support import _, as_frame, from_matrix, random_ratings
+from tests.support import ROOT, _, as_frame, from_matrix, random_ratings
 
 
 def test_candidates_are_all_items_but_the_given_ones():
@@ -65,3 +66,33 @@ def test_clicks_are_judged_by_lists_alone():
     board = api.compare(clicks, ["bias", "most_popular", "ease"], Given(given=3))
     assert board.leader.label == "ease" and "RMSE" not in str(board)
     assert not any("rmse" in key for result in board.results for key in result.metrics)
+
+
+def test_the_list_metrics_of_a_row_average_over_the_users_who_liked_something():
+    ratings = api.load("file", path=ROOT / "tests/data/inputs/half_like_nothing.csv")
+    result = api.evaluate(ratings, "most_popular", "last", good_rating=4, metric="hit_rate_at_1")
+    assert result.metrics["precision_at_1"] == result.metrics["hit_rate_at_1"] == pytest.approx(1 / 12)
+    assert result.metrics["recommenderlab_precision_at_1"] == pytest.approx(1 / 24)
+    counts = result.table("users").to_pandas().filter(like="_count").sum()
+    assert set(counts.drop(["recommenderlab_precision_at_1_count", "fpr_at_1_count"])) == {result.list_users} == {12}
+
+
+def test_an_interval_stays_within_the_metric_s_bounds():
+    ratings = from_matrix([[0, 9, -1]] * 11 + [[0, -1, 9]])
+    metrics = api.evaluate(ratings, "item_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1).metrics
+    assert metrics["hit_rate_at_1"] == pytest.approx(11 / 12) and metrics["hit_rate_at_1_ci_high"] == 1
+    assert metrics["hit_rate_at_1_ci_low"] == pytest.approx(11 / 12 - 2.200985 / 12)  # Student's t, for 11 degrees.
+
+
+@pytest.mark.parametrize(("repeats", "recall", "precision", "fpr"), [(True, 2 / 3, 2 / 3, 1), (False, 1 / 2, 1 / 3, 1)])
+def test_a_repeat_can_be_a_hit_and_an_item_that_is_yet_to_come_is_a_miss(repeats, recall, precision, fpr):
+    before = [("ann", "tea"), ("bob", "tea"), ("bob", "jam"), ("bob", "oil")]
+    after = [("ann", "tea"), ("ann", "jam"), ("ann", "new")]
+    log = pd.DataFrame(before + after, columns=["user", "item"]).assign(date=["2024-01-01"] * 4 + ["2024-02-01"] * 3)
+    split = {"name": "time", "start": "2024-01-15"}
+    metrics = api.evaluate(
+        api.from_frame(log, feedback="implicit"), "most_popular", split, repeats=repeats, top_n=[3]
+    ).metrics
+    assert [metrics[f"{kind}_at_3"] for kind in ("recall", "precision", "fpr")] == pytest.approx(
+        [recall, precision, fpr]
+    )

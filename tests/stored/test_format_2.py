@@ -28,3 +28,13 @@ def test_a_split_file_keeps_its_validation_rows():
         ("u6", "j1", 1),
         ("u6", "j2", 1),
     ]
+
+
+def test_a_metric_whose_meaning_changed_is_read_under_another_name(cli, run_id):
+    cli("data=file data.path=ratings.csv split=file split.path=folds.csv model=bias top_n=[1] good_rating=4")
+    assert "this precision@1: item_mean" in cli("compare metric=precision_at_1").out
+    cli("compare metric=recommenderlab_precision_at_1 out=table.csv")
+    old = pd.read_csv("table.csv", index_col="model").loc["item_mean"]
+    assert old["recommenderlab_precision_at_1"] == pytest.approx(1 / 5)
+    assert old["recommenderlab_precision_at_1_ci_high"] == pytest.approx(0.7497080852137166)  # As it was stored.
+    assert old["hit_rate_at_1_ci_high"] == 1
