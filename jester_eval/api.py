@@ -11,6 +11,7 @@ from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
+from jester_eval.data.features import Features
 from jester_eval.data.frames import from_frame
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
@@ -22,6 +23,7 @@ from jester_eval.runs.result import Result, metric_in
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
+from jester_eval.study.groupings import require_grouping
 from jester_eval.study.inputs import data_key
 from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.ranking import Ranking
@@ -88,15 +90,24 @@ def compare(
     split: SplitSpec = "auto",
     *,
     baseline: str | None = None,
+    by: str | None = None,
     tracking: Tracking | str | None = None,
     rerun: bool = False,
     **plan: Any,
 ) -> Leaderboard:
-    """Rank several models on the same folds, and test each against the leader or the model named `baseline`."""
+    """Rank several models on the same folds, and test each against the leader or the model named `baseline`.
+
+    `by` also ranks them within groups, as the leaderboard's method `by` does. The result is its `groups`.
+    """
+    if by:  # A misspelt name is refused before the work, which it would waste.
+        features = _ratings(data).user_features if by.startswith("user.") else Features()
+        require_grouping(by, [*features.numbers, *features.categories])
     if "out" in plan:
         raise UserError("compare has a result for each model, so it takes no out. Call save on each of its results.")
     results = _run(data, [models] if isinstance(models, str | Model | dict) else models, split, tracking, rerun, plan)
-    return Leaderboard(results, baseline=baseline)
+    board = Leaderboard(results, baseline=baseline)
+    board.groups = board.by(by) if by else None
+    return board
 
 
 def results_table(*runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None) -> ResultsTable:
@@ -104,11 +115,13 @@ def results_table(*runs: Leaderboard | Result, metric: str | None = None, baseli
     return ResultsTable(_boards(runs, metric, baseline))
 
 
-def figures(*runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None) -> "dict[str, Plot]":
+def figures(
+    *runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None, by: str | None = None
+) -> "dict[str, Plot]":
     """The report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
     from jester_eval.report.figures import Figures
 
-    return Figures([Section(_boards(runs, metric, baseline))]).by_name()
+    return Figures([Section(_boards(runs, metric, baseline))], by).by_name()
 
 
 def fit(

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from jester_eval.report.groups import Groups
     from jester_eval.runs.sweep import Failure
     from jester_eval.study.ranking import Ranking
     from jester_eval.study.sections import Section
 
 
-def print_sections(sections: Sequence[Section]) -> None:
+def print_sections(sections: Sequence[Section], groups: Groups) -> None:
     """Print each study's title, question and leaderboards. A lone section that is no study needs no title."""
     for section in sections:
         if section.study or len(sections) > 1:
@@ -28,6 +29,10 @@ def print_sections(sections: Sequence[Section]) -> None:
             lines = [title, "".ljust(len(title), "="), harmless(section.question), section.note]
             print("", *filter(None, lines), sep="\n")
         print_boards(section.boards)
+        for board in (board for board in section.boards if board in groups):
+            if len(section.boards) > 1:
+                print(f"\n{harmless(board.title)}")
+            print(f"\n{groups[board]}")
 
 
 def print_boards(boards: Sequence[Ranking]) -> None:

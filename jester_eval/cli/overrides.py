@@ -8,6 +8,7 @@ from jester_eval.data.options import escaped
 
 # Hydra would read a run's id such as 123e45 as a number, and refuse a path with brackets or accents.
 _TEXT_KEYS = {
+    "by",
     "out",
     "figures",
     "user",

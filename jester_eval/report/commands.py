@@ -57,9 +57,9 @@ def steps(selection: Selection) -> list[Step]:
     return found
 
 
-def report_command(metric: str | None, baseline: str | None) -> str:
+def report_command(metric: str | None, baseline: str | None, by: str | None) -> str:
     """Return the command that writes the report with these settings."""
-    settings = {"metric": metric, "baseline": baseline}
+    settings = {"metric": metric, "baseline": baseline, "by": by}
     return shlex.join([_PROGRAM, "report", *(f"{key}={value}" for key, value in settings.items() if value)])
 
 

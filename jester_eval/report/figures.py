@@ -11,8 +11,11 @@ from jester_eval.drawing.plot import Plot, styled
 from jester_eval.models.pictures import WordLists
 from jester_eval.report.columns import headings
 from jester_eval.report.curves import given_plots
+from jester_eval.report.group_plots import group_plot
+from jester_eval.report.groups import GroupLeaderboards, groups_of_all, groups_or_reason
 from jester_eval.report.plots import board_plots
 from jester_eval.runs.record import BASELINES
+from jester_eval.study.groupings import HISTORY, ITEM_POPULARITY
 from jester_eval.study.ranking import Ranking
 from jester_eval.study.sections import Section
 
@@ -21,10 +24,20 @@ _NAME_CHARACTERS = 60
 
 
 @dataclass
+class GroupFigure:
+    """One way of grouping a leaderboard's test, with its plot, or with the reason why the runs do not allow it."""
+
+    by: str
+    groups: GroupLeaderboards | str
+    plot: Plot | None = None
+
+
+@dataclass
 class BoardFigures:
     """The figures of one leaderboard."""
 
     plots: list[Plot]
+    groups: list[GroupFigure] = field(default_factory=list)
     pictures: list[Plot] = field(default_factory=list)
     """What the models showed of their insides."""
     words: list[WordLists] = field(default_factory=list)
@@ -35,11 +48,13 @@ class BoardFigures:
 class Figures:
     """Draws the figures of some sections when they are first asked for. A model has one colour in all of them."""
 
-    def __init__(self, sections: Sequence[Section]) -> None:
-        self._sections = sections
+    def __init__(self, sections: Sequence[Section], by: str | None = None) -> None:
+        """Each leaderboard is grouped by history and item popularity, and also by `by`."""
+        self._sections, self.by = sections, by
         boards = [board for section in sections for board in section.boards]
         self._colour_order = [entry.label for board in boards for entry in (*board.rows, *board.unranked)]
         self._colour_order += BASELINES
+        self._asked_groups = groups_of_all(boards, by) if by else {}
         self._drawn: dict[Ranking, BoardFigures] = {}
 
     def overview(self, section: Section) -> list[tuple[str, Plot]]:
@@ -51,8 +66,19 @@ class Figures:
         """Return the figures of one leaderboard."""
         if board not in self._drawn:
             with styled():
-                self._drawn[board] = _board_figures(board, self._colour_order)
+                self._drawn[board] = _board_figures(board, self._colour_order, self._groups(board))
         return self._drawn[board]
+
+    def asked_groups(self, board: Ranking) -> list[GroupFigure]:
+        """Return the leaderboard's grouping by `by`, if there is one, with no plot."""
+        return [GroupFigure(self.by, self._asked_groups[board])] if self.by else []
+
+    def _groups(self, board: Ranking) -> list[GroupFigure]:
+        usual = [GroupFigure(by, groups_or_reason(board, by)) for by in (HISTORY, ITEM_POPULARITY) if by != self.by]
+        figures = [*self.asked_groups(board), *usual]
+        for each in figures:
+            each.plot = None if isinstance(each.groups, str) else group_plot(each.groups, self._colour_order)
+        return figures
 
     def by_name(self) -> dict[str, Plot]:
         """Return every figure under a name that is fit for a file.
@@ -74,12 +100,13 @@ class Figures:
         for board, heading in zip(section.boards, headings(section.boards), strict=True):
             own = self.of(board)
             with styled():
-                plots = [*own.plots, *own.pictures, *map(draw, own.words)]
+                group_plots = [each.plot for each in own.groups if each.plot]
+                plots = [*own.plots, *group_plots, *own.pictures, *map(draw, own.words)]
             yield from ((heading, plot) for plot in plots)
 
 
-def _board_figures(board: Ranking, colour_order: list[str]) -> BoardFigures:
-    figures = BoardFigures(list(board_plots(board, colour_order)))
+def _board_figures(board: Ranking, colour_order: list[str], groups: list[GroupFigure]) -> BoardFigures:
+    figures = BoardFigures(list(board_plots(board, colour_order)), groups)
     pictured = {
         entry.label: run
         for entry in board.entries

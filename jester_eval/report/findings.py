@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jester_eval.common.text import name_some, sentences
 from jester_eval.report.columns import shared_labels
+from jester_eval.study.periods import periods_led
 from jester_eval.study.ranking import BETTER, UNCLEAR, WORSE, Ranking
 
 _MOST_NAMED = 3
@@ -18,6 +19,7 @@ def finding(board: Ranking) -> str:
         return f"The {metric.title} of {label} is {value:.3f}."
     lead = f"{label} leads by {metric.title}, with {value:.3f}"
     lead = _against_the_rest(board, lead) if board.baseline is None else sentences(f"{lead}.", _against_baseline(board))
+    lead = sentences(lead, _in_periods(board))
     contest = board.baseline_contest
     if contest is None or contest.model_wins:
         return lead
@@ -54,6 +56,15 @@ def _share(count: int, total: int) -> str:
     if count < total:
         return f"{count} of the {total} leaderboards"
     return "both leaderboards" if total == 2 else f"all {total} leaderboards"
+
+
+def _in_periods(board: Ranking) -> str | None:
+    """Under rolling folds, say in how many periods the leader led."""
+    if (counts := periods_led(board)) is None:
+        return None
+    led, tied, total = counts
+    ties = f", and tied in {tied}" if tied else ""
+    return f"{board.rows[0].label} led in {led} of the {total} periods{ties}."
 
 
 def _labels_with(board: Ranking, verdict: str) -> list[str]:

@@ -35,6 +35,7 @@ def write_report(selection: Selection, sections: Sequence[Section], figures: Fig
         sections=[_section_values(section, figures, plotted) for section in sections],
         failures=selection.failures,
         left_out=list(dict.fromkeys(sentence for sweep in selection.sweeps for sentence in sweep.left_out)),
+        by=figures.by,
         unfinished=selection.unfinished,
         unshown=len({run.record.identity for run in selection.results} - shown),
         steps=commands.steps(selection),
@@ -66,7 +67,9 @@ def _section_values(section: Section, figures: Figures, plotted: list[Ranking]) 
         "results": results.tables() if results.spans_data_or_seeds or len(section.boards) > 1 else [],
         "overview": [replace(plot, title=f"{plot.title}, on {data}") for data, plot in figures.overview(section)],
         "boards": [
-            _board_values(board) | {"heading": heading, "figures": figures.of(board) if board in plotted else None}
+            _board_values(board)
+            | {"heading": heading, "figures": figures.of(board) if board in plotted else None}
+            | {"groups": figures.of(board).groups if board in plotted else figures.asked_groups(board)}
             for board, heading in zip(section.boards, results.headings, strict=True)
         ],
     }

@@ -4,20 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from jester_eval.common.text import name_some, sentences
 from jester_eval.drawing.plot import BLUE, GREEN, GREY, ORANGE, Plot, new_figure
 from jester_eval.evaluation.metrics import list_metric
 from jester_eval.report.curves import parameter_plots
 from jester_eval.report.drawing import MOST_LINES, Lines, line_plot, log_x, model_of, wrapped
+from jester_eval.report.group_plots import period_plot
 from jester_eval.report.tables import entries_with_lists
 from jester_eval.study.baselines import is_simple
 from jester_eval.study.entries import Entry
 from jester_eval.study.ranking import BASELINE, BETTER, LEADER, UNCLEAR, WORSE, Ranking
 
 _MOST_ROWS = 30
-_MOST_GROUPS = 6
 _READABLE_LINES = 10
 _VERDICT_COLOURS = {LEADER: BLUE, BASELINE: BLUE, BETTER: GREEN, UNCLEAR: ORANGE, WORSE: GREY}
 
@@ -29,9 +28,8 @@ def board_plots(board: Ranking, order: list[str]) -> Iterator[Plot]:
         yield _differences(board)
     if len(board.entries) > 1:
         yield _against_seconds(board, order)
-    for table, title in (("users", "user activity"), ("items", "item popularity")):
-        if all(board.metric.sum_column in run.table(table).column_names for e in board.entries for run in e.runs):
-            yield _by_count(board, table, title, order)
+    if over_time := period_plot(board, order):
+        yield over_time
     for rules, entries in entries_with_lists(board).items():
         with_lists = {entry.label for entry in entries}
         without = [entry.label for entry in board.entries if entry.label not in with_lists]
@@ -90,33 +88,6 @@ def _against_seconds(board: Ranking, order: list[str]) -> Plot:
     return plot
 
 
-def _by_count(board: Ranking, table: str, title: str, order: list[str]) -> Plot:
-    metric, shown = board.metric, _representatives(board.entries)
-    counts = _pooled(shown[0], table, metric.count_column).drop_duplicates(table.removesuffix("s"))["ratings"]
-    upper_ends = np.unique(np.quantile(counts, np.linspace(0, 1, _MOST_GROUPS + 1)[1:], method="lower"))
-    lines: Lines = {}
-    for entry in shown:
-        rows = _pooled(entry, table, metric.count_column)
-        sums = rows.groupby(np.searchsorted(upper_ends[:-1], rows["ratings"]))[
-            [metric.sum_column, metric.count_column]
-        ].sum()
-        values = (sums[metric.sum_column] / sums[metric.count_column]) ** (0.5 if metric.root else 1)
-        lines[entry.label] = (values.index.tolist(), values.tolist())
-    caption = f"The {table} that count in {metric.title}, grouped by their number of ratings. In brackets, how many."
-    caption += " Seeds are pooled." * (len(shown[0].runs) > 1) + _best_only(len(shown), len(board.entries))
-    axis_labels = (f"ratings of the {table.removesuffix('s')} in the whole data", metric.title)
-    plot, axes = line_plot(f"{metric.title} by {title}", caption, lines, axis_labels, order)
-    groups = counts.groupby(np.searchsorted(upper_ends, counts)).agg(["min", "max", "size"])
-    ticks = [f"{low}{f' to {high}' * (high > low)}\n({size:,})" for low, high, size in groups.to_numpy().tolist()]
-    axes.set_xticks(groups.index, ticks)
-    return plot
-
-
-def _pooled(entry: Entry, table: str, count_column: str) -> pd.DataFrame:
-    rows = pd.concat([run.table(table).to_pandas() for run in entry.runs], ignore_index=True)
-    return rows[rows[count_column] > 0]
-
-
 def _list_curve(title: str, kinds: tuple[str, str], entries: list[Entry], caption: str, order: list[str]) -> Plot:
     """Draw one kind of list metric against another, with a point for each length of list."""
 
@@ -130,15 +101,3 @@ def _list_curve(title: str, kinds: tuple[str, str], entries: list[Entry], captio
     caption = f"A point for each length of list: {', '.join(map(str, sizes))}. {caption}"
     x_label, y_label = (list_metric(kind, 1).label for kind in kinds)
     return line_plot(title, caption, lines, (x_label, y_label), order)[0]
-
-
-def _representatives(entries: list[Entry]) -> list[Entry]:
-    """All if they fit in one plot, or else the best of each model."""
-    if len(entries) <= _READABLE_LINES:
-        return entries
-    best = {model_of(entry.label): entry.label for entry in reversed(entries)}
-    return [entry for entry in entries if entry.label in best.values()]
-
-
-def _best_only(shown: int, total: int) -> str:
-    return f" Of the {total} rows of the table, the best of each model is shown." * (shown < total)

@@ -133,18 +133,27 @@ def _ranking_row(board: Ranking, row: dict[Any, Any]) -> dict[str, str]:
     cells = {
         "#": str(row["rank"]),
         "model": row["model"],
-        f"{board.metric.title} [95% CI]": _with_interval(row, board.metric.name),
+        f"{board.metric.title} [95% CI]": with_interval(row, board.metric.name),
     }
     if not board.metric.list_size:
         other = MAE if board.metric == RMSE else RMSE
-        coverage = min(row["coverage"], 0.999) if row["coverage"] < 1 else 1  # A model with gaps never shows 100.0%.
-        cells |= {other.title: f"{row[other.name]:.3f}", "prediction coverage": f"{coverage:.1%}"}
+        cells |= {other.title: f"{row[other.name]:.3f}", "prediction coverage": coverage_cell(row["coverage"])}
     if board.standings["seeds"].max() > 1:
         cells["SD over seeds"] = "one seed" if row["seeds"] == 1 else f"{row['seed_sd']:.3f}"
     cells["seconds"] = "" if math.isnan(row["seconds"]) else f"{row['seconds']:.2f}"
-    difference = "" if row["verdict"] in (LEADER, BASELINE) else _with_interval(row, "difference", "+")
-    cells[f"vs {LEADER if board.baseline is None else BASELINE} [95% CI]"] = difference
-    return cells | {"p": _p_value(row["p_value"]), "verdict": row["verdict"]}
+    return cells | comparison_cells(board, row)
+
+
+def comparison_cells(board: Ranking, row: dict[Any, Any]) -> dict[str, str]:
+    """Return the cells that compare a row with the leader or the baseline: the difference, p and the verdict."""
+    difference = "" if row["verdict"] in (LEADER, BASELINE) else with_interval(row, "difference", "+")
+    header = f"vs {LEADER if board.baseline is None else BASELINE} [95% CI]"
+    return {header: difference, "p": _p_value(row["p_value"]), "verdict": row["verdict"]}
+
+
+def coverage_cell(share: float) -> str:
+    """Show the share of ratings that a model predicted itself. A model with gaps never shows 100.0%."""
+    return f"{min(share, 0.999) if share < 1 else 1:.1%}"
 
 
 def _p_value(p: float) -> str:
@@ -153,7 +162,8 @@ def _p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _with_interval(row: dict[str, Any], key: str, sign: str = "") -> str:
+def with_interval(row: dict[Any, Any], key: str, sign: str = "") -> str:
+    """Show a value of the row, and its interval if it has one."""
     value, low, high = (f"{row[key + end]:{sign}.3f}" for end in ("", "_ci_low", "_ci_high"))
     return value if math.isnan(row[f"{key}_ci_low"]) else f"{value} [{low}, {high}]"
 

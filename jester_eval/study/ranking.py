@@ -1,12 +1,13 @@
 """Entries ranked by one metric, each tested against the leader or a baseline on the same data."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from jester_eval.common.errors import UserError, suggest
 from jester_eval.evaluation.metrics import MAE, RMSE, Metric
@@ -164,6 +165,21 @@ class Ranking:
         """Whether a row has that label, or is of the model with that name."""
         return any(name in (entry.label, entry.result.record.model_config["name"]) for entry in self.rows)
 
+    def estimate(self, rows: Sequence[Entry], sums: Sequence[Sequence[pa.Table]]) -> Estimates:
+        """Return those rows' means over their seeds, with their covariances, from a table of sums for each run."""
+        models = np.repeat(np.arange(len(rows)), [len(tables) for tables in sums])
+        seeds = pd.factorize(pd.Series([key for entry in rows for key in _pairing_keys(entry)]))[0]
+        estimates = Estimates.of(self.metric, [table for tables in sums for table in tables]).over_seeds(models, seeds)
+        return estimates.across_folds(self.unit, len(self.leader.record.chosen))
+
+    def verdict_of_test(self, difference: float, p_value: float) -> str:
+        """Put a paired test's outcome into words. `difference` is the metric minus the reference's."""
+        if math.isnan(p_value):
+            return UNTESTED
+        if p_value >= 1 - LEVEL:
+            return UNCLEAR
+        return BETTER if self.metric.loss(difference) < 0 else WORSE
+
     def _loss(self, entry: Entry) -> float:
         return self.metric.loss(entry.result.metrics[self.metric.name])
 
@@ -217,10 +233,7 @@ class Ranking:
         tested = [n for n, tables in enumerate(sums) if all(table is not None for table in tables)]
         if not tested:
             return [], None
-        models = np.repeat(np.arange(len(tested)), [len(sums[n]) for n in tested])
-        seeds = pd.factorize(pd.Series([key for n in tested for key in _pairing_keys(self.rows[n])]))[0]
-        estimates = Estimates.of(self.metric, [table for n in tested for table in sums[n]]).over_seeds(models, seeds)
-        return tested, estimates.across_folds(self.unit, len(self.leader.record.chosen))
+        return tested, self.estimate([self.rows[n] for n in tested], [sums[n] for n in tested])
 
     def _statistics(self, reference: int) -> np.ndarray:
         """Return each row's margin of error, that of its difference from row `reference`, and the p-value.
@@ -243,11 +256,7 @@ class Ranking:
             return LEADER if self.baseline is None else BASELINE
         if self._loss(self.rows[position]) < self._loss(self.rows[0]):
             return BY_FALLBACK
-        if math.isnan(p_value):
-            return UNTESTED
-        if p_value >= 1 - LEVEL:
-            return UNCLEAR
-        return BETTER if self.metric.loss(difference) < 0 else WORSE
+        return self.verdict_of_test(difference, p_value)
 
     def _position(self, name: str) -> int:
         """Find the row with that label, or else the only row of the model with that name."""

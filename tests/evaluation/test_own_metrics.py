@@ -127,7 +127,11 @@ def test_a_metric_from_the_config_dir_is_not_reused_once_edited_and_ranks_withou
     Path("mine/own_misses.py").unlink()
     sys.modules.pop("own_misses")
     assert "this misses@3: global_mean" in cli("compare metric=misses_at_3 out=table.csv").out
-    table = pd.read_csv("table.csv").dropna(subset="misses_at_3")
-    assert table["misses_at_3"].is_monotonic_increasing and {"bias", "item_mean"} <= set(table["model"])
-    assert table["misses_at_3"].tolist() == pytest.approx((300 * (1 - table["precision_at_3"])).tolist())
-    assert table["p_value"][1:].notna().all()
+    cli("compare metric=precision_at_3 out=precision.csv")
+    table, precision = (pd.read_csv(name, index_col="model") for name in ("table.csv", "precision.csv"))
+    assert table["misses_at_3"].is_monotonic_increasing and {"bias", "item_mean"} <= set(table.index)
+    assert table["misses_at_3"].tolist() == pytest.approx(
+        (300 * (1 - precision["precision_at_3"][table.index])).tolist()
+    )
+    assert table["p_value"].iloc[1:].notna().all()
+    assert "item_popularity head" in cli("compare metric=misses_at_3 by=item_popularity").out

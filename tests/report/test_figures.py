@@ -63,14 +63,15 @@ def test_a_crowded_plot_names_what_it_leaves_out(ranks, monkeypatch):
     assert f"no room for svd rank={worst or 'null'}" in api.figures(*ranks.values())["rmse_by_user_activity"].caption
 
 
-def test_groups_show_their_sizes_and_errors(ranks):
-    run = ranks[3]
+def test_groups_show_their_sizes_and_errors():
+    run = api.evaluate(RATINGS, "bias", "all_but")
     plot, rows = api.figures(run)["rmse_by_user_activity"], run.predictions
-    activity = rows["user"].map(dict(zip(RATINGS.user_ids, RATINGS.user_counts, strict=True)))
-    for tick, (_, error) in zip(ticks(plot), lines(plot)["svd rank=3"], strict=True):
+    history = rows["user"].map(dict(zip(RATINGS.user_ids, RATINGS.user_counts - 1, strict=True)))
+    assert len(ticks(plot)) == 4
+    for tick, (_, error) in zip(ticks(plot), lines(plot)["bias"], strict=True):
         span, size = tick.split("\n")
-        group = rows[activity.between(int(span.split()[0]), int(span.split()[-1]))]
-        assert size == f"({group['user'].nunique()})"
+        group = rows[history.between(int(span.split()[0]), int(span.split()[-1]))]
+        assert size == f"n={group['user'].nunique()}"
         assert error == pytest.approx(((group["rating"] - group["prediction"]) ** 2).mean() ** 0.5)
 
 

@@ -60,7 +60,7 @@ def test_report(cli, page):
     text = page.inner_text("body")
     for expected in (
         f"{name}.csv, split given15", "Difference from the leader", "Accuracy against time", "Error against given",
-        "Error against rank", "RMSE by user activity", "RMSE by item popularity", "Precision and recall", "ROC",
+        "Error against rank", "By history", "RMSE by item popularity", "Precision and recall", "ROC",
         "4-fold cross-validation over users", "model.rank=2,5", "numpy", "content_svd: Singular values",
     ):  # fmt: skip
         assert expected in text

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from jester_eval import api
+from jester_eval.runs.result import StoredResult
 from jester_eval.splits import SplitFile
 
 STORED = Path(__file__).with_name("format_2")
@@ -37,4 +38,13 @@ def test_a_metric_whose_meaning_changed_is_read_under_another_name(cli, run_id):
     old = pd.read_csv("table.csv", index_col="model").loc["item_mean"]
     assert old["recommenderlab_precision_at_1"] == pytest.approx(1 / 5)
     assert old["recommenderlab_precision_at_1_ci_high"] == pytest.approx(0.7497080852137166)  # As it was stored.
-    assert old["hit_rate_at_1_ci_high"] == 1
+    assert StoredResult((STORED / "run").joinpath).metrics["hit_rate_at_1_ci_high"] == 1  # It was stored as 1.23.
+
+
+def test_a_run_has_the_groups_that_its_files_allow(cli, run_id):
+    cli("compare by=fold out=folds_table.csv")
+    assert pd.read_csv("folds_table.csv")["rmse"].tolist() == pytest.approx([1.7976321874848264, 1.7760951238289264])
+    cli("compare by=fold metric=hit_rate_at_1 out=folds_table.csv")
+    assert pd.read_csv("folds_table.csv").eval("users * hit_rate_at_1").sum() == 1
+    for by in ("history", "item_popularity"):  # A split file may leave ratings unused, so neither can be worked out.
+        assert "Run them again" in cli(f"compare by={by}", status=1).err

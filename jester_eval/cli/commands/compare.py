@@ -14,21 +14,26 @@ class Compare(RunsCommand):
     jester-eval compare experiment=rank        one experiment
     jester-eval compare metric=mae             by another metric than the runs' own
     jester-eval compare baseline=bias          every model tested against that one
+    jester-eval compare by=history             each group too; or item_popularity, fold, user.COLUMN
     jester-eval compare sweep=latest out=t.tex one sweep, also written as .csv, .md or .tex
     """
 
     baseline: str | None = None
+    by: str | None = None
     out: str | None = None
 
     def execute(self) -> None:
         selection = self.selection(self.sweep)
         from jester_eval.report.export import export
+        from jester_eval.report.groups import groups_of_all
         from jester_eval.study.sections import sections
 
         found = sections(selection, self.goal, self.baseline)
+        boards = [board for section in found for board in section.boards]
+        groups = groups_of_all(boards, self.by) if self.by else {}
         if self.out:
-            export(found, selection.failures, output_path(self.out, "table.csv", self.tracking))
+            export(found, selection.failures, output_path(self.out, "table.csv", self.tracking), groups)
         for sweep in selection.unfinished:
             notice(f"The sweep {sweep.id} did not end, so some of its runs are missing.")
-        print_sections(found)
+        print_sections(found, groups)
         print_failures(selection.failures)

@@ -14,6 +14,8 @@ class Report(RunsCommand):
     """
 
     baseline: str | None = None
+    by: str | None = None
+    """One more way to group the test, beside history and item_popularity: fold or user.COLUMN."""
     out: str = "report.html"
     figures: str | None = None
     """A folder, into which each figure is also written as a file."""
@@ -33,9 +35,9 @@ class Report(RunsCommand):
         from jester_eval.study.sections import sections
 
         found = sections(selection, self.goal, self.baseline)
-        figures = Figures(found)
+        figures = Figures(found, self.by)
         files = {self._figure_path(name): plot for name, plot in figures.by_name().items()} if self.figures else {}
-        write_report(selection, found, figures, report_command(self.metric, self.baseline), out)
+        write_report(selection, found, figures, report_command(self.metric, self.baseline, self.by), out)
         runs = {run for section in found for board in section.boards for entry in board.entries for run in entry.runs}
         print(f"Wrote {self.out}, from {len(runs)} runs.")
         for path, plot in files.items():
