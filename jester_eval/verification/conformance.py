@@ -140,7 +140,7 @@ def _fold() -> Fold:
 
 
 def _with_values(fold: Fold, values: Floats) -> Fold:
-    return Fold(replace(fold.ratings, values=values), fold.roles)
+    return replace(fold, ratings=replace(fold.ratings, values=values))
 
 
 def _answers(model: Model, fold: Fold) -> Floats:

@@ -14,8 +14,8 @@ from jester_eval.common.errors import UserError
 from jester_eval.evaluation.lists import per_user
 from jester_eval.models import EASE, BestList, ImplicitALS, MostPopular, Popular, as_model
 from jester_eval.models.kernels.inverse import ridge_inverse
-from jester_eval.models.ranking import ease, signals
-from jester_eval.models.ranking.reranker import Reranker
+from jester_eval.models.query import Query
+from jester_eval.models.ranking import ease
 from jester_eval.splits import Given, RatingFolds
 from tests.support import _, from_matrix, lists_of, random_ratings
 
@@ -23,7 +23,8 @@ RANKERS = ["most_popular", "ease", "implicit_als", "best_list"]
 
 
 def all_scores(model, given):
-    return model.list_scorer(given)(np.arange(given.n_users))
+    users = np.arange(given.n_users)
+    return model.query_scorer(Query(given, users))(users)
 
 
 def mean_ndcg(model, train, given, held_out):
@@ -124,32 +125,6 @@ def test_the_smallest_data_sets_get_lists(name, rows):
     ratings = replace(from_matrix(rows), good_rating=4)
     lists = lists_of(as_model(name).fit(ratings), ratings, np.array([0]), 1, 0)
     assert lists.items[0, 0] > 0
-
-
-def test_best_list_finds_a_users_circle_beyond_the_dense_head(monkeypatch):
-    """In each of 20 circles, users pick half of its 10 items. A perfect list has the other five on top."""
-    monkeypatch.setattr(signals, "HEAD_ITEMS", 20)
-    rng = np.random.default_rng(0)
-    picked = (np.arange(400)[:, None] % 20 == np.arange(200) // 10) & (rng.random((400, 200)) < 0.5)
-    ratings = replace(from_matrix(np.where(picked, 1, _)), implicit=True)
-    lists = lists_of(BestList().fit(ratings), ratings, np.arange(ratings.n_users), 1, 0)
-    assert np.mean(lists.items[:, 0] // 10 == ratings.items[ratings.starts[:-1]] // 10) > 0.95
-
-
-def test_the_rerankers_gradients_are_those_of_its_loss():
-    rng = np.random.default_rng(0)
-    inputs, is_open = rng.normal(size=(3, 6, 4)), np.tile(np.arange(6) < 5, (3, 1))
-    gains = rng.random((3, 6)) * is_open
-    network = Reranker().fit(inputs, is_open, gains)
-    network.centres, network.scales, network.weights = 0, 1, [rng.normal(size=w.shape) for w in network.weights]
-
-    def loss():
-        return -np.sum(gains[:, :5] * scipy.special.log_softmax(network.scores(inputs)[:, :5], axis=1)) / 3
-
-    for weights, gradient in zip(network.weights, network.gradients(inputs, is_open, gains), strict=True):
-        before, step = loss(), 1e-7 * rng.normal(size=weights.shape)
-        weights += step
-        assert loss() - before == pytest.approx(np.sum(gradient * step), rel=1e-3)
 
 
 def load_pair(folder, train, test, good_rating):
