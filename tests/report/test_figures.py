@@ -1,4 +1,5 @@
 import shutil
+from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,6 +7,7 @@ import pytest
 
 from jester_eval import api
 from jester_eval.report import drawing
+from jester_eval.report.curves import given_plots
 from tests.support import SMALL, random_ratings
 
 RATINGS = random_ratings()
@@ -37,6 +39,25 @@ def test_given_shows_the_swept_models_and_names_the_rest(ranks):
         model: [[n, run.metrics["rmse"]] for n, run in runs.items()] for model, runs in swept.items()
     }
     assert ticks(plot) == ["5", "15"] and plot.caption.count("svd rank=") == 5
+
+
+@pytest.mark.parametrize(("seeds", "are_the_same"), [((0, 0), True), ((0, 1), False)])
+def test_points_of_different_seeds_are_not_said_to_score_the_same_ratings(seeds, are_the_same):
+    splits = [{"given": given, "max_given": 9} for given in (3, 9)]
+    runs = [api.evaluate(RATINGS, "bias", split, seed=seed) for split, seed in zip(splits, seeds, strict=True)]
+    ((_, plot),) = given_plots(api.results_table(*runs).boards, [])
+    assert ("scores the same held-out ratings" in plot.caption) == are_the_same
+
+
+def test_a_model_has_one_colour_in_every_plot(ranks):
+    others = [api.evaluate(RATINGS, model, {"given": n}) for model in ("item_mean", "bias") for n in (1, 15)]
+    colours = defaultdict(set)
+    for plot in api.figures(ranks[1], ranks[3], *others).values():
+        if not plot.title.startswith("Difference"):  # Its colours are the verdicts'.
+            for label, line in zip(lines(plot), plot.figure.axes[0].lines, strict=True):
+                colours[label.split()[0]].add(line.get_color())
+    assert {model: len(each) for model, each in colours.items()} == {"svd": 1, "item_mean": 1, "bias": 1}
+    assert len(set.union(*colours.values())) == 3
 
 
 def test_questions_get_a_line_for_each_order():

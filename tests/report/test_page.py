@@ -89,6 +89,30 @@ def test_one_relative_path_from_two_folders(cli, report, replay, project, monkey
     assert cells(replay(soup)) == cells(soup)
 
 
+def test_a_store_with_several_studies_and_a_later_run(cli, report):
+    for study, models in (("tuned", "bias,svd_ridge"), ("lists", "ease,popular")):
+        cli(f"experiment={study} {SMALL} model={models} good_rating=1 trials=2 split.folds=2")
+    cli(f"{SMALL} model=ease good_rating=1 split.folds=2")
+    soup, printed = report(), cli("compare").out
+    tuned, lists, later = (section.text for section in soup.select("section[id^=study]"))
+    assert "each is tuned" in tuned and "svd_ridge tuned leads by RMSE" in tuned and " ease" not in tuned
+    assert "best top ten" in lists and "by nDCG@10" in lists and "RMSE" not in lists
+    assert "Runs outside a study" in later and "?" not in later
+    for shown in soup.select("section[id^=study] > :is(h2, .question, .finding)"):
+        assert shown.text in printed and (shown.text in soup.nav.text or "beside the other" in shown.text)
+
+
+def test_a_file_that_changed_gets_a_command_for_each_version(cli, report):
+    cli(f"{SMALL} model=bias")
+    whole = pd.read_csv("small.csv")
+    whole.head(2500).to_csv("small.csv", index=False)
+    cli(f"{SMALL} model=bias")
+    soup = report()
+    first, _, second, _ = (each.text for each in soup.select("#again :is(pre, .note)")[:4])
+    assert f"version with {len(whole):,} ratings" in first and "version with 2,500 ratings" in second
+    assert len(soup.select(".ranking")) == soup.select_one("#again").text.count("model=bias") == 2
+
+
 def test_failed_left_out_and_unfinished_are_named(cli, report, project, monkeypatch):
     write_own_model(project / "own", "broken", BROKEN_FIT)
     cli(f"-m {SMALL} --config-dir own model=bias,broken", status=1)
@@ -100,6 +124,9 @@ def test_failed_left_out_and_unfinished_are_named(cli, report, project, monkeypa
     assert "failed: RuntimeError: no luck" in missing and "content_svd is left out" in missing
     assert missing.count("did not end") == 1 and "model=item_mean" in missing
     assert "Do the texts help" in soup.nav.text
+    assert [row.select_one("[data-column=model]").text for row in soup.select("tr:-soup-contains(failed)")] == [
+        "broken"
+    ]
 
     write_own_model(project / "own", "broken", "    pass\n")
     cli(f"{SMALL} --config-dir own model=broken")
