@@ -26,7 +26,8 @@ def finding(board: Ranking) -> str:
     if contest.model_is_ahead:
         return f"No model clearly beats the simple baselines. {lead}"
     best = f"The best other model, {contest.model.label}, has {contest.model.result.metrics[metric.name]:.3f}."
-    return f"No model beats the simple baselines. {lead} {best}"
+    is_named = contest.model is board.rows[1]
+    return sentences("No model beats the simple baselines.", lead, None if is_named else best)
 
 
 def summary(boards: Sequence[Ranking]) -> str:
@@ -43,8 +44,9 @@ def summary(boards: Sequence[Ranking]) -> str:
     leaders = [f"{wins[0][0]} leads in {_share(wins[0][1], total)}", *(f"{label} in {n}" for label, n in wins[1:])]
     unbeaten = sum(bool(board.baseline_contest and not board.baseline_contest.model_wins) for board, _ in contested)
     unclear = sum(board.baseline is None and UNCLEAR in set(board.standings["verdict"]) for board, _ in contested)
+    where = "any leaderboard" if unbeaten == total else _share(unbeaten, total)
     return sentences(
-        f"No model clearly beats the simple baselines in {_share(unbeaten, total)}." if unbeaten else None,
+        f"No model clearly beats the simple baselines in {where}." if unbeaten else None,
         f"By {boards[0].metric.title}, {name_some(leaders)}.",
         f"In {_share(unclear, total)}, another model is too close to tell apart from the leader." if unclear else None,
     )

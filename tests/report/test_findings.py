@@ -20,6 +20,7 @@ from jester_eval.study.sections import Section
 from tests.support import as_frame, random_ratings
 
 RATINGS = random_ratings()
+MODELS = [{"name": "ease", "penalty": penalty} for penalty in (5, 500)]
 WEEK = {"name": "time", "start": "2024-02-26", "period": "7d"}
 
 
@@ -36,15 +37,15 @@ def shop():
 
 @pytest.fixture(scope="module")
 def beaten(shop):
-    return api.compare(shop, ["ease", "item_knn"], WEEK, metric="ndcg_at_3")
+    return api.compare(shop, MODELS, WEEK, metric="ndcg_at_3")
 
 
 def test_an_unrun_baseline_is_scored_and_tested_as_if_it_had_run(shop, beaten):
-    run = api.compare(shop, ["ease", "item_knn", "most_popular", "trending"], WEEK, metric="ndcg_at_3").standings
+    run = api.compare(shop, [*MODELS, "most_popular", "trending"], WEEK, metric="ndcg_at_3").standings
     held = beaten.standings.assign(model=beaten.standings["model"].str.removesuffix(" (baseline)"))
     columns = ["ndcg_at_3", "ndcg_at_3_ci_low", "difference", "difference_ci_high", "p_value", "verdict"]
     pd.testing.assert_frame_equal(*(each.set_index("model").sort_index()[columns] for each in (held, run)))
-    assert sorted(beaten.frame["model"]) == ["ease", "item_knn"] and beaten.leader.label in ("ease", "item_knn")
+    assert sorted(beaten.frame["model"]) == ["ease penalty=5", "ease penalty=500"] and "ease" in beaten.leader.label
 
 
 def test_no_model_is_called_the_winner_where_a_baseline_is_ahead(beaten):
@@ -52,17 +53,17 @@ def test_no_model_is_called_the_winner_where_a_baseline_is_ahead(beaten):
     assert str(beaten).startswith("No model beats the simple baselines. trending (baseline) leads by nDCG@3")
     (table,) = api.results_table(beaten).tables()
     assert [table.rows[row][0] for row, _ in table.best] == ["trending (baseline)"]
-    assert summary([beaten, beaten]).startswith("No model clearly beats the simple baselines in both leaderboards.")
+    assert summary([beaten, beaten]).startswith("No model clearly beats the simple baselines in any leaderboard.")
 
 
 def test_a_lead_over_a_baseline_must_be_clear():
-    twin = api.compare(RATINGS, [Bias(name="twin", user_damping=Bias().user_damping * 0.99), "bias"])
+    twin = api.compare(RATINGS, [Bias(name="twin", user_damping=Bias().user_damping * 1.01), "bias"])
     assert finding(twin).startswith("No model clearly beats the simple baselines. twin leads")
     assert finding(api.compare(RATINGS, ["svd_ridge", "bias"])).startswith("svd_ridge leads by RMSE")
 
 
 def test_every_table_and_plot_of_lists_shows_the_baselines_that_apply(shop):
-    board = api.compare(shop, ["ease", "item_knn"], WEEK, metric="ndcg_at_3", repeats=True)
+    board = api.compare(shop, MODELS, WEEK, metric="ndcg_at_3", repeats=True)
     baselines = {f"{name} (baseline)" for name in ("most_popular", "trending", "buy_again")}
     assert baselines < {row[0] for row in list_tables(board)[0].rows}
     assert baselines < set(pd.read_csv(io.StringIO(export.as_csv([Section([board])])))["model"])
