@@ -14,11 +14,11 @@ from jester_eval.common.text import name_some, one_line
 from jester_eval.drawing.plot import HEIGHT, Plot, new_figure
 
 MOST_LINES = 20
-_LEGEND_CHARACTERS = 54
+_LEGEND_CHARACTERS = 56
 _LEGEND_ROW_HEIGHT = 0.21
 _COLOURS = [
     *(colormaps["tab10"](n) for n in range(10)),
-    *("#000000", "#393b79", "#e7ba52", "#98df8a", "#7b4173", "#ff9896", "#637939", "#aec7e8", "#843c39", "#00796b"),
+    *("#000000", "#e6ab02", "#e7298a", "#00796b", "#393b79", "#7fd13b", "#fa8072", "#7b4173", "#637939", "#9ecae1"),
 ]
 _MARKERS = "os^DvPX*<>"
 _DASHES = ("-", "--", ":")

@@ -15,7 +15,7 @@ from jester_eval.common.text import markdown_text, one_line
 _TEXT_COLUMNS = ("model", "verdict", "chosen in each fold", "cause")
 _NARROW_HEADER_WIDTH, _HEADER_WIDTH, _CELL_WIDTH = 8, 18, 28
 """The widths at which text is broken into lines: the header of a narrow column, any other header, and a cell."""
-_LONG_WORD_CHARACTERS = 18
+_LONG_WORD_CHARACTERS = 20
 _LATEX_SIGNS = (
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[`"}  # Bare, they would start an option of \\, or join in a ligature.
@@ -118,14 +118,20 @@ def _latex_cell(text: str, width: int = _CELL_WIDTH) -> str:
 
 
 def _html_text(text: str) -> str:
-    """Escape a text. A line may break after an = or a /, but within a word only if it is too long for a column."""
-    parts = []
-    for word in re.split(r"(?<=[ =/])", text):
-        escaped = html.escape(word)
-        parts.append(f'<span class="long-word">{escaped}</span>' if len(word) > _LONG_WORD_CHARACTERS else escaped)
-        if word.endswith(("=", "/")):
-            parts.append("<wbr>")
-    return "".join(parts)
+    """Escape a text for a table. Only a word that is too long for a column may be broken across lines."""
+    return " ".join(map(_html_word, text.split(" ")))
+
+
+def _html_word(word: str) -> str:
+    """Escape a word. A long one may break after an = or a /, and anywhere within a part that is still too long."""
+    if len(word) <= _LONG_WORD_CHARACTERS:
+        return html.escape(word)
+    return "<wbr>".join(
+        f'<span class="long-word">{html.escape(part)}</span>'
+        if len(part) > _LONG_WORD_CHARACTERS
+        else html.escape(part)
+        for part in re.split(r"(?<=[=/])", word)
+    )
 
 
 def _keep_intervals_whole(cell: str, side: str) -> str:

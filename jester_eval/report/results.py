@@ -1,5 +1,6 @@
 """The results table of a paper: a row for each model, and a column for each leaderboard."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -72,9 +73,10 @@ class ResultsTable:
         return pd.concat(frames, ignore_index=True).astype({"rank": "Int64", "seeds": "Int64"})
 
     def tables(self) -> list[Table]:
-        """Return the table, in several parts if it has too many columns for a page."""
-        starts = range(0, len(self.boards), _MOST_COLUMNS)
-        return [self._table(range(start, min(start + _MOST_COLUMNS, len(self.boards)))) for start in starts]
+        """Return the table, in parts of equal width if it has too many columns for a page."""
+        columns = range(len(self.boards))
+        width = math.ceil(len(columns) / math.ceil(len(columns) / _MOST_COLUMNS))
+        return [self._table(columns[start : start + width]) for start in columns[::width]]
 
     def __str__(self) -> str:
         return "\n\n".join(table.as_text() for table in self.tables())

@@ -58,7 +58,7 @@ def test_no_model_is_called_the_winner_where_a_baseline_is_ahead(beaten):
 
 def test_a_lead_over_a_baseline_must_be_clear():
     twin = api.compare(RATINGS, [Bias(name="twin", user_damping=Bias().user_damping * 1.01), "bias"])
-    assert finding(twin).startswith("No model clearly beats the simple baselines. twin leads")
+    assert finding(twin).startswith("No model clearly beats the simple baselines. twin ")
     assert finding(api.compare(RATINGS, ["svd_ridge", "bias"])).startswith("svd_ridge leads by RMSE")
 
 

@@ -1,8 +1,10 @@
 """The report and the MLflow UI, in headless Chromium. SCREENSHOTS=DIR keeps what it sees."""
 
+import base64
 import io
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -15,6 +17,14 @@ from pypdf import PdfReader
 from tests.support import SMALL, finish, free_port, start, stored_runs
 
 A4_TEXT_PIXELS = 688
+BROKEN_HEADER_WORDS = """[...document.querySelectorAll("th")].flatMap(header => [...header.childNodes])
+    .filter(node => node.nodeType == Node.TEXT_NODE)
+    .flatMap(node => [...node.data.matchAll(/[A-Za-z]+/g)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(word => word[0]))"""
 expect.set_options(timeout=60_000)
 
 
@@ -38,6 +48,14 @@ def keep(page, name):
 
 def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def label_pixels(page):
+    """The size on the screen of each text in each plot."""
+    for source, pixels in page.evaluate("[...document.images].map(image => [image.src, image.width])"):
+        svg = base64.b64decode(source.partition(",")[2]).decode()
+        points = float(re.search(r'width="([\d.]+)pt"', svg)[1])
+        yield from (float(size) * pixels / points for size in re.findall(r"font(?:-size)?: ([\d.]+)px", svg))
 
 
 def test_report(cli, page):
@@ -75,15 +93,20 @@ def test_report(cli, page):
     row.scroll_into_view_if_needed()
     for column in ("model", "verdict", "p"):
         expect(row.locator(f"[data-column={column}]")).to_be_in_viewport(ratio=0.99)
-    assert fits(page)
+    assert fits(page) and min(label_pixels(page)) >= 10
     keep(page, "report_on_a_phone")
 
     page.emulate_media(media="print")
     page.set_viewport_size({"width": A4_TEXT_PIXELS, "height": 1000})
     assert fits(page) and page.get_by_role("columnheader", name="verdict").first.is_visible()
     printed = page.pdf(format="A4", path=Path(os.environ.get("SCREENSHOTS", "."), "report.pdf"))
-    words = " ".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(printed)).pages[:4])
+    sheets = [" ".join(sheet.extract_text().split()) for sheet in PdfReader(io.BytesIO(printed)).pages]
+    words = " ".join(sheets)
     assert words.count("verdict") >= 2 and "<0.001" in words and "worse" in words
+    for sheet in sheets:  # A caption is on the sheet of its table's header.
+        assert sheet.count(", split given15 (") == sheet.count("vs leader")
+        assert sheet.count("Lists of 5, tested") == sheet.count("catalogue coverage popularity")
+    assert page.evaluate(BROKEN_HEADER_WORDS) == []
 
 
 @pytest.mark.slow
