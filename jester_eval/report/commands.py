@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jester_eval import __version__
 from jester_eval.common.errors import printable
 from jester_eval.common.settings import TARGET
 from jester_eval.runs.record import Config, Record
@@ -48,6 +49,8 @@ def steps(selection: Selection) -> list[Step]:
                 continue
             commands_seen.add((command, *step.notes))
             step.commands.append(command)
+            if releases := sorted({run.record.versions["jester-eval"] for run in runs} - {__version__}):
+                step.notes.append(f"This ran with jester-eval {' and '.join(releases)}, whose defaults may differ.")
         elif new_runs:
             _add_stored_configs(step, new_runs, ambiguous_paths)
         else:

@@ -76,7 +76,7 @@ def _tables(sections: Sequence[Section], failures: Sequence[Failure], groups: Gr
         for table in _section_tables(section, groups):
             yield replace(table, caption=sentences(study, table.caption))
     if failures:
-        yield failures_table(failures)
+        yield failures_table(failures, [board for section in sections for board in section.boards])
 
 
 def _section_tables(section: Section, groups: Groups) -> Iterator[Table]:

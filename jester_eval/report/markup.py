@@ -12,7 +12,7 @@ from tabulate import tabulate
 
 from jester_eval.common.text import markdown_text, one_line
 
-_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold", "cause")
+_TEXT_COLUMNS = ("model", "verdict", "chosen in each fold", "data", "cause")
 _NARROW_HEADER_WIDTH, _HEADER_WIDTH, _CELL_WIDTH = 8, 18, 28
 """The widths at which text is broken into lines: the header of a narrow column, any other header, and a cell."""
 _LONG_WORD_CHARACTERS = 20

@@ -33,7 +33,7 @@ def write_report(selection: Selection, sections: Sequence[Section], figures: Fig
     templates.filters["base64"] = lambda image: b64encode(image).decode()
     page = templates.get_template("page.html").render(
         sections=[_section_values(section, figures, plotted) for section in sections],
-        failures=selection.failures,
+        failures=tables.failures_table(selection.failures, boards).rows,
         left_out=list(dict.fromkeys(sentence for sweep in selection.sweeps for sentence in sweep.left_out)),
         by=figures.by,
         unfinished=selection.unfinished,

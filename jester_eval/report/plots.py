@@ -34,7 +34,7 @@ def board_plots(board: Ranking, order: list[str]) -> Iterator[Plot]:
         with_lists = {entry.label for entry in entries}
         without = [entry.label for entry in board.entries if entry.label not in with_lists]
         caption = sentences(rules, f"No such lists were made for {name_some(without)}." if without else None)
-        yield _list_curve("Precision and recall", ("recall", "precision"), entries, caption, order)
+        yield _list_curve("Precision and recall", ("recall", _shared_precision(entries)), entries, caption, order)
         yield _list_curve("ROC", ("fpr", "tpr"), entries, caption, order)
 
 
@@ -86,6 +86,13 @@ def _against_seconds(board: Ranking, order: list[str]) -> Plot:
     plot, axes = line_plot("Accuracy against time", caption, flat | points, axis_labels, order, dots=list(points))
     log_x(axes)
     return plot
+
+
+def _shared_precision(entries: list[Entry]) -> str:
+    """Return the kind of precision that all the entries have. Runs before format 3 have only recommenderlab's."""
+    results = [entry.result for entry in entries]
+    all_are_new = all(each.has(list_metric("precision", each.record.plan.top_n[0])) for each in results)
+    return "precision" if all_are_new else "recommenderlab_precision"
 
 
 def _list_curve(title: str, kinds: tuple[str, str], entries: list[Entry], caption: str, order: list[str]) -> Plot:

@@ -13,6 +13,7 @@ from jester_eval.evaluation.metrics import MAE, RMSE, CatalogueCoverage, Metric,
 from jester_eval.evaluation.statistics import resampled_table
 from jester_eval.report.markup import Table
 from jester_eval.runs.labels import short
+from jester_eval.runs.migration import RENAMED_IN_3
 from jester_eval.runs.result import Result
 from jester_eval.runs.sweep import Failure
 from jester_eval.splits.split import without_history
@@ -98,6 +99,8 @@ def list_tables(board: Ranking) -> list[Table]:
             ndcg.name: ndcg.title
         }
         rows = [{"model": entry.label} | cells for entry in entries if (cells := _means(entry.runs, columns))]
+        headers = [header for header in ("model", *columns.values()) if any(header in row for row in rows)]
+        rows = [dict.fromkeys(headers, "") | row for row in rows]
         caption = f"Lists of {size}, tested on {task(entries[0].result.record, ndcg)}. {rules}"
         remarks = _users_note(entries) + ([] if board.metric == ndcg else _baseline_notes(entries, ndcg))
         tables.append(Table.of(caption, rows, remarks))
@@ -124,9 +127,11 @@ def further_tables(board: Ranking) -> list[Table]:
     return [*list_tables(board), *filter(None, [extras_table(board)])]
 
 
-def failures_table(failures: Sequence[Failure]) -> Table:
-    """Return a table of the jobs that failed, with their causes."""
-    return Table("Runs that failed", ["model", "cause"], [[each.name, each.cause] for each in failures])
+def failures_table(failures: Sequence[Failure], boards: Sequence[Ranking]) -> Table:
+    """Return a table of the jobs that failed, with their causes. It names the data of those on a leaderboard."""
+    data = {failure: board.data_name for board in boards for failure in board.failed.values()}
+    rows = [[each.name, data.get(each, ""), each.cause] for each in failures]
+    return Table("Runs that failed", ["model", "data", "cause"], rows)
 
 
 def _ranking_row(board: Ranking, row: dict[Any, Any]) -> dict[str, str]:
@@ -179,7 +184,14 @@ def _list_columns(board: Ranking, entries: list[Entry], size: int) -> list[Metri
     runs = [run for entry in entries for run in entry.runs]
     own = [metric for run in runs for metric in run.record.plan.extra_metrics]
     further = [each.at(size) for each in (board.metric, *own) if each.list_size and not _was_redefined(each, runs)]
-    return [*(list_metric(kind, size) for kind in _LIST_KINDS), *further]
+    return [*(list_metric(kind, size) for usual in _LIST_KINDS for kind in _forms(usual, size, runs)), *further]
+
+
+def _forms(kind: str, size: int, runs: list[Result]) -> list[str]:
+    """Return a kind of list metric, and also its earlier form if some run is so old that it has only that."""
+    with_lists = [run for run in runs if size in run.record.plan.top_n]
+    has_old_runs = kind in RENAMED_IN_3 and not all(run.has(list_metric(kind, size)) for run in with_lists)
+    return [kind, RENAMED_IN_3[kind]] if has_old_runs else [kind]
 
 
 def _was_redefined(metric: Metric, runs: list[Result]) -> bool:

@@ -10,12 +10,12 @@ from jester_eval.common.settings import TARGET
 from jester_eval.evaluation.metrics import metric_named
 
 # Until format 3 these also counted the users who liked nothing, and precision was divided by the list's own length.
-_RENAMED_IN_3 = {
+RENAMED_IN_3 = {
     "precision": "recommenderlab_precision",
     "popularity": "all_users_popularity",
     "novelty": "all_users_novelty",
 }
-_RENAMED_KEY = re.compile(rf"(?:^|(?<=\.))({'|'.join(_RENAMED_IN_3)})(?=_at_\d)")
+_RENAMED_KEY = re.compile(rf"(?:^|(?<=\.))({'|'.join(RENAMED_IN_3)})(?=_at_\d)")
 
 
 def migrate_record(values: dict[str, Any], version: int) -> None:
@@ -32,7 +32,7 @@ def migrate_record(values: dict[str, Any], version: int) -> None:
 
 def name_since_format_3(key: str) -> str:
     """Return today's name for a metric or column of an earlier run, so that no name has two meanings."""
-    return _RENAMED_KEY.sub(lambda found: _RENAMED_IN_3[found[1]], key)
+    return _RENAMED_KEY.sub(lambda found: RENAMED_IN_3[found[1]], key)
 
 
 def metrics_since_format_3(metrics: dict[str, float]) -> dict[str, float]:
