@@ -192,6 +192,7 @@ class Store:
         result = StoredResult(folder.joinpath if folder else partial(self.connection.download, run))
         if missing := [name for name in result.files() if not sizes.get(name)]:
             raise FileNotFoundError(missing[0])
+        result.stored_in = folder
         return result
 
 
