@@ -1,68 +1,68 @@
 """One command line, and the Hydra that composes its configs."""
 
-import inspect
 import shlex
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
 from hydra import version
-from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from jester_eval import __version__
-from jester_eval.cli import overrides
-from jester_eval.cli.configs import GROUPS, open_config, refuse_unknown_keys, resolved
+from jester_eval.cli import main_config, overrides
+from jester_eval.cli.configs import GROUPS, refuse_unknown_keys, resolved
+from jester_eval.cli.help import help_text
 from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
-from jester_eval.cli.purposes import EVALUATE, PURPOSES
+from jester_eval.cli.purposes import EVALUATE
 from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders, default_model
 from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import Settings
 from jester_eval.tracking.uris import redact
 
 _STUDY_GROUPS = ["experiment", "launcher", "sweeper"]
-_SETTINGS, _COMMAND = "settings", "command"
-"""Names in Hydra's ConfigStore. conf/config.yaml lists the first."""
 
 
 class Invocation:
+    """A parsed command line. Inside its `with` block, Hydra is ready to compose the command's configs."""
+
     def __init__(self, name: str, command: type[Settings], arguments: list[str]) -> None:
-        self._name, self._command = name, command
+        self._command, self._evaluates = command, name == EVALUATE
+        self._study_groups = _STUDY_GROUPS if self._evaluates else []
         self._parser = get_args_parser()
         self._parser.error = _refuse  # type: ignore[method-assign, assignment]
         if "--version" in arguments:
             print(f"jester-eval {__version__}")
             self._parser.exit()
         self.flags = self._parser.parse_intermixed_args(arguments)
-        self.config_name = self.flags.config_name or ("config" if name == EVALUATE else _COMMAND)
-        self.typed = " ".join(map(_for_shell, ["jester-eval", *[name] * (name != EVALUATE), *map(redact, arguments)]))
+        program = ["jester-eval"] if self._evaluates else ["jester-eval", name]
+        self.typed = " ".join(map(_for_shell, [*program, *map(redact, arguments)]))
+        """The command line without its passwords, ready to paste into a shell."""
         self._secret_uri: str | None = None
-        self.overrides = [self._prepared(override) for override in self.flags.overrides]
+        self.overrides = [self._protected(override) for override in self.flags.overrides]
         self.config_dir = _checked_config_dir(self.flags.config_dir) if self.flags.config_dir else None
         self.user_folders = UserFolders.read(self.config_dir)
 
     def __enter__(self) -> Self:
         version.setbase("1.3")
         self.user_folders.install()
-        main_folder = Path(self.flags.config_path or CONF_DIR).resolve()
-        if self._store_configs(main_folder):
-            main_folder = CONF_DIR
+        if self._evaluates:
+            self.config_name, main_folder = main_config.for_evaluation(self._command, self.flags, self.config_dir)
+        else:
+            self.config_name, main_folder = main_config.for_other_command(self._command, self.flags)
         more_folders = [folder for folder in (self.config_dir, CONF_DIR) if folder not in (None, main_folder)]
-        study_groups = _STUDY_GROUPS if self._name == EVALUATE else []
-        known_keys = [*self._command.defaults(), *study_groups]
-        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys, [*GROUPS, *study_groups])
+        known_keys, groups = [*self._command.defaults(), *self._study_groups], [*GROUPS, *self._study_groups]
+        self.hydra = new_hydra(main_folder, more_folders, self.user_folders, known_keys, groups)
         GlobalHydra.instance().initialize(self.hydra)
         return self
 
     def __exit__(self, *error: object) -> None:
         GlobalHydra.instance().clear()
-        ConfigStore.instance().repo.pop("experiment", None)  # To other commands, it is a setting and not a group.
+        main_config.forget_studies()
         UserFolders([], {}).install()
 
     def answer_flags(self) -> bool:
-        """Serve --help, --cfg and their kin. False if there is none, and the command is to run."""
+        """Answer a flag such as --help or --cfg. Returns False if there is none, and the command is to run."""
         flags, name = self.flags, self.config_name
         if flags.shell_completion:
             self.hydra.shell_completion(name, flags.overrides)
@@ -81,7 +81,10 @@ class Invocation:
         return True
 
     def compose(self, mode: RunMode) -> DictConfig:
-        """Two overrides are added here: the default model for clicks, and a mask for a password from a file."""
+        """Compose the command's config.
+
+        This may add two overrides: the default model for clicks, and a mask for a password that a config file holds.
+        """
         config = self.hydra.compose_config(self.config_name, self.overrides, mode)
         feedback, layout = (OmegaConf.select(config, f"data.{key}") for key in ("feedback", "layout"))
         if (feedback == "implicit" or layout == "sequences") and self._takes_default_model(config):
@@ -89,12 +92,12 @@ class Invocation:
             return self.compose(mode)
         uri = resolved(config.tracking).get("uri") if OmegaConf.is_dict(config.get("tracking")) else None
         if isinstance(uri, str) and redact(uri) != uri:
-            self.overrides.append(self._prepared(f"tracking.uri={uri}"))
+            self.overrides.append(self._protected(f"tracking.uri={uri}"))
             return self.hydra.compose_config(self.config_name, self.overrides, mode)
         return config
 
     def settings(self, config: DictConfig | None = None) -> dict[str, Any]:
-        """A job's config as plain data, with the password back in its place."""
+        """A config as plain data, with the tracking password in place of its mask. By default, the command's own."""
         config = self.compose(RunMode.RUN) if config is None else config
         values = {str(key): resolved(config, key) for key in config if key != "hydra"}
         if self._secret_uri and "tracking" in values:
@@ -102,24 +105,26 @@ class Invocation:
         return values
 
     def sets(self, key: str) -> bool:
-        """Whether the user typed a value for it, or for a setting below it."""
+        """Whether the user typed a value for a key, or for a setting below it."""
         return any(f"{overrides.key_of(override)}.".startswith(f"{key}.") for override in self.flags.overrides)
 
     def question(self, study: str | None) -> str:
-        """The comment at the top of that study's file."""
+        """The question that a study answers, which is the comment at the top of its file."""
         folders = [EXPERIMENTS_DIR, *([self.config_dir / "experiment"] if self.config_dir else [])]
         files = [path for folder in folders if (path := folder / f"{study}.yaml").is_file()]
         lines = files[0].read_text(encoding="utf-8").splitlines() if files else []
         return next((line.lstrip("# ") for line in lines if line.startswith("#") and "@package" not in line), "")
 
     def _takes_default_model(self, config: DictConfig) -> bool:
+        """Whether the model is the default one only because neither the user nor a study named another."""
         chosen = config.hydra.runtime.choices
         is_named = chosen.get("experiment") or any(
             overrides.key_of(each).partition(".")[0] == "model" for each in self.overrides
         )
         return chosen.get("model") == default_model(implicit=False) and not is_named
 
-    def _prepared(self, override: str) -> str:
+    def _protected(self, override: str) -> str:
+        """The override as Hydra should get it: with text in quotes, and with a mask in place of a password."""
         uri = overrides.typed_uri(override)
         if uri and redact(uri) != uri:
             self._secret_uri = uri
@@ -128,60 +133,19 @@ class Invocation:
             raise UserError(f"'{redact(override)}' holds a password. Give the address as tracking.uri=URI.")
         return overrides.protect_text(override, self.flags.multirun)
 
-    def _store_configs(self, main_folder: Path) -> bool:
-        """True if the command is to replay a saved config, which then stands in for the main one."""
-        store, defaults = ConfigStore.instance(), self._command.defaults()
-        store.store(_SETTINGS, open_config(defaults))
-        main = _read_yaml(CONF_DIR / "config.yaml")
-        if self._name != EVALUATE:
-            groups = [
-                choice for choice in main["defaults"] if isinstance(choice, dict) and choice.keys() <= set(GROUPS)
-            ]
-            store.store(
-                _COMMAND, {"defaults": [_SETTINGS, *(group for group in groups if group.keys() <= defaults.keys())]}
-            )
-            return False
-        for study in EXPERIMENTS_DIR.glob("*.yaml"):
-            store.store(study.stem, _read_yaml(study), "experiment", "_global_")
-        file = f"{self.config_name.removesuffix('.yaml')}.yaml"
-        folder = self.config_dir if self.flags.config_name and not self.flags.config_path else main_folder
-        if self.flags.config_path and not (main_folder / file).is_file():
-            runs = sorted(main_folder.glob(f"*/{file}"))
-            remedy = f"Name one of its runs, such as {runs[0].parent}." if runs else "Name a run's folder."
-            raise UserError(f"--config-path {self.flags.config_path} holds no {file}. {remedy}")
-        saved = _read_yaml(folder / file) if folder and (folder / file).is_file() else {"defaults": []}
-        if "defaults" in saved:
-            return False
-        chosen = {overrides.key_of(override) for override in self.overrides}
-        saved = {key: value for key, value in saved.items() if not (key in GROUPS and key in chosen)}
-        rest = [each for each in main["defaults"] if not (isinstance(each, dict) and each.keys() <= saved.keys())]
-        self.config_name = _COMMAND
-        store.store(_COMMAND, main | saved | {"defaults": rest})
-        return True
-
     def _help(self) -> str:
         config = self.hydra.get_sanitized_cfg(self.compose(RunMode.RUN), "job")
-        parts = [inspect.cleandoc(self._command.__doc__ or "")]
-        groups = [group for group in GROUPS if group in config]
-        if self._name == EVALUATE:
-            lines = [f"  {name:<10} {purpose}" for name, purpose in PURPOSES.items()]
-            parts.append("\n".join(["Commands (jester-eval COMMAND --help):", *lines]))
-            groups += _STUDY_GROUPS
-        options = [f"  {group}: {', '.join(self.hydra.config_loader.get_group_options(group))}" for group in groups]
-        parts += ["\n".join(["Groups (group=option):", *options])] if options else []
+        groups = [*(group for group in GROUPS if group in config), *self._study_groups]
+        options = {group: self.hydra.config_loader.get_group_options(group) for group in groups}
         settings = OmegaConf.to_yaml(config, resolve=self.flags.resolve)
-        return "\n\n".join([*parts, f"Settings (key.subkey=value):\n{settings}\nHydra's own flags: --hydra-help"])
+        return help_text(self._command, options, settings, with_commands=self._evaluates)
 
 
 def _for_shell(word: str) -> str:
-    """A file name that is not UTF-8 is spelt with escapes, so that the command can be stored as text."""
+    """Quote a word for a shell. Bytes that are not UTF-8 are written as escapes, so that the command can be stored."""
     if printable(word) == word:
         return shlex.quote(word)
     return "$'" + printable(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    return yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
 
 
 def _checked_config_dir(name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Keeping what users type as text away from Hydra's grammar."""
+"""Reading overrides such as `model.rank=5`, and quoting the ones that Hydra would misread."""
 
 import re
 
@@ -22,19 +22,25 @@ _TEXT_KEYS = {
     "tracking.experiment",
 }
 _PATH_KEYS = {"data.path", "data.test", "data.texts", "data.users", "data.items", "split.path", "model.path"}
-_RANGE = re.compile(r"\w+\(.*\)")
-_ACCENTED = re.compile(r"[^,\[\]{}:]*[^\x00-\x7f][^,\[\]{}:]*")
+_FUNCTION_CALL = re.compile(r"\w+\(.*\)")
+_WORD_WITH_ACCENTS = re.compile(r"[^,\[\]{}:]*[^\x00-\x7f][^,\[\]{}:]*")
 
 
 def key_of(override: str) -> str:
+    """The key that an override sets, such as `model.rank` of `+model.rank=5`."""
     return override.partition("=")[0].lstrip("+~")
 
 
 def quoted(key: str, text: str) -> str:
+    """The override that sets a key to exactly this text."""
     return f"{key}={_in_quotes(text)}"
 
 
 def protect_text(override: str, sweeping: bool) -> str:
+    """The override with quotes around each value that the user meant as text, but that Hydra's grammar would not.
+
+    `sweeping` says that the command has -m, so that a comma between paths lists several.
+    """
     key, _, value = override.partition("=")
     name = key.lstrip("+")
     if column := re.fullmatch(r"([+~]*data\.keep\.)(.+)", key):  # Hydra's keys hold no spaces or accents.
@@ -43,11 +49,11 @@ def protect_text(override: str, sweeping: bool) -> str:
     lists_paths = sweeping and name in _PATH_KEYS and ("," in value or value.startswith("choice("))
     if name in _TEXT_KEYS | _PATH_KEYS and not (lists_paths or value in ("", "null") or _is_quoted(value)):
         return quoted(key, value)
-    if name.startswith("tune.") and _RANGE.fullmatch(value):  # Hydra would sweep over it, outside the folds.
+    if name.startswith("tune.") and _FUNCTION_CALL.fullmatch(value):  # Hydra would sweep over it, outside the folds.
         return quoted(key, value)
     if value.isascii() or set(value) & set("'\"()$"):
         return override
-    return f"{key}={_ACCENTED.sub(lambda word: _in_quotes(word[0].strip()), value)}"
+    return f"{key}={_WORD_WITH_ACCENTS.sub(lambda word: _in_quotes(word[0].strip()), value)}"
 
 
 def typed_uri(override: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.common.settings import S, Settings, build, plain
+from jester_eval.common.settings import TARGET, S, Settings, build, locate, plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout keeps these folders beside the package; a wheel carries them inside it.
@@ -35,7 +35,7 @@ class UserFolders:
         configs: dict[str, dict[str, dict[str, Any]]] = {}
         if config_dir and config_dir != CONF_DIR:
             for group in ("model", "metric"):
-                configs[group] = {path.stem: _read_yaml(path) for path in sorted(config_dir.glob(f"{group}/*.yaml"))}
+                configs[group] = {path.stem: read_yaml(path) for path in sorted(config_dir.glob(f"{group}/*.yaml"))}
         folders = [str(folder) for folder in (Path.cwd(), config_dir) if folder]
         return cls(folders, configs)
 
@@ -68,6 +68,11 @@ def create(base: type[S], name: str, /, **values: Any) -> S:
     return build({"name": name} | _config(base.group, name) | values, base)
 
 
+def shipped_class(group: str, name: str) -> type[Settings] | None:
+    """The class that a shipped config makes, or None if no shipped config has that name."""
+    return locate(_config(group, name)[TARGET], group) if name in _shipped(group) else None
+
+
 def changes(settings: Settings) -> dict[str, Any]:
     """The settings whose values differ from those in the object's named config, or else from the class's defaults."""
     values = settings.values()
@@ -86,10 +91,11 @@ def _config(group: str, name: str) -> dict[str, Any]:
 
 @cache
 def _shipped(group: str) -> dict[str, dict[str, Any]]:
-    return {path.stem: _read_yaml(path) for path in (CONF_DIR / group).glob("*.yaml")}
+    return {path.stem: read_yaml(path) for path in (CONF_DIR / group).glob("*.yaml")}
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The content of a config file. Raises a UserError if it is not YAML."""
     try:
         return yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
     except yaml.YAMLError as error:

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from jester_eval.common import catalog
 from jester_eval.common.catalog import EXPERIMENTS_DIR
 from tests.support import COMMAND, SMALL, as_frame, stored_runs, write_own_model
 
@@ -99,7 +101,11 @@ def test_bad_input_gets_one_line_before_any_work(cli, arguments, message):
 
 def test_help_and_cfg(cli):
     assert yaml.safe_load(cli("--cfg job --resolve model=als seed=4").out)["model"]["seed"] == 4
-    assert "item_cf, item_cf_centered" in " ".join(cli("--help").out.split())
+    write_own_model(Path("mine"), "shrunk", "    pass")
+    models = cli("--help --config-dir mine").out.partition("Models (model=NAME):")[2].partition("\n\n")[0]
+    kinds = {kind: re.findall(r"\w+", names) for kind, names in re.findall(r"\n  (\S.*?):(.*(?:\n   .*)*)", models)}
+    assert kinds["your own"] == ["shrunk"] and "ease" in kinds["top-N lists"] and "item_cf" in kinds["neighbours"]
+    assert sorted(name for names in kinds.values() for name in names) == sorted([*catalog.names("model"), "shrunk"])
     assert "out: report.html" in cli("report --help").out
 
 
