@@ -1,4 +1,4 @@
-"""`data=file`: the user's own ratings."""
+"""`data=file`, which reads the user's own ratings or interactions."""
 
 import io
 from functools import partial
@@ -13,6 +13,8 @@ from jester_eval.data.source import Source
 
 
 class File(TableOptions, Source):
+    """A file of ratings or interactions, with the settings that say how to read it."""
+
     path: str | Path | None = None
     """A file, or one inside a zip, as in `archive.zip/ratings.csv`, or a folder of parts."""
     test: str | Path | None = None
@@ -26,6 +28,7 @@ class File(TableOptions, Source):
     encoding: str | None = None
 
     def validate(self) -> None:
+        """Refuse settings that no file could be read with."""
         super().validate()
         if not self.path:
             raise UserError("data=file needs a file of ratings. Add data.path=FILE.")
@@ -41,9 +44,11 @@ class File(TableOptions, Source):
 
     @property
     def label(self) -> str:
+        """The name of the data in reports: the config's name, or else the file's."""
         return Path(str(self.path)).name if self.name in ("", "file") else self.name
 
     def read(self) -> Ratings:
+        """Read the file, any test file, and the item texts."""
         ratings = self._cached_ratings()
         if self.texts:
             from jester_eval.data.reading.texts import read_texts
@@ -52,9 +57,11 @@ class File(TableOptions, Source):
         return ratings
 
     def files(self) -> list[Path]:
+        """List the files that this reads, which no command may overwrite."""
         return [locate(path)[0] for path in (self.path, self.test, self.texts) if path] + super().files()
 
     def _cached_ratings(self) -> Ratings:
+        """Parse the files, unless the cache holds the result for the same content and settings."""
         applied_later = {*Source.defaults(), "texts", "texts_sheet"} - {"feedback"}
         settings = {key: value for key, value in self.values().items() if key not in applied_later}
         return cached_if_large([locate(path)[0] for path in (self.path, self.test) if path], settings, self._parse)

@@ -16,7 +16,7 @@ from jester_eval.data.source import Source
 
 
 class FrameOptions(TableOptions, Source):
-    """The settings of `data=file`, less those that concern the file itself."""
+    """The settings of `data=file`, without those that concern the file itself."""
 
 
 def from_frame(

@@ -56,6 +56,15 @@ def test_features_that_do_not_fit_are_refused(refusal, write, text, cause):
     assert cause in refusal(RATINGS, users=write(text, "users.csv"))
 
 
+def test_a_stray_cell_or_another_letter_case_changes_no_columns_type(load, write):
+    rows = "".join(f"{n},{n * n % 7}.5,Home\n" for n in range(3, 8))
+    features = load(
+        RATINGS, items=write(f"item,price,room\n1,ask us,Kitchen\n2,4,KITCHEN\n{rows}", "i.csv")
+    ).item_features
+    np.testing.assert_equal(features.numbers["price"], [np.nan, 4, 2.5])
+    assert features.categories == {"room": (("Kitchen",), ("Kitchen",), ("Home",))}
+
+
 def test_frames_and_named_data_take_features(write):
     ratings = pd.DataFrame({"user": [1, 1, 2], "item": ["x", "y", "x"], "rating": [1, 2, 3]})
     users = pd.DataFrame({"age": [30, 20]}, index=[2, 1])

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,10 +22,10 @@ def figures(ratings):
     return ratings.n_users, ratings.n_items, len(ratings), pytest.approx(ratings.values.mean(), rel=2e-3)
 
 
-def suggested(message):
+@pytest.fixture
+def suggested(offers):
     """The first settings that a message offers."""
-    offer = re.search(r"data\.\w+=\S+( data\.\w+=\S+)*", message)[0]
-    return {key: yaml.safe_load(value.rstrip(".,")) for key, value in re.findall(r"data\.(\w+)=(\S+)", offer)}
+    return lambda message: offers(message)[0]
 
 
 def long_text(counts):
@@ -53,7 +52,7 @@ def test_files_are_read_whole(load, name, options, expected):
 @pytest.mark.parametrize(
     ("name", "expected"), [("minus_one.csv", (40, 20, 334, 6.461)), ("mostly_zero.csv", (40, 20, 142, 6.535))]
 )
-def test_a_mark_for_not_rated_is_asked_about(load, refusal, name, expected):
+def test_a_mark_for_not_rated_is_asked_about(load, suggested, refusal, name, expected):
     assert figures(load(INPUTS / name, **suggested(refusal(INPUTS / name)))) == expected
 
 
@@ -64,7 +63,7 @@ def test_a_mark_for_not_rated_is_asked_about(load, refusal, name, expected):
         ("items_in_rows.csv", "users (8, such as 'Film A')", (12, 8, 67, 3.358)),
     ],
 )
-def test_what_was_taken_by_position_is_shown_with_the_swap(load, name, shown, expected):
+def test_what_was_taken_by_position_is_shown_with_the_swap(load, suggested, name, shown, expected):
     note = load(INPUTS / name).notes[0]
     assert shown in note
     assert figures(load(INPUTS / name, **suggested(note))) == expected
@@ -108,7 +107,7 @@ STARS = {1: 5, 2: 10, 3: 25, 4: 35, 5: 20}
 
 
 @pytest.mark.parametrize("marks", [{-1: 1}, {-2: 30}, {-9: 8}, {0: 40}, {9: 12}, {77: 50}, {-1: 9, 99: 9}])
-def test_other_marks_are_asked_about(load, refusal, marks):
+def test_other_marks_are_asked_about(load, suggested, refusal, marks):
     text = long_text(STARS | marks)
     assert (
         sorted(load(text, **suggested(refusal(text))).values) == np.repeat(*zip(*STARS.items(), strict=True)).tolist()
@@ -149,16 +148,16 @@ LONG = "user,item,rating\na,x,1\na,y,5\nb,x,2\nb,z,4\n"
         ("user,x,y,z\na,1,5,\nb,2,N/A,4\nTotal,3,5,4\n", {}),
     ],
 )
-def test_the_offered_setting_gives_the_true_ratings(load, refusal, cells, text, options):
+def test_the_offered_setting_gives_the_true_ratings(load, suggested, refusal, cells, text, options):
     assert cells(load(text, **options | suggested(refusal(text, **options)))) == TRUE
 
 
-def test_a_typo_is_skipped_by_the_offered_settings(load, refusal):
+def test_a_typo_is_skipped_by_the_offered_settings(load, suggested, refusal):
     text = long_text(STARS | {44: 1})
     assert len(load(text, **suggested(refusal(text)))) == 95
 
 
-def test_a_column_after_a_proved_summary_is_asked_about(load, refusal):
+def test_a_column_after_a_proved_summary_is_asked_about(load, suggested, refusal):
     table = pd.read_csv(INPUTS / "two_summary_columns.csv").rename(columns={"Mean": "Mittel", "Median": "Note"})
     text = table.assign(Note=table["Note"][::-1].to_numpy()).to_csv(index=False)
     assert figures(load(text, **suggested(refusal(text)))) == (30, 8, 197, 2.949)

@@ -143,6 +143,11 @@ def test_values_are_kept_as_text_and_never_run(write, refusal):
         File(path=path, keep={"shop": lambda shop: True})
 
 
+def test_letter_case_does_not_lose_a_row_and_what_is_skipped_is_shown(load):
+    ratings = load("user,item,event\na,x,click\na,y,CLICK\nb,x,click.\n", keep={"event": ["click"]}, **CLICKS)
+    assert len(ratings) == 2 and "not listed in data.keep: click. (1)" in notes(ratings)
+
+
 def test_a_filter_is_typed_with_no_plus_and_replayed_from_a_saved_run(cli):
     log = pd.read_csv(INPUTS / "event_type.csv").rename(columns={"event_type": "Event type (é.g.)"})
     log.to_csv("log.csv", index=False)
@@ -180,11 +185,13 @@ def test_sequences_are_named_by_the_refusal(load, refusal, offers):
         "a  3 1 \r\n\r\nb 2\r\na 3\r\n",
         "a,3,1,3\nb,2,,\n",
         "user_id\titems\na\t3 1 3\nb\t2\n",
+        "Exported 2024, by Zoë\n\nitems;shop;user\n3 1 3;north;a\n2;south;b\n",
+        "# A user and their items\nuser item_1 item_2\na 3 1 3\nb 2\n",
         'user,items\na,"[3, 1, 3]"\nb,[2]\n',
         '{"user": "a", "items": [3, 1, 3]}\n{"user": "b", "items": [2]}\n',
         pd.DataFrame({"user": ["a", "b"], "items": [[3, 1, 3], [2]]}).to_parquet(),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_sequences_keep_their_order_and_repeats(load, text):
     assert histories(load(text, layout="sequences")) == {"a": ["3", "1", "3"], "b": ["2"]}

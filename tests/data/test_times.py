@@ -126,3 +126,43 @@ def test_written_times_read_back_the_same_or_not_at_all(seconds, pattern):
         pd.DataFrame({"user": 1, "item": range(len(seconds)), "rating": 3, "date": written}), scale=(1, 5)
     )
     assert "data.day_first" in ratings.why_undated if ratings.times is None else ratings.times.tolist() == seconds
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2024-01-05 02:00 GMT+2",
+        "2024-01-05 02:00:00 UTC+02:00",
+        "Jan 4, 2024 7:00 PM GMT-5",
+        "2024-01-05 05:30 (GMT+5:30)",
+        "2024-01-05 10:00 GMT+10",
+        "Fri Jan 05 2024 01:00:00 GMT+0100 (Central European Standard Time)",
+        "Fri, 05 Jan 2024 00:00:00 GMT",
+    ],
+)
+def test_an_offset_from_gmt_is_ahead_when_positive(load, written):
+    assert load(dated(written, "2024-02-13")).times.tolist() == DAYS
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "second"),
+    [
+        ("year,month,day,hour,minute", "2024,1,5,1,30", "2024,2,13,0,0"),
+        ("date_day,date_month,date_year,time", "5,Jan,24,01:30", "13,February,24,00:00"),
+        ("timestamp,day,month,year", f"{DAYS[0] + 5400},5,1,2024", f"{DAYS[1]},13,2,2024"),
+        ("year,month,day,date", "2024,1,5,2024-01-05 01:30", "2024,2,13,2024-02-13 00:00"),
+    ],
+)
+def test_the_parts_of_a_date_are_joined_unless_a_column_has_it_whole(load, names, first, second):
+    assert load(f"user,item,rating,{names}\na,x,1,{first}\na,y,5,{second}\n").times.tolist() == [
+        DAYS[0] + 5400,
+        DAYS[1],
+    ]
+
+
+def test_part_of_a_date_is_no_time_and_small_numbers_are_only_an_order(load):
+    assert load(dated(5, 13, "day")).times is None
+    assert load(dated("05.01", "13.02"), time_format="%d.%m").times is None
+    assert load("user,item,rating,birth_day,birth_month,birth_year\na,x,1,5,1,1990\nb,x,2,6,1,1990\n").times is None
+    ordered = load(dated(7, 3, "timestamp"))
+    assert (ordered.times.tolist(), ordered.has_clock) == ([7, 3], False)

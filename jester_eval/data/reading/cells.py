@@ -58,6 +58,13 @@ class Cells:
         names = [*filter(None, self.frame[kind].cat.categories)] or [""]
         return f"{kind}s ({len(names):,}, such as {names[0][:40]!r})"
 
+    def texts(self, column: int) -> pd.Categorical:
+        """Return what that column of the table holds in each cell's row."""
+        rows = self.frame["row"].to_numpy()
+        if not len(rows):
+            return pd.Categorical([])
+        return self.tables[0].ids(column, rows[0])[rows - rows[0]].remove_unused_categories()
+
     def drop(self, flagged: Any, note: str = "") -> None:
         """Remove the flagged cells. If there are any, add the note, with their number in the place of `{}`."""
         if count := np.count_nonzero(flagged):

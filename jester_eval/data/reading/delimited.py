@@ -1,4 +1,4 @@
-"""Delimited text, which Arrow parses."""
+"""Reading CSV files and other delimited text. Arrow does the parsing."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,7 @@ SEQUENCES = "If each line holds a user and then their items, set data.layout=seq
 
 
 def delimited_table(name: str, text: str, fewest_columns: int, delimiter: str | None) -> Table:
-    """Each line of `text` ends in a line feed."""
+    """Cut a text, whose lines all end in a line feed, into cells. The delimiter is guessed if it is not given."""
     delimiter = delimiter or _delimiter(_first_lines(text), fewest_columns)
     if len(delimiter.encode()) > 1:
         text, delimiter = text.replace(delimiter, UNUSED_DELIMITER), UNUSED_DELIMITER
@@ -46,11 +46,12 @@ def table_of_lines(name: str, text: str, delimiter: str | None) -> Table:
 
 
 def _first_lines(text: str) -> list[str]:
+    """Return the first lines that are not empty, with each quoted cell replaced by a letter."""
     return [*filter(None, re.sub(_QUOTED, "q", text[:_SAMPLE]).split("\n"))][:HEAD_ROWS] or [""]
 
 
 def _delimiter(lines: list[str], fewest_columns: int) -> str:
-    """The one that gives the most lines enough cells. Spaces occur in any text, so they must win by far."""
+    """Return the delimiter that gives the most lines enough cells. Spaces occur in any text, so they count half."""
     for cells in range(fewest_columns, 1, -1):
         fits = {delimiter: sum(line.count(delimiter) >= cells - 1 for line in lines) for delimiter in _DELIMITERS}
         fits[" "] = sum(len(line.split()) >= cells for line in lines) // 2
@@ -60,7 +61,7 @@ def _delimiter(lines: list[str], fewest_columns: int) -> str:
 
 
 def _without_padding(text: str, delimiter: str) -> str:
-    """Arrow would take each space for a delimiter, and a quote after a space for part of the cell."""
+    """Remove the spaces that align cells. Arrow would take each for a delimiter, or miss a quote that follows one."""
     if delimiter == " ":
         if "  " in text or "\t" in text:
             text = re.sub(rf"({_QUOTED})|[ \t]+", lambda match: match[1] or " ", text)
@@ -71,6 +72,7 @@ def _without_padding(text: str, delimiter: str) -> str:
 
 
 def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> pa.Table:
+    """Parse the rows that have `width` cells. Any other row goes to `on_uneven_row`, or else raises an error."""
     names = [str(column) for column in range(width)]
     careful = on_uneven_row is not None  # With threads, Arrow does not number the uneven rows.
     block = min(max(limits.MAX_LINE if careful else _SAMPLE, 4000 * width), 1 << 28)
@@ -85,7 +87,10 @@ def _parse(text: str, delimiter: str, width: int, on_uneven_row: Any = None) -> 
 
 
 def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
-    """Arrow reads rows of one length at a time, so titles and short rows each take a further call."""
+    """Parse a text whose rows differ in length, or whose cells span lines.
+
+    Arrow reads rows of one length at a time, so each length takes a call, and the rows are then put back in order.
+    """
     edge = re.escape(delimiter) + "\n"
     for cell in re.finditer(rf'"(?<![^{edge}]")((?:[^"]++|"")*+)(" *[{edge}])?', text):
         if not cell[2] and "\n" in cell[1]:  # It would swallow the rows up to the next quote.
@@ -112,7 +117,7 @@ def _uneven_table(name: str, text: str, delimiter: str, width: int) -> Table:
 
 
 def _lacks_corner(table: Table, text: str) -> bool:
-    """R's write.table gives its row names, which are quoted or count from 1, no header cell."""
+    """Whether the header has no cell for a first column of row names, which is how R's write.table writes."""
     header, *rows = table.head.values()
     names = [row[0] for row in rows]
     quoted = text.startswith('"', text.find("\n") + 1) and len(set(names)) == len(names)

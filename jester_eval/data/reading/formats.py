@@ -1,4 +1,4 @@
-"""The one way in for every file. Its content tells its format, and each format has one parser."""
+"""Reading a file of any supported format as a Table. The content tells the format, not the name."""
 
 import io
 import json
@@ -92,7 +92,7 @@ def read_table(
 
 @contextmanager
 def readable(name: str) -> Iterator[None]:
-    """Turn the failures of reading a file into messages."""
+    """Turn any failure to read the file `name` into a UserError."""
     try:
         yield
     except UserError:
@@ -108,6 +108,7 @@ def readable(name: str) -> Iterator[None]:
 
 
 def _require_supported(name: str, content: bytes) -> None:
+    """Refuse a format that is known but not supported, by its name."""
     start = content[:4096].removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n")
     for kind, pattern in _UNSUPPORTED.items():
         if re.match(pattern, start):
@@ -115,14 +116,14 @@ def _require_supported(name: str, content: bytes) -> None:
 
 
 def _joined(texts: list[bytes]) -> bytes:
-    """A first line that all parts share is their header."""
+    """Join the parts of a text. A first line that they all share is their header, and is kept once."""
     texts = [text.removesuffix(b"\n") + b"\n" for text in texts if text]
     headers = {text[: text.index(b"\n") + 1] for text in texts}
     return b"".join(texts[:1] + [text.removeprefix(min(headers)) if len(headers) == 1 else text for text in texts[1:]])
 
 
 def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    """The text, with each line ended by a line feed, and a note if its encoding is a guess."""
+    """Return the text, with each line ended by a line feed, and a note if its encoding is a guess."""
     try:
         content = content.decode(encoding).encode() if encoding else content
     except UnicodeError:
@@ -139,6 +140,7 @@ def _decoded(name: str, content: bytes, encoding: str | None) -> tuple[str, list
 
 
 def _parquet(name: str, source: Any, parts: list) -> Table:
+    """Read a Parquet file, or a folder of `parts`, with any index that pandas stored in it as the first columns."""
     sizes = [pq.read_metadata(part) for part in parts or [source]]
     limits.require_size(sum(size.num_rows for size in sizes), 12 * sizes[0].num_columns, name)
     cells = pq.read_table(source)
@@ -163,7 +165,7 @@ def _without_views(schema: pa.Schema) -> pa.Schema:
 
 
 def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest_columns: int) -> Table:
-    """The named sheet, or the only visible one that is large enough to be the table."""
+    """Read the named sheet, or else the only visible one that is large enough to be the table."""
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         titles = [one.name for one in book.sheets_metadata if (one.typ, one.visible) == shown and sheet is None]
@@ -178,7 +180,7 @@ def _workbook(name: str, content: bytes, sheet: str | None, setting: str, fewest
 
 
 def _json_lines(name: str, text: str) -> Table:
-    """Arrow's parser is quicker, but refuses a field that is a number in one line and a text in another."""
+    """Read a JSON object from each line. Arrow's parser is quicker, but refuses a field whose type varies."""
     limits.require_size(text.count("\n"), 8 * len(text) / text.count("\n"), name)
     records = []
     for number, line in enumerate(text.split("\n"), 1):
@@ -191,7 +193,7 @@ def _json_lines(name: str, text: str) -> Table:
 
 
 def _matrix_market(name: str, text: str) -> Table:
-    """The ids are the file's row and column numbers."""
+    """Read a Matrix Market file. The ids are its row and column numbers."""
     limits.require_size(scipy.io.mminfo(io.StringIO(text))[2], 24, name)
     matrix = scipy.io.mmread(io.StringIO(text))
     if isinstance(matrix, np.ndarray):

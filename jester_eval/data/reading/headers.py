@@ -1,4 +1,4 @@
-"""The usual names of columns."""
+"""Finding columns by their names. A role, such as user or time, is what a column is for."""
 
 import re
 from functools import lru_cache
@@ -9,7 +9,11 @@ from jester_eval.data.reading.tables import Table
 
 
 def _spellings(own: str, others: str, codes: str) -> list[str]:
-    """Ids come before names, which two things may share. Beside `movieId`, `movie` is a title."""
+    """Return patterns for the names of a column of ids, the more telling ones first.
+
+    `own` is the role's own word, `others` are its synonyms, and `codes` are names such as `sku`. Ids come before
+    names and titles, which two things may share: beside `movieId`, a column `movie` holds a title.
+    """
     ids, bare, names = "({0})id|id({0})", "({0})(|s|no|number|idx|key|code)", "({0})(name|title)"
     return [
         ids.format(own),
@@ -37,6 +41,7 @@ NAMES = {
         "counts?|plays|playcount|listens|listencount|clicks|views|purchases|visits",
         "quantity|qty|weight|frequency|n|value|clicked|click|purchased|played",
     ],
+    "sequence": [f"(item|{_ITEMS})(id)?(s|list|seq|sequence)|sequence|seq|history|basket", f"(item|{_ITEMS})(id)?"],
     "number rated": ["(rating)?count|(n|num|numberof|jokes)rat(ings|ed)"],
     "time": [
         "timestamp(ms)?|unixreviewtime|unixtime(stamp)?|epoch|tstamp|ts",
@@ -55,22 +60,24 @@ NAMES = {
         "rating|value",
     ],
 }
+_SETTINGS = {"count": "rating", "sequence": "item"}
+"""The roles whose column is chosen by the setting of another role."""
 _TITLE_ROWS = 50
 
 
 @lru_cache(maxsize=1 << 14)
 def plain(name: str) -> str:
-    """`User ID`, `user_id`, `userId` and RecBole's `user_id:token` are one name."""
+    """Reduce a name to its letters and digits, so that `User ID`, `user_id` and `user_id:token` are all `userid`."""
     return re.sub(r":(token|float)$|\(.*\)$|[\W_]", "", name.casefold())
 
 
 def is_unnamed(name: str) -> bool:
-    """What pandas and R call a column that has no name."""
+    """Whether the name is empty, or is what pandas or R call a column that has none."""
     return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1", name))
 
 
 def find(cells: list[str], role: str, chosen: str | None = None) -> list[int]:
-    """The columns that bear the chosen name, or with none chosen the role's most telling name."""
+    """Return the columns that have the `chosen` name, or if none is chosen, the role's most telling name."""
     if chosen and chosen in cells:
         return [column for column, cell in enumerate(cells) if cell == chosen]
     names = {plain(cell) for cell in set(cells)} - {""}
@@ -81,13 +88,13 @@ def find(cells: list[str], role: str, chosen: str | None = None) -> list[int]:
 
 
 def candidates(table: Table) -> list[tuple[int, list[str]]]:
-    """The rows that could be the header, with their numbers."""
+    """Return the rows that could be the header, with their numbers."""
     return list(islice(table.head.items(), 1 if table.names else _TITLE_ROWS))
 
 
 def column_of(table: Table, header: list[str], role: str, chosen: str | None) -> int | None:
-    """The one column that has this role. `chosen` is the user's name for it, or its position from 1."""
-    found, setting = find(header, role, chosen), f"data.{'rating' if role == 'count' else role}_column"
+    """Return the one column that has this role, or None. `chosen` is the user's name for it, or its position."""
+    found, setting = find(header, role, chosen), f"data.{_SETTINGS.get(role, role)}_column"
     if len(found) > 1:
         raise UserError(
             f"Columns {found[0] + 1} and {found[1] + 1} of {table.name} ({header[found[0]]}, {header[found[1]]}) "
@@ -114,6 +121,6 @@ def column_hint(header: list[str], chosen: str) -> str:
 
 
 def shown(cells: list[str]) -> str:
-    """A row's start, for a message."""
+    """Join the first few cells into one short line, for a message."""
     text = " ".join(", ".join(cells[:8]).split())
     return text[:100] + ("..." if len(cells) > 8 or len(text) > 100 else "")

@@ -1,4 +1,4 @@
-"""A table with a row for each user or each item, such as one of texts or features."""
+"""Finding the ids in a table that has a row for each user or each item, such as one of texts or features."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,17 +15,19 @@ from jester_eval.data.reading.tables import Table
 
 @dataclass(frozen=True)
 class Keyed:
+    """A table of users or items, as `kind` says, whose column of ids is known. Its data begins at row `start`."""
+
     table: Table
     kind: str
     key: int
     """The column of ids."""
     start: int
     names: list[str]
-    """Empty texts where there is no header."""
+    """The names of the columns, which are empty where there is no header."""
     key_is_named: bool
 
     def rows(self, columns: list[int], ids: Collection[str]) -> pd.DataFrame:
-        """Those columns as text, with one row for each id that has a cell in them. Some of `ids` must."""
+        """Return those columns as text, indexed by id. The table is refused if it has none of the data's `ids`."""
         table, kind = self.table, self.kind
         frame = pd.DataFrame({c: table.ids(c, self.start) for c in (self.key, *columns)}).astype(object)
         frame = frame[(frame[self.key] != "") & (frame[columns] != "").any(axis=1)].drop_duplicates()
@@ -44,7 +46,10 @@ class Keyed:
 
 
 def find_key(table: Table, kind: str, ids: set[str], chosen: str | None = None) -> Keyed:
-    """By a usual name, or else by holding the most of the ids. `chosen` is what the ratings call the column."""
+    """Find the column of ids by its name, or else as the one that holds most of the data's `ids`.
+
+    `chosen` is what the ratings call their column of these ids.
+    """
     columns = list(zip(*table.head.values(), strict=True))
     index = IdIndex(list(ids))
     matches = [np.count_nonzero(index.positions(set(cells)) >= 0) for cells in columns]

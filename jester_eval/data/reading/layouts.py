@@ -1,4 +1,4 @@
-"""Telling a table's layout, by its names or else by its shape. Where two readings are plausible, the user is asked."""
+"""Telling a table's layout from its header or its shape. Where two readings are plausible, the user is asked."""
 
 from string import digits
 
@@ -9,6 +9,7 @@ from jester_eval.data.reading import headers
 from jester_eval.data.reading.delimited import SEQUENCES
 from jester_eval.data.reading.head import NARROW, Head
 from jester_eval.data.reading.headers import is_unnamed, plain, shown
+from jester_eval.data.reading.remedies import switch_to_implicit
 from jester_eval.data.reading.tables import extent
 
 TIMESTAMP = 1e7
@@ -18,39 +19,45 @@ NAME_THE_COLUMNS = "set data.user_column, data.item_column and data.rating_colum
 
 def layout_of(head: Head, training_layout: str | None = None) -> str:
     """Return the table's layout. A test table has its training table's, unless its header names the columns."""
-    options, known, used = head.options, head.named_roles, head.used
-    may_be_wide = options.layout not in ("auto", "long") or (options.layout == "auto" and known == {"user"})
+    options, named, used = head.options, head.named_roles, head.used
+    may_be_wide = options.layout not in ("auto", "long") or (options.layout == "auto" and named == {"user"})
     if len(used) < (2 if may_be_wide else len(head.needed)):
         raise too_narrow(head)
     if options.layout != "auto":
         return options.layout
-    if options.item_column or options.rating_column or known >= head.needed:
+    if options.item_column or options.rating_column or named >= head.needed:
         return "long"
-    if training_layout:
-        return training_layout
-    if _looks_like_sequences(head):
-        raise UserError(f"The lines of {head.table.name} differ in length, and it has no header. {SEQUENCES}")
+    return training_layout or _guessed_layout(head)
+
+
+def _guessed_layout(head: Head) -> str:
+    """Return the layout of a table whose header, if it has one, does not name every column of a long table."""
+    options, named, used = head.options, head.named_roles, head.used
     if options.user_column == "0":
         return "wide"
+    if _looks_like_sequences(head):
+        raise UserError(f"The lines of {head.table.name} differ in length, and it has no header. {SEQUENCES}")
     if options.implicit and len(used) == 2:
         return "long"
     count, *others = used[1:] if head.has_row_numbers() else used
-    may_count = not (options.user_column or "user" in known or is_unnamed(head.first[count]))
+    may_count = not (options.user_column or "user" in named or is_unnamed(head.first[count]))
     if may_count and head.counts_ratings(count, others):
         return "jester"
     # A wide table may well have an item called "Score", but then it is not narrow and its users do not repeat.
-    if known - {"user"} and (len(used) <= NARROW or known == {"item", "rating"} or head.repeated_user):
+    if named - {"user"} and (len(used) <= NARROW or named == {"item", "rating"} or head.repeated_user):
         return "long"
-    starts_with_items = known == {"item"} and headers.find([head.first[used[0]]], "item")
-    return "long" if starts_with_items else _by_shape(head)  # Its question offers data.layout=wide_items.
+    if named == {"item"} and headers.find([head.first[used[0]]], "item"):
+        return "long"  # That layout's refusal offers data.layout=wide_items.
+    return _by_shape(head)
 
 
 def too_narrow(head: Head) -> UserError:
-    remedy = "Check the file, or set data.delimiter."
-    if len(head.used) == 2 and not head.options.implicit:
-        remedy = "If its rows are clicks, purchases or plays, set data.feedback=implicit. Otherwise check the file."
-    found = f"{len(head.used)} of the 3 columns user, item and rating"
-    return UserError(f"{head.table.name} has {found}: {shown(head.first)}. {remedy}")
+    """Return the refusal for a table that has too few columns."""
+    options, remedy = head.options, "Check the file, or set data.delimiter."
+    if len(head.used) == 2 and not options.implicit:
+        remedy = f"If its rows are clicks, purchases or plays, {switch_to_implicit(options)}. Otherwise check the file."
+    needed = "2 columns user and item" if options.implicit else "3 columns user, item and rating"
+    return UserError(f"{head.table.name} has {len(head.used)} of the {needed}: {shown(head.first)}. {remedy}")
 
 
 def _looks_like_sequences(head: Head) -> bool:
@@ -65,7 +72,7 @@ def _looks_like_sequences(head: Head) -> bool:
 
 
 def _by_shape(head: Head) -> str:
-    """A wide table has a header of items and each user once. A long one has no header and users that repeat."""
+    """Tell a wide table, with a header of items and each user once, from a long one, in which users repeat."""
     cause = f"It starts with: {shown(head.first)}"
     if "user" in head.named_roles or _has_header_of_items(head):
         if not head.repeated_user:
@@ -75,21 +82,30 @@ def _by_shape(head: Head) -> str:
         if head.repeated_user or head.options.user_column or len(head.cells) == 1:
             return "long"
         cause += ", and its first column never repeats or never changes, so it may hold row numbers"
+    raise UserError(f"Cannot tell the layout of {head.table.name}. {cause}. {' '.join(_layout_remedies(head))}")
+
+
+def _layout_remedies(head: Head) -> list[str]:
+    """Return a sentence for each layout that the table could be read in."""
     remedies = [f"If each row is one rating, {NAME_THE_COLUMNS}."]
     if head.options.implicit:
         remedies = ["If each row is one interaction, set data.user_column and data.item_column to names or positions."]
         remedies += [] if head.repeated_user or head.table.names else [SEQUENCES]
+    has_words = head.is_word[1:, head.used].mean(axis=0) > 0.5 if len(head.cells) > 1 else np.zeros(2, dtype=bool)
+    second_repeats = len(set(head.cells[:, head.used[1]])) < len(head.cells)
+    if has_words[2:].sum() > 0.2 * len(has_words) or (has_words[1] and second_repeats):
+        return remedies
+    wide = "If each row is a user and each column an item, set data.layout=wide"
     if "user" not in head.named_roles:
-        remedies.append(
-            "For a user a row and an item a column, set data.layout=wide, with data.header=false if no row names the "
-            "items, data.user_column=0 if no column names the users, and data.user_column=2 if the second does."
+        wide += (
+            ", with data.header=false if no row names the items, data.user_column=0 if no column names the users, "
+            "and data.user_column=2 if the second does"
         )
-    else:
-        remedies.append("For a user a row and an item a column, set data.layout=wide.")
-    raise UserError(f"Cannot tell the layout of {head.table.name}. {cause}. {' '.join(remedies)}")
+    return [*remedies, f"{wide}."]
 
 
 def _has_header_of_items(head: Head) -> bool:
+    """Whether the top row looks like a corner cell followed by item ids."""
     key, *others = head.used
     corner, names, values = head.first[key], head.values[0, others], head.values[1:, others]
     if not head.has_header(True) or not head.could_be_ids([key]):
@@ -105,7 +121,7 @@ def _has_header_of_items(head: Head) -> bool:
 
 
 def _could_follow_row_numbers(head: Head) -> bool:
-    """Whether the second column could hold the users: beside their items in a narrow table, or else each once."""
+    """Whether the first column could hold row numbers, with the users in the second."""
     if head.is_word[1:, head.used[0]].any():
         return False
     if len(head.needed) < len(head.used) <= NARROW:
@@ -117,7 +133,7 @@ def _could_follow_row_numbers(head: Head) -> bool:
 
 
 def _could_be_long(head: Head) -> bool:
-    """No header, two columns of ids, and after the third at most one more that could hold ratings."""
+    """Whether the table has no header, two columns of ids, a value, and at most one more column like ratings."""
     further = (np.nan_to_num(head.values[:, head.used[3:]]) < TIMESTAMP).mean(axis=0) > 0.5
     has_header = head.has_header(head.is_word[0, head.used[2]] and not head.options.implicit)
     return not has_header and head.could_be_ids(head.used[:2]) and further.sum() < 2

@@ -1,6 +1,7 @@
 """The long layout, in which each row is one rating or one interaction."""
 
 import re
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,43 +10,39 @@ import pandas as pd
 from jester_eval.common.errors import UserError
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.columns import text_numbers
 from jester_eval.data.reading.head import Head
 from jester_eval.data.reading.headers import is_unnamed, shown
 from jester_eval.data.reading.long_columns import LongColumns, find_columns
 from jester_eval.data.reading.outcomes import ask_about_outcomes
-from jester_eval.data.reading.skipping import keep_listed_rows, skip_empty_amounts, skip_unidentified
+from jester_eval.data.reading.skipping import filtered_columns, keep_listed_rows, skip_unusable
 from jester_eval.data.reading.time_columns import time_columns, why_no_times
 from jester_eval.data.reading.times import read_times
 
 
 def long_cells(head: Head, training: Cells | None = None) -> Cells:
     """Read the rows of a long table. For a test file, `training` is what its training file gave."""
-    options = head.options
+    table, options = head.table, head.options
     names, start = _names_and_start(head, training)
     columns = find_columns(head, names)
-    head.table.require_even(
-        start, max(columns.taken) + 1, head.table.width(head.top) if start > head.top else len(names)
-    )
-    cells = _read_rows(head, columns, start)
-    cells.header = names
+    table.require_even(start, max(columns.taken) + 1, table.width(head.top) if start > head.top else len(names))
+    cells = _read_rows(head, columns, names, start)
     if not any(names) and options.header is None and training is None:
         _require_no_header(head, cells)
     _note_positions(cells, columns)
 
     spare = [column for column in head.used if column not in columns.taken]
     dated = time_columns(head, names, start, spare)
-    ignored = [column for column in spare if column not in dated.values()]
-    filtered = keep_listed_rows(cells, options, start)
+    spare = [column for column in spare if column not in dated.values()]
+    filters = filtered_columns(names, options)
+    amounts = _read_amounts(cells, head, columns, filters.values()) if options.implicit else None
+    spare = [column for column in spare if column != amounts]
     if options.implicit:
-        amounts = _read_as_interactions(cells, head, columns, start, filtered)
-        ask_about_outcomes(cells, head, columns, start, ignored, filtered, amounts)
-        ignored = [column for column in ignored if column != amounts]
-    skip_unidentified(cells, options)
-    if options.implicit:
-        skip_empty_amounts(cells)
-    cells.drop(np.isnan(cells.values), f"Skipped {{}} rows that hold no {'amount' if options.implicit else 'rating'}.")
+        ask_about_outcomes(cells, head, spare, filters.values(), amounts)
+    keep_listed_rows(cells, options, filters)
+    skip_unusable(cells, options)
 
-    ignored = [column for column in ignored if column not in filtered]
+    ignored = [column for column in spare if column not in filters.values()]
     if options.time_column == "0":
         cells.set_order(np.arange(len(cells.frame)), "The order of the rows was taken for the order in time.")
     elif dated:
@@ -76,7 +73,7 @@ def _starts_with_names(head: Head) -> bool:
     return len(head.named_roles) > 1 or head.is_word[0, rating]
 
 
-def _read_rows(head: Head, columns: LongColumns, start: int) -> Cells:
+def _read_rows(head: Head, columns: LongColumns, names: list[str], start: int) -> Cells:
     """Return a cell for each row that is not blank."""
     table, value = head.table, columns.value
     with ThreadPoolExecutor() as pool:  # Arrow lets other threads run, so the columns are read side by side.
@@ -90,7 +87,7 @@ def _read_rows(head: Head, columns: LongColumns, start: int) -> Cells:
         is_blank &= np.isnan(values)
     rows = np.arange(start, start + len(values), dtype=np.int32)
     frame = pd.DataFrame({"user": users, "item": items, "rating": values, "row": rows}, copy=False)
-    cells = Cells([table], frame, lambda cell: table.text(value or 0, start + cell))
+    cells = Cells([table], frame, lambda cell: table.text(value or 0, start + cell), header=names)
     cells.drop(is_blank)
     return cells
 
@@ -107,25 +104,25 @@ def _require_no_header(head: Head, cells: Cells) -> None:
         )
 
 
-def _read_as_interactions(
-    cells: Cells, head: Head, columns: LongColumns, start: int, filtered: list[int]
-) -> int | None:
+def _read_amounts(cells: Cells, head: Head, columns: LongColumns, filtered: Collection[int]) -> int | None:
     """Turn the values into amounts of interaction, and return the column that they come from, if there is one."""
-    names, column = cells.header, columns.value
+    names, column, values = cells.header, columns.value, cells.values
     if column is None:
         # With data.rating_column=0 each row counts once, but a return is still no purchase.
-        found = [column for column in headers.find(names, "count") if column not in filtered]
+        found = [one for one in headers.find(names, "count") if one not in filtered and head.has_numbers(one)]
         if len(found) != 1:
             return None
-        amounts = head.table.numbers(found, start, head.options.markers, yes_and_no=True)[cells.frame.index]
+        texts = cells.texts(found[0])
+        amounts = text_numbers(list(texts.categories), head.options.markers, yes_and_no=True)[texts.codes]
         cells.frame = cells.frame.assign(rating=np.where(amounts <= 0, 0.0, 1.0))
         return found[0]
-    use = "was summed as amounts"
+    note = f"Column {names[column] or column + 1} was summed as amounts."
     if names[column] and not head.options.rating_column and not headers.find([names[column]], "count"):
-        use = "holds ratings, and each above 0 counts once"
-        values = cells.values
+        note = f"Column {names[column]} holds ratings, and each above 0 counts as one interaction."
         cells.frame = cells.frame.assign(rating=np.where(np.isfinite(values) & (values > 0), 1.0, values))
-    cells.notes.append(f"Column {names[column] or column + 1} {use}. With data.rating_column=0, each row counts once.")
+    elif (values > 1).any() and (names[column] or not (values <= 0).any()):
+        note += " With data.rating_column=0, each row counts once."
+    cells.notes.append(note)
     return column
 
 
@@ -143,7 +140,7 @@ def _note_ignored(cells: Cells, head: Head, columns: LongColumns, ignored: list[
     names = [name or f"column {column + 1}" for column, name in enumerate(cells.header)]
     if "rating" in columns.by_position and not head.options.implicit:
         cells.notes.append(f"Column {columns.taken[2] + 1} was read as the ratings.")
-    if head.has_row_numbers():
+    if head.has_row_numbers() and any(cells.header):
         ignored = [column for column in ignored if column != head.used[0]]
     if ignored:
         read, unread = (", ".join(shown([names[column]]) for column in part) for part in (columns.taken, ignored))

@@ -8,6 +8,7 @@ from jester_eval.data.reading import headers
 from jester_eval.data.reading.head import Head
 from jester_eval.data.reading.headers import is_unnamed, shown
 from jester_eval.data.reading.layouts import NAME_THE_COLUMNS, too_narrow
+from jester_eval.data.reading.remedies import switch_to_implicit
 from jester_eval.data.reading.time_columns import looks_like_times
 
 
@@ -58,21 +59,26 @@ def _named_columns(head: Head, names: list[str]) -> dict[str, int | None]:
         return named
     role = "count" if headers.find(names, "count") else "rating"
     amounts = headers.column_of(table, names, role, options.rating_column)
-    has_amounts = amounts is not None or (not any(names) and _third_column_holds_amounts(head))
+    if amounts is None:
+        has_amounts = not any(names) and _next_column_holds_amounts(head, list(named.values()))
+    else:  # A column named `clicked` may hold words, which make it an outcome to ask about.
+        has_amounts = bool(options.rating_column) or head.has_numbers(amounts)
     return named | {"rating": amounts} if has_amounts else named
 
 
-def _third_column_holds_amounts(head: Head) -> bool:
-    if len(head.used) < 3 or head.options.time_column == str(head.used[2] + 1):
+def _next_column_holds_amounts(head: Head, id_columns: list[int | None]) -> bool:
+    """Whether the first column beside the ids holds numbers that are no times, in a table with no header."""
+    others = [column for column in head.used if column not in id_columns][id_columns.count(None) :]
+    if not others or head.options.time_column == str(others[0] + 1):
         return False
-    return not head.is_word[0, head.used[2]] and not looks_like_times(head, head.used[2])
+    return not head.is_word[0, others[0]] and not looks_like_times(head, others[0])
 
 
 def _no_usual_name(head: Head, names: list[str], missing: list[str], free: list[int]) -> UserError:
     role = missing[0]
     remedy = f"Set data.{role}_column to a name or position"
     if missing == ["rating"]:
-        remedy += ", or data.feedback=implicit if the rows are clicks, purchases or plays"
+        remedy += f". If the rows are clicks, purchases or plays, {switch_to_implicit(head.options)}"
     elif not head.repeated_user and not head.is_word[1:, free[1:]].any():
         layout, kind = ("wide_items", "item") if "item" in head.named_roles else ("wide", "user")
         remedy += f", or data.layout={layout} if there is one row for each {kind}"

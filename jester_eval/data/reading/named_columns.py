@@ -16,7 +16,7 @@ from jester_eval.data.reading.tables import Table
 
 @dataclass(frozen=True)
 class NamedColumns:
-    """The rows that are not empty, with the columns by role."""
+    """The rows of such a table that are not empty, with a column for each role."""
 
     table: Table
     frame: pd.DataFrame
@@ -29,7 +29,7 @@ class NamedColumns:
         return len(self.frame)
 
     def numbers(self, role: str) -> Floats:
-        """NaN where the cell is empty or NA."""
+        """Return the role's numbers, with NaN where a cell is empty or NA."""
         values = self.frame[role].to_numpy()
         self.refuse(np.isinf(values), f"a {role} that is no number", "Mend such cells, or empty them.")
         return values
@@ -41,6 +41,7 @@ class NamedColumns:
         return IdIndex(known_names).positions(names).astype(np.int32)[ids.codes]
 
     def fold_numbers(self) -> Ints:
+        """Return each row's fold."""
         folds = self.frame["fold"].to_numpy()
         whole = (folds >= 0) & (folds < 2**31) & (folds == np.floor(folds))
         self.refuse(~whole, "a fold that is no whole number", "Number the folds from 0 or 1.")
@@ -60,7 +61,10 @@ class NamedColumns:
 def read_named_columns(
     path: str, sheet: str | None, sheet_setting: str, required: list[str], optional: list[str], numeric: list[str]
 ) -> NamedColumns:
-    """The lists hold roles of `headers.NAMES`. `numeric` says which of the others `numbers` will be asked for."""
+    """Read a table that has a column for each `required` role, and perhaps for the `optional` ones.
+
+    The roles are keys of `headers.NAMES`. Those in `numeric`, and the fold, are read as numbers.
+    """
     table = read_table(path, fewest_columns=len(required), sheet=sheet, sheet_setting=sheet_setting)
     for row, names in headers.candidates(table):
         found = {role: columns for role in required + optional if (columns := headers.find(names, role))}

@@ -1,4 +1,4 @@
-"""R's .rda and .rds files, which hold a recommenderlab rating matrix or a data frame."""
+"""Reading R's .rda and .rds files, which hold a recommenderlab rating matrix or a data frame."""
 
 import io
 import warnings
@@ -14,7 +14,7 @@ from jester_eval.data.reading.tables import Table, frame_table, one_table
 
 
 def _integer64(doubles: Any, _: Any) -> Any:
-    """bit64 keeps its integers in the bits of doubles, and the lowest one is NA."""
+    """Convert R's integer64, which keeps its integers in the bits of doubles and uses the lowest one for NA."""
     values = np.asarray(doubles, dtype=np.float64).view(np.int64)
     return pd.arrays.IntegerArray(values, values == np.iinfo(np.int64).min)
 
@@ -28,6 +28,7 @@ _CLASSES = {
 
 
 def rda_objects(content: bytes) -> dict[str, Any]:
+    """Return the file's objects by name. The one object of an .rds file has the empty name."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About every S4 class that has no Python counterpart.
         found = rdata.read_rda(io.BytesIO(content), default_encoding="utf-8", constructor_dict=_CLASSES)
@@ -35,6 +36,7 @@ def rda_objects(content: bytes) -> dict[str, Any]:
 
 
 def rda_table(name: str, content: bytes, chosen: str | None, setting: str) -> Table:
+    """Return the `chosen` object, or else the only likely one, as a table. `setting` is the one that chooses."""
     objects = rda_objects(content)
     frames = [key for key, value in objects.items() if isinstance(value, pd.DataFrame)]
     matrices = [
@@ -52,6 +54,7 @@ def rda_table(name: str, content: bytes, chosen: str | None, setting: str) -> Ta
 
 
 def _long_table(name: str, matrix: Any, objects: dict[str, Any]) -> Table:
+    """Return a recommenderlab matrix as a table of user, item and rating."""
     binary = hasattr(matrix, "itemInfo")  # A binaryRatingMatrix holds arules' itemMatrix, which has an item a row.
     cells = matrix.data if binary else matrix
     codes, sizes = [cells.i, np.repeat(np.arange(cells.Dim[1]), np.diff(cells.p))], list(cells.Dim)
@@ -67,7 +70,7 @@ def _long_table(name: str, matrix: Any, objects: dict[str, Any]) -> Table:
 
 
 def _texts(items: list[str], objects: dict[str, Any]) -> dict[str, str] | None:
-    """recommenderlab stores the texts beside the matrix, in the order of its columns."""
+    """Return the item texts that recommenderlab stores beside the matrix, in the order of its columns."""
     if len(jokes := objects.get("JesterJokes", ())) == len(items):
         return dict(zip(items, map(str, np.asarray(jokes)), strict=True))
     if len(movies := objects.get("MovieLenseMeta", ())) == len(items):

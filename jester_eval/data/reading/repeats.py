@@ -10,6 +10,7 @@ from jester_eval.data.events import MergeRule, entries_at
 from jester_eval.data.options import TableOptions
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.cells import Cells
+from jester_eval.data.reading.remedies import switch_to_implicit
 
 
 def check_repeats(cells: Cells, options: TableOptions) -> bool:
@@ -24,7 +25,7 @@ def check_repeats(cells: Cells, options: TableOptions) -> bool:
     if not options.implicit and options.duplicates == "error":
         remedy = "Set data.duplicates=last or mean, or first; last and first go by the order of the rows."
         remedy += " data.duplicates=latest goes by the times." if "time" in frame else ""
-        remedy += " To count repeats, set data.feedback=implicit."
+        remedy += f" To count repeats, {switch_to_implicit(options)}."
         within_file = 2 * _pairs(frame) + frame.get("in_test_file", 0)
         cells.refuse(within_file.duplicated(), "a repeated (user, item)", remedy)
     if "in_test_file" in frame:

@@ -11,7 +11,7 @@ from jester_eval.data.ids import without_point_zero
 from jester_eval.data.options import CellValue, TableOptions
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
-from jester_eval.data.reading.columns import NOT_RATED, cell_text
+from jester_eval.data.reading.columns import NOT_RATED, cell_text, folded
 from jester_eval.data.reading.remedies import setting
 
 _WORDS_FOR_NOBODY = {*NOT_RATED, "none", "nil", "<na>", "\\n", "-", "?", "(not set)", "(null)", "undefined", "missing"}
@@ -20,28 +20,31 @@ _NUMBERS_FOR_NOBODY = {"0", "-1"}
 _LARGE_SHARE, _FEWEST_ROWS = 0.05, 10
 
 
-def keep_listed_rows(cells: Cells, options: TableOptions, start: int) -> list[int]:
-    """Apply `data.keep` to those of its columns that the table has, and return them."""
-    table, columns = cells.tables[0], []
-    for name, wanted in options.keep.items():
-        column = headers.chosen_column(cells.header, name)
-        if column is None:
-            continue
-        cells.filters.add(name)
-        found = table.ids(column, start)
-        present = [_comparable(value) for value in found.categories]
-        is_listed = pd.Index(present, dtype=object).isin([_comparable(value) for value in wanted])
+def filtered_columns(names: list[str], options: TableOptions) -> dict[str, int]:
+    """Return the column of each key of `data.keep` that this header has."""
+    return {key: column for key in options.keep if (column := headers.chosen_column(names, key)) is not None}
+
+
+def keep_listed_rows(cells: Cells, options: TableOptions, filters: dict[str, int]) -> None:
+    """Apply `data.keep`. `filters` gives the column of each of its keys."""
+    cells.filters = set(filters)
+    is_kept = np.ones(len(cells.frame), dtype=bool)
+    for key, column in filters.items() if len(cells.frame) else ():
+        found = cells.texts(column)
+        present = pd.Index([_comparable(value) for value in found.categories], dtype=object)
+        is_listed = present.isin([_comparable(value) for value in options.keep[key]])[found.codes]
         if not is_listed.any():
             raise UserError(
-                f"No row of {table.name} has a value that data.keep.{name} lists. "
+                f"No row of {cells.name} has a value that data.keep.{key} lists. "
                 f"Choose from its values: {counted_values(found)}."
             )
-        if absent := [cell_text(value) for value in wanted if _comparable(value) not in present]:
-            cells.notes.append(f"data.keep.{name} lists values that no row has: {headers.shown(absent)}.")
-        is_kept = is_listed[found.codes[cells.frame.index]]
-        cells.drop(~is_kept, f"Skipped {{}} rows whose {name} is not listed in data.keep.")
-        columns.append(column)
-    return columns
+        if absent := [cell_text(value) for value in options.keep[key] if _comparable(value) not in present]:
+            cells.notes.append(f"data.keep.{key} lists values that no row has: {headers.shown(absent)}.")
+        if count := np.count_nonzero(skipped := is_kept & ~is_listed):
+            listed = counted_values(found[skipped], most=5)
+            cells.notes.append(f"Skipped {count:,} rows whose {key} is not listed in data.keep: {listed}.")
+        is_kept &= is_listed
+    cells.drop(~is_kept)
 
 
 def require_filters_applied(cells: Cells, options: TableOptions) -> None:
@@ -55,35 +58,36 @@ def require_filters_applied(cells: Cells, options: TableOptions) -> None:
         raise UserError(f"data.keep.{name} names no column of {cells.name}. {headers.column_hint(cells.header, name)}")
 
 
-def counted_values(values: pd.Categorical) -> str:
+def counted_values(values: pd.Categorical, most: int = 20) -> str:
     """List a column's most common values with their numbers of rows, for a message."""
     counts = pd.Series(values).value_counts()
-    listed = [f"{headers.shown([str(value)]) or 'empty'} ({count:,})" for value, count in counts[:20].items()]
-    return ", ".join(listed + (["..."] if len(counts) > 20 else []))
+    counts = counts[counts > 0]
+    listed = [f"{headers.shown([str(value)]) or 'empty'} ({count:,})" for value, count in counts.iloc[:most].items()]
+    return ", ".join(listed) + (" and others" if len(counts) > most else "")
 
 
-def skip_unidentified(cells: Cells, options: TableOptions) -> None:
-    """Skip the rows that have no user id or no item id, or one that `data.anonymous` lists."""
+def skip_unusable(cells: Cells, options: TableOptions) -> None:
+    """Skip the cells that lack an id or a value, that belong to nobody, or that record no interaction."""
     for kind in ("user", "item"):
         cells.drop(cells.frame[kind].array == "", f"Skipped {{}} {cells.unit} that have no {kind} id.")
-    is_user, is_item = (_is_anonymous(cells, kind, options) for kind in ("user", "item"))
+    is_anonymous = _is_anonymous(cells, "user", options) | _is_anonymous(cells, "item", options)
     # A list that matches no row may be misspelt, so only an empty list says that all ids are real.
-    if options.anonymous != [] and not (is_user | is_item).any():
+    if options.anonymous != [] and not is_anonymous.any():
         _ask_about_placeholders(cells)
-    cells.drop(is_user | is_item, f"Skipped {{}} {cells.unit} whose id is listed in data.anonymous.")
-
-
-def skip_empty_amounts(cells: Cells) -> None:
-    """Skip the rows of a log that record no interaction, such as returns, and items that were shown but not clicked."""
-    cells.drop(cells.values <= 0, f"Skipped {{}} {cells.unit} whose amount is 0 or less, which are no interactions.")
+    cells.drop(is_anonymous, f"Skipped {{}} {cells.unit} whose id is listed in data.anonymous.")
+    cells.drop(np.isnan(cells.values), f"Skipped {{}} rows that hold no {'amount' if options.implicit else 'rating'}.")
+    if options.implicit:
+        cells.drop(
+            cells.values <= 0, f"Skipped {{}} {cells.unit} whose amount is 0 or less, which are no interactions."
+        )
 
 
 def _comparable(value: CellValue) -> str:
-    """Spell a value so that 1, 1.0 and true are equal, since a command line or a file may hold any of them."""
-    text = cell_text(value)
+    """Spell a value so that letter case does not matter, and 1, 1.0 and true are equal."""
+    text = folded(cell_text(value))
     if re.fullmatch(r"-?\d+\.\d+", text):
         return text.rstrip("0").removesuffix(".")
-    return {"true": "1", "false": "0"}.get(text.lower(), text)
+    return {"true": "1", "false": "0"}.get(text, text)
 
 
 def _is_anonymous(cells: Cells, kind: str, options: TableOptions) -> Bools:

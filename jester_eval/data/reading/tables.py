@@ -19,12 +19,12 @@ HEAD_ROWS = 200
 
 @dataclass
 class Table:
-    """Rows and columns count from 0. Methods that take a `start` read from that row on."""
+    """A grid of cells, stored by column. Rows and columns count from 0, and `start` is the first row to read."""
 
     name: str
     columns: list[pa.ChunkedArray]
     names: list[Any] | None = None
-    """Where the format stores column names. They count as row 0."""
+    """The columns' names, if the format stores them apart from the cells. They count as row 0."""
     delimiter: str | None = None
     lines: Ints | None = None
     """The line on which each row starts, in a text where some cells span lines."""
@@ -32,11 +32,11 @@ class Table:
     """The number of cells in each row, in a text where they differ."""
     notes: list[str] = field(default_factory=list)
     texts: dict[str, str] | None = None
-    """By item, where the file holds them beside the ratings."""
+    """The text of each item, if the file holds texts beside the ratings."""
 
     @cached_property
     def head(self) -> dict[int, list[str]]:
-        """The first rows that are not empty, as text, by their number. They show the layout."""
+        """The first rows that are not empty, as text, by their number."""
         length = max(map(len, self.columns), default=0)
         limits.require_within(length, limits.MAX_ROWS, "rows", self.name)
         rows = {0: [*map(cell_text, self.names)]} if self.names else {}
@@ -56,16 +56,20 @@ class Table:
         return len(self.columns[0]) + bool(self.names)
 
     def place(self, row: int) -> str:
+        """Name a row as the user would count it, such as `line 7`."""
         number = row + (not self.names) if self.lines is None else self.lines[row]
         return f"{'line' if self.delimiter else 'row'} {number}"
 
     def cells(self, column: int, start: int) -> pa.ChunkedArray:
+        """Return a column as it is stored."""
         return self.columns[column][start - bool(self.names) :]
 
     def text(self, column: int, row: int) -> str:
+        """Return one cell as text."""
         return cell_text(self.cells(column, row)[0].as_py())
 
     def ids(self, column: int, start: int, length: int | None = None) -> pd.Categorical:
+        """Return a column, or `length` cells of it, as text."""
         codes, distinct = encoded(self.cells(column, start)[:length])
         return labels(self.unguarded([*map(cell_text, distinct.to_pylist())]), codes)
 
@@ -74,7 +78,7 @@ class Table:
         return numbers([self.cells(column, start) for column in columns], markers, self.delimiter == ";", yes_and_no)
 
     def unguarded(self, texts: list[str]) -> list[str]:
-        """Without the apostrophes that guard against formulas, if every id that needs one has one."""
+        """Remove the apostrophes that keep a spreadsheet from running ids such as `=x`, if all such ids have one."""
         if not self.delimiter or not any(text.startswith("'") for text in texts):
             return texts
         risky = {text for text in texts if escape_formula(text) != text}
@@ -95,18 +99,18 @@ class Table:
         if slipped.any():
             row = start + int(slipped.argmax())
             raise UserError(
-                f"In {self.name}, {self.place(row)} has {self.width(row)} cells, and the table {most}. "
+                f"In {self.name}, {self.place(row)} should have {most} cells, but has {self.width(row)}. "
                 "Mend or delete it; a cell that holds the delimiter, such as a decimal comma, needs quotes."
             )
 
 
 def extent(cells: list[str]) -> int:
-    """The number of cells up to the last that is filled."""
+    """Count the cells up to the last one that is filled."""
     return next((len(cells) - empty for empty, cell in enumerate(reversed(cells)) if cell), 0)
 
 
 def frame_table(frame: pd.DataFrame, name: str, with_index: bool = True) -> Table:
-    """The index levels come first, as in a CSV."""
+    """Return a DataFrame as a table. The levels of its index come first, as they do in a CSV file."""
     if not isinstance(frame, pd.DataFrame):
         raise UserError(f"{name[0].upper()}{name[1:]} must be a pandas DataFrame, not a {type(frame).__name__}.")
     if frame.columns.nlevels > 1 and frame.columns.droplevel(-1).nunique() > 1:
@@ -117,7 +121,7 @@ def frame_table(frame: pd.DataFrame, name: str, with_index: bool = True) -> Tabl
 
 
 def one_table(name: str, titles: list[str], likely: list[str], chosen: str | None, setting: str) -> str:
-    """Of a file's sheets or objects, the chosen one, or else the only likely one."""
+    """Pick one of a file's sheets or objects: the `chosen` one, or else the only likely one."""
     if chosen is not None and chosen not in titles:
         raise UserError(f"{name} holds no table named '{chosen}'. {suggest(chosen, titles)}")
     if chosen is None and len(likely) > 1:
@@ -126,5 +130,5 @@ def one_table(name: str, titles: list[str], likely: list[str], chosen: str | Non
 
 
 def arrow_file(content: str | bytes) -> pa.BufferReader:
-    """A copy that Arrow owns. A thread that frees a Python object while Python exits would crash it."""
+    """Copy the content into memory that Arrow owns. Its threads crash if they free a Python object at exit."""
     return pa.BufferReader(pa.scalar(content, pa.large_binary()).as_buffer())

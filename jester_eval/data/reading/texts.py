@@ -1,4 +1,4 @@
-"""Item texts."""
+"""Reading the items' texts."""
 
 import re
 import zipfile
@@ -26,11 +26,12 @@ _HTML = re.compile(r"</\w+>|<(br|p|hr|li|img)\b[^<>]*>|&#?\w+;", re.I)
 
 
 def plain_text(text: str) -> str:
-    """On one line, and without HTML. A lone word in angle brackets, such as <groan>, is no HTML."""
+    """Put a text on one line, and remove its HTML. A lone word in angle brackets, such as <groan>, stays."""
     return " ".join((BeautifulSoup(f"<p>{text}", "html.parser").get_text(" ") if _HTML.search(text) else text).split())
 
 
 def with_texts(ratings: Ratings, texts: Mapping[str, str], name: str) -> Ratings:
+    """Add texts, given by item id, to the ratings. `name` says in messages where they came from."""
     texts = dict(zip(IdIndex(ratings.item_ids).respelled(list(texts)), texts.values(), strict=True))
     found = tuple(plain_text(texts.get(item, "")) for item in ratings.item_ids)
     if not any(texts.values()):
@@ -47,7 +48,7 @@ def with_texts(ratings: Ratings, texts: Mapping[str, str], name: str) -> Ratings
 def read_texts(
     path: str | Path, ratings: Ratings, sheet: str | None = None, encoding: str | None = None, column: str | None = None
 ) -> Ratings:
-    """`column` is what the ratings call their item column, which the texts may call the same."""
+    """Add the texts of a file to the ratings. `column` is what the ratings call their column of items."""
     with readable(str(path)):
         if texts := _joke_pages(path):
             return with_texts(ratings, texts, str(path))
@@ -68,7 +69,7 @@ def read_texts(
 
 
 def _joke_pages(path: str | Path) -> dict[str, str]:
-    """Jester's own archive has a web page for each joke."""
+    """Return the texts of Jester's own archive, which has a web page for each joke. Any other file gives none."""
     file, member = locate(path)
     if member or not file.is_file() or not zipfile.is_zipfile(file):
         return {}
@@ -83,7 +84,7 @@ def _joke_pages(path: str | Path) -> dict[str, str]:
 
 
 def _texts_by_id(keyed: Keyed, items: set[str]) -> dict[str, str]:
-    """An item's text joins the columns that are named like texts, or else all that hold words."""
+    """Join each item's cells in the columns that are named like texts, or else in all that hold words."""
     names = [headers.plain(name) if keyed.key_is_named else "" for name in keyed.names]
     if last := extent(names):  # Unquoted commas cut the last column's text into cells past the header's end.
         names[last:] = [names[last - 1]] * (len(names) - last)
@@ -98,7 +99,7 @@ def _texts_by_id(keyed: Keyed, items: set[str]) -> dict[str, str]:
 
 
 def _texts_in_order(table: Table, column: int) -> dict[str, str]:
-    """Jester's way: row N is the text of jN."""
+    """Give row N to the item jN, which is how Jester lists its jokes."""
     top = min(table.head)
     name = headers.plain(table.head[top][column])
     if headers.find([name], "item") and not name.startswith("joke"):
