@@ -33,7 +33,7 @@ def group_plot(groups: GroupLeaderboards, order: list[str]) -> Plot:
     plot, axes = line_plot(title, caption, lines, (groups.by.replace("_", " "), metric.title), order, dots)
     sizes = [f"{groups.of(label)['users'].iloc[0]:,}" for label in groups.labels]
     if len(sizes) <= _MOST_LEVEL_TICKS:
-        ticks = [f"{wrapped(label[:36], 12)}\nn={size}" for label, size in zip(groups.labels, sizes, strict=True)]
+        ticks = [f"{_on_lines(label)}\nn={size}" for label, size in zip(groups.labels, sizes, strict=True)]
     else:
         ticks = [f"{wrapped(label[:14], 14)}, n={size}" for label, size in zip(groups.labels, sizes, strict=True)]
     _label_x(plot, axes, ticks)
@@ -50,8 +50,14 @@ def period_plot(board: Ranking, order: list[str]) -> Plot | None:
         "Each period was tested after training on all that came before it.", _cut(shown, values.columns)
     )
     plot, axes = line_plot(f"{board.metric.title} over time", caption, lines, (FOLD, board.metric.title), order)
-    _label_x(plot, axes, [wrapped(label, 12 if len(values) <= _MOST_LEVEL_TICKS else 30) for label in values.index])
+    _label_x(plot, axes, [_on_lines(label) if len(values) <= _MOST_LEVEL_TICKS else label for label in values.index])
     return plot
+
+
+def _on_lines(label: str) -> str:
+    """Break a label into short lines. What stands in brackets starts a line of its own."""
+    name, bracket, rest = label[:40].partition(" (")
+    return "\n".join(wrapped(part, 14) for part in (name, bracket.strip() + rest) if part)
 
 
 def _label_x(plot: Plot, axes: Axes, ticks: list[str]) -> None:

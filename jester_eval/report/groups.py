@@ -46,6 +46,8 @@ class GroupLeaderboards(GroupRankings):
         leaders = "; ".join(f"{who} in {self._name_groups(labels)}" for who, labels in led.items())
         if self.board.baseline is not None:  # The verdicts then compare with the baseline, and not with the leader.
             return f"By {self.by}, {leaders}."
+        if not clear:
+            return f"By {self.by}, no group has a clear leader. On the means alone, {leaders}."
         return f"By {self.by}, {leaders}. The lead is clear in {self._name_groups(clear)}."
 
     @property
@@ -73,7 +75,7 @@ class GroupLeaderboards(GroupRankings):
     def _name_groups(self, labels: Sequence[str]) -> str:
         if len(labels) == len(self.labels):
             return "both groups" if len(labels) == 2 else f"all {len(labels)} groups"
-        return name_some([f"'{label}'" for label in labels]) if labels else "no group"
+        return name_some([f"'{label}'" for label in labels])
 
     def _caption(self, label: str) -> str:
         n_users = self.of(label)["users"].iloc[0]

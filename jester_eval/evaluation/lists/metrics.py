@@ -16,7 +16,7 @@ def judge_lists(lists: Lists, held_out: Ratings, given: Ratings, train: Ratings,
 
     A liked item that could not be listed, such as one that is new since the training, is a miss.
     """
-    rows = np.searchsorted(lists.users, held_out.users).astype(np.int32)
+    rows = np.repeat(np.arange(len(lists.users), dtype=np.int32), held_out.user_counts[lists.users])
     is_liked = held_out.values >= liked_from
     ranks = HeldOutRanks(rows, _ranks(lists, held_out), held_out.values, is_liked, *lists.items.shape)
     is_candidate = True if lists.allowed is None else lists.allowed[held_out.items]

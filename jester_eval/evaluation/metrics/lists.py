@@ -90,7 +90,7 @@ class NormalizedDCG(HitMetric):
     def measure(self, lists: Hits) -> Floats:
         discounts = 1 / np.log2(lists.ranks + 1)
         best_sums = np.append(0, np.cumsum(discounts))
-        return (lists.hits * discounts).sum(axis=1) / best_sums[np.minimum(lists.n_liked, len(discounts))]
+        return (lists.hits @ discounts) / best_sums[np.minimum(lists.n_liked, len(discounts))]
 
 
 class GradedNormalizedDCG(HitMetric):
@@ -199,7 +199,7 @@ class CatalogueCoverage(Metric):
 
 def _summed_precision(lists: Hits) -> Floats:
     """Sum the precision at the rank of each hit."""
-    return (lists.hits * np.cumsum(lists.hits, axis=1) / lists.ranks).sum(axis=1)
+    return (lists.hits * np.cumsum(lists.hits, axis=1, dtype=np.int32)) @ (1 / lists.ranks)
 
 
 def _n_raters(train: Ratings) -> int:
