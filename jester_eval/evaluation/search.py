@@ -1,4 +1,4 @@
-"""The points that tuning tries for a model, drawn by scikit-learn's samplers."""
+"""Which combinations of a model's settings tuning tries. scikit-learn's samplers draw them."""
 
 import math
 import re
@@ -15,52 +15,65 @@ from jester_eval.models import Model
 DEFAULT_TRIALS = 20
 _MOST_VALUES = 1_000_000
 _EDGE = 0.1
-"""The share of an interval, at either end, in which a choice suggests a wider one."""
+"""A chosen value within this share of either end of its range suggests that the range is too narrow."""
 _DRAWS_PER_TRIAL = 20
+"""Random draws can repeat, so more are drawn than are needed."""
 _SPELLINGS = "Give a list such as [5,10], or 'range(2,20)', 'interval(0,1)' or 'log(0.01,10)', in quotes."
 
 Point = dict[str, Any]
+"""One combination of values, by the names of the settings."""
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A distribution, as scikit-learn's sampler takes it."""
+    """A range of numbers from which values are drawn evenly, or evenly by their logarithm."""
 
     low: float
     high: float
     log: bool
     whole: bool
+    """Whether the setting takes only whole numbers."""
 
     def rvs(self, random_state: np.random.RandomState) -> float:
+        """Draw one value, rounded to three digits. scikit-learn's sampler calls this method by its SciPy name."""
         share = random_state.uniform()
         value = self.low * (self.high / self.low) ** share if self.log else self.low + share * (self.high - self.low)
         return round(value) if self.whole else min(max(float(f"{value:.3g}"), self.low), self.high)
 
     @property
     def ends(self) -> list[float]:
+        """The lowest and the highest value that can be drawn."""
         return [round(end) if self.whole else end for end in (self.low, self.high)]
 
     def is_near_an_end(self, value: float) -> bool:
+        """Whether the value lies in the first or the last tenth of the range."""
         low, high, value = (math.log(x) if self.log else x for x in (self.low, self.high, max(value, self.low)))
         return not _EDGE < (value - low) / (high - low) < 1 - _EDGE
 
 
 @dataclass(frozen=True)
 class Search:
+    """The values that tuning may try for one model, and how many combinations it tries."""
+
     model: Model
     space: dict[str, Any]
-    """As typed. Empty if the model is not tuned."""
+    """Each setting's values as the user typed them. It is empty if the model is not tuned."""
     dimensions: dict[str, list[Any] | Interval]
+    """The same values, parsed."""
     trials: int | None
+    """None tries every combination."""
     seed: int
 
     @classmethod
     def for_model(cls, model: Model, space: dict[str, Any], trials: int | None, seed: int) -> Self:
-        """Refuses a space whose ends the model would refuse. A default space leaves alone what the user has set."""
+        """Parse and check a search space, so that a value that the model refuses shows before any work.
+
+        With `trials` and no space, the model's default space is searched, apart from what the user has set.
+        """
         if trials and not space:
-            typed = catalog.changes(model)
-            space = {key: plain(values) for key, values in model.search_space.items() if key not in typed}
-        dimensions = {key: _dimension(model, key, values) for key, values in space.items()}
+            changed = catalog.changes(model)
+            space = {key: plain(values) for key, values in model.search_space.items() if key not in changed}
+        dimensions = {key: _parsed_values(model, key, values) for key, values in space.items()}
         for key, values in dimensions.items():
             for value in values.ends if isinstance(values, Interval) else [*values[:100], values[-1]]:
                 model.replace(**{key: value})
@@ -69,7 +82,11 @@ class Search:
         return cls(model, space, dimensions, trials, seed)
 
     def points(self) -> list[Point]:
-        """A whole grid if the budget allows. Otherwise the model's own values, if in the space, and random points."""
+        """Return the combinations to try.
+
+        That is all of them if `trials` allows. Otherwise it is the model's own values, if they lie in the space, and
+        then random ones.
+        """
         from sklearn.model_selection import ParameterGrid, ParameterSampler
 
         lists = [values for values in self.dimensions.values() if isinstance(values, list)]
@@ -85,7 +102,7 @@ class Search:
         return points
 
     def at_edge(self, chosen: Point) -> list[str]:
-        """The parameters for which a value beyond the searched ones might do better."""
+        """Name the settings whose chosen value is so near an end of its range that one beyond it might do better."""
         tried = self.points()
         return [
             key for key, value in chosen.items() if _is_edge(value, self.dimensions[key], [each[key] for each in tried])
@@ -93,13 +110,18 @@ class Search:
 
 
 def _is_edge(value: Any, values: list[Any] | Interval, tried: list[Any]) -> bool:
-    """Whether it is near an end of the range, with nothing beyond it tried. Nothing lies below 0, or above null."""
+    """Whether a chosen value is near an end of its range, and no value beyond it was tried.
+
+    0 and null are never edges, since null means "no limit" and nothing lies beyond either.
+    """
     numbers = [each for each in tried if type(each) in (int, float)]
     if not value or value not in numbers or min(numbers) < value < max(numbers):
         return False
     if isinstance(values, Interval):
         return values.is_near_an_end(value)
-    steps = sorted(each for each in values if type(each) in (int, float)) + [None] * (None in values)
+    steps = sorted(each for each in values if type(each) in (int, float))
+    if None in values:
+        steps.append(None)
     return len(steps) > 2 and not _EDGE < steps.index(value) / (len(steps) - 1) < 1 - _EDGE
 
 
@@ -107,8 +129,8 @@ def _contains(values: list[Any] | Interval, value: Any) -> bool:
     return value in values if isinstance(values, list) else value is not None and values.low <= value <= values.high
 
 
-def _dimension(model: Model, key: str, values: Any) -> list[Any] | Interval:
-    """Ranges are spelt as in Hydra's sweeps, so `range` leaves out its end."""
+def _parsed_values(model: Model, key: str, values: Any) -> list[Any] | Interval:
+    """Parse one setting's values. Ranges are written as in Hydra's sweeps, so `range` leaves out its end."""
     model.refuse_unknown({"name": model.name, key: None})
     if isinstance(values, list) and values:
         return values
@@ -118,8 +140,8 @@ def _dimension(model: Model, key: str, values: Any) -> list[Any] | Interval:
         low, high, *step = map(float, arguments.split(","))
     except (IndexError, ValueError):
         raise UserError(f"tune.{key}={values} lists no values. {_SPELLINGS}") from None
-    steps_fit = len(step) <= (kind == "range") and min(step, default=1) > 0
-    if not (low < high < math.inf and steps_fit and (kind != "log" or low > 0)):
+    has_valid_step = not step or (kind == "range" and len(step) == 1 and step[0] > 0)
+    if not (low < high < math.inf and has_valid_step and (kind != "log" or low > 0)):
         raise UserError(f"tune.{key}={values} is empty or has no logarithm. {_SPELLINGS}")
     if kind != "range":
         return Interval(low, high, kind == "log", whole=not model.takes_fractions(key))

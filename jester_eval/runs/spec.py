@@ -1,4 +1,4 @@
-"""What to run."""
+"""What a user asks to be run, and how that becomes a plan once the data is known."""
 
 from collections.abc import Iterable
 
@@ -25,16 +25,17 @@ class Spec(Plan):
         self.search(self.model)
 
     def check_tuned_names(self, labels: Iterable[str]) -> None:
-        """A space under a misspelt name would silently tune nothing."""
+        """Refuse `tune.NAME.KEY` if NAME is no model, since a misspelt name would silently tune nothing."""
         known = {*labels, *catalog.names(Model.group)}
         for name, space in self.tune.items():
             if isinstance(space, dict) and name not in known:
                 raise UserError(f"tune.{name} names no model. {suggest(name, known)}")
 
     def plan_for(self, ratings: Ratings, by_lists: bool = False, lists_optional: bool = False) -> Plan:
-        """The plan with what the data decide filled in, and with only this model's search space.
+        """Return the plan for this data, with its defaults filled in and with only this model's search space.
 
-        `by_lists` says that a rival gives no ratings. `lists_optional` drops `top_n` if nothing counts as liked.
+        `by_lists` says that another model of the sweep gives no ratings, so all must be ranked by a list metric.
+        `lists_optional` drops `top_n` if there is no `good_rating`, which is otherwise an error.
         """
         values = {key: getattr(self, key) for key in Plan.defaults()}
         gives_ratings = self.model.predicts_ratings and not ratings.implicit

@@ -13,26 +13,31 @@ _ID_FORMAT = "%Y%m%d-%H%M%S-%f"
 
 
 def sweep_id(moment: datetime | None = None) -> str:
-    """Ids sort by time."""
+    """Make the id of a sweep that starts at that moment, by default now. Ids sort by time."""
     return (moment or datetime.now(UTC)).strftime(_ID_FORMAT)
 
 
 def sweep_time(sweep: str) -> datetime:
+    """Return the moment at which the sweep with that id started."""
     return datetime.strptime(sweep, _ID_FORMAT).replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
 class SweepRecord:
-    """Stored before the first job and again after the last, so that an unfinished sweep is known as such."""
+    """What is stored about one command's runs.
+
+    It is stored before the first job and again after the last, so that an unfinished sweep can be recognised.
+    """
 
     id: str
     command: str | None = None
     """None for the Python API."""
     question: str = ""
-    """The study's, if it is one."""
+    """The question of the study, if the sweep is one."""
     metric: str = ""
+    """The name under which its runs logged their metric. Use `goal` to rank them."""
     planned: int | None = None
-    """The number of jobs, unless a sweeper searches."""
+    """The number of jobs. None if a sweeper such as Optuna chooses them as it goes."""
     ended: bool = False
     left_out: list[str] = field(default_factory=list)
     """A sentence for each model that some data set could not serve."""
@@ -63,20 +68,22 @@ class Failure:
 
 @dataclass(frozen=True)
 class Selection:
+    """The stored runs that a command such as `compare` was asked about."""
+
     results: list[Result]
-    """The last made or reused first."""
+    """The finished runs, the most recently made or reused first."""
     failures: list[Failure]
     """Jobs with no finished run."""
     sweeps: list[SweepRecord]
-    """Those that the selection covers, oldest first. One by release 0.1.0 has a record made up from its runs."""
+    """The sweeps of those runs, oldest first. Release 0.1.0 stored none, so its records are rebuilt from the runs."""
     members: dict[str, list[Result]]
-    """By sweep, those of the results that it made or reused."""
+    """For each sweep's id, the results that it made or reused."""
     whole: set[str]
-    """The sweeps that ended, and still have a run for each job that they planned."""
+    """The ids of the sweeps that ended, and still have a run for each job that they planned."""
 
     @property
     def unfinished(self) -> list[SweepRecord]:
-        """Leaves out a sweep that the same command has since taken to its end."""
+        """The sweeps that did not end, unless the same command has been run to its end since."""
         return [
             sweep
             for position, sweep in enumerate(self.sweeps)
