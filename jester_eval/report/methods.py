@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
+from jester_eval.common.settings import TARGET
 from jester_eval.common.text import name_some, sentences
 from jester_eval.evaluation.search import DEFAULT_TRIALS
 from jester_eval.evaluation.statistics import resampled_table
@@ -22,7 +23,7 @@ def methods(board: Ranking) -> str:
 
 def _data(board: Ranking) -> Iterable[str]:
     data, count = board.leader.record.data, len(board.entries)
-    kind = "interactions" if data.implicit else f"ratings on a scale of {data.scale[0]:g} to {data.scale[1]:g}"
+    kind = "distinct interactions" if data.implicit else f"ratings on a scale of {data.scale[0]:g} to {data.scale[1]:g}"
     yield (
         f"We evaluated {count} {'model' if count == 1 else 'model configurations'} on {board.data_name} "
         f"({data.ratings:,} {kind}, by {data.users:,} users on {data.items:,} items)."
@@ -35,9 +36,14 @@ def _filters(board: Ranking) -> Iterable[str]:
         wanted = " or ".join(map(str, values)) if isinstance(values, list) else values
         yield f"Only the rows whose {column} is {wanted} were kept."
     filters = data_filters(record)
+    when = (
+        " before a fold's cut"
+        if "task" in record.fingerprints and record.split_config[TARGET].endswith(".Time")
+        else ""
+    )
     for kind in ("user", "item"):
         if least := filters.get(f"min_{kind}_ratings"):
-            yield f"{kind.capitalize()}s with fewer than {least} {rows_word(record)} were left out."
+            yield f"{kind.capitalize()}s with fewer than {least} {rows_word(record)}{when} were left out."
 
 
 def _split(board: Ranking) -> Iterable[str]:
@@ -138,8 +144,10 @@ def _scoring(board: Ranking) -> Iterable[str]:
             f"In the lists of {name_some([entry.label for entry in entries])}:" if len(by_rules) > 1 else None,
             rules,
             None if plan.repeats else "No list held an item that the user is known to have rated.",
-            "All other items were candidates, and one that the user never rated is a miss." if ranks_all else None,
-            f"As a simple baseline, we scored {name_some(baselines)} on the same folds." if baselines else None,
+            "Every item that could be listed was ranked, and one with no held-out rating is a miss."
+            if ranks_all
+            else None,
+            f"For comparison, we also scored {name_some(baselines)} on the same folds." if baselines else None,
         )
 
 

@@ -21,7 +21,7 @@ from jester_eval.study.ranking import Ranking
 from jester_eval.study.sections import Section
 
 _MOST_PLOTTED_BOARDS = 6
-"""Plots take most of the time, so of many leaderboards only the largest have them, and one in each section."""
+"""Plots take most of the time, so of many leaderboards only the largest have them."""
 
 
 def write_report(selection: Selection, sections: Sequence[Section], figures: Figures, command: str, path: Path) -> None:
@@ -48,12 +48,19 @@ def write_report(selection: Selection, sections: Sequence[Section], figures: Fig
 
 
 def _boards_to_plot(sections: Sequence[Section]) -> list[Ranking]:
-    def size(board: Ranking) -> int:
-        return len(board.entries)
+    """Choose each section's largest leaderboard for each data set and task, and more if the page has room."""
+    chosen, rest = [], []
+    for section in sections:
+        largest: dict[tuple[str, str], Ranking] = {}
+        for board in _largest_first(section.boards):
+            largest.setdefault((board.data_name, board.task), board)
+        chosen += list(largest.values())[:_MOST_PLOTTED_BOARDS]
+        rest += [board for board in section.boards if board not in chosen]
+    return chosen + _largest_first(rest)[: max(0, _MOST_PLOTTED_BOARDS - len(chosen))]
 
-    firsts = [max(section.boards, key=size) for section in sections]
-    rest = sorted((b for section in sections for b in section.boards if b not in firsts), key=size, reverse=True)
-    return firsts + rest[: max(0, _MOST_PLOTTED_BOARDS - len(firsts))]
+
+def _largest_first(boards: Sequence[Ranking]) -> list[Ranking]:
+    return sorted(boards, key=lambda board: -len(board.entries))
 
 
 def _section_values(section: Section, figures: Figures, plotted: list[Ranking]) -> dict[str, Any]:
