@@ -95,7 +95,9 @@ def _of_earlier_format(run: Run, metric: Metric) -> pa.Table | None:
     if sums is None:
         return None
     history = _earlier_history(run.record, sums, users.select(["user", "ratings"]).to_pandas())
-    return pa.Table.from_pandas(sums if history is None else sums.assign(history=history), preserve_index=False)
+    table = pa.Table.from_pandas(sums if history is None else sums.assign(history=history), preserve_index=False)
+    # pandas may give the ids another type of string than a newer run has, and the two must be matched.
+    return table.set_column(table.column_names.index("user"), "user", table["user"].cast(pa.string()))
 
 
 def _earlier_error_sums(run: Run) -> pd.DataFrame:

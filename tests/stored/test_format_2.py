@@ -18,6 +18,7 @@ def test_a_run_s_lists_are_tested_beside_a_new_run_s_reported_and_refitted(cli, 
     # Users u1, u2 and u5 have a good held-out rating, and only u2's comes first.
     assert pd.read_csv("table.csv", index_col="model")["ndcg_at_1"]["item_mean"] == pytest.approx(1 / 3)
     assert "2 runs" in cli("report").out
+    assert "Left out" not in cli("compare by=fold").out
     assert "recommenderlab" in cli("compare").out  # The old run's precision is still shown, under its own name.
     assert "3.00" in cli(f"recommend run={run_id} user=u6").out
 
