@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import scipy
@@ -11,7 +12,7 @@ import scipy
 from jester_eval.common.arrays import Ints
 from jester_eval.data import Ratings, Task
 from jester_eval.models.ranking.best_list.histories import Histories, Layout, ranges
-from jester_eval.splits import earlier_folds
+from jester_eval.splits import Fold, earlier_folds
 
 _FEWEST_GROUPS = 3
 _MOST_QUESTIONS = 20_000
@@ -38,9 +39,21 @@ def validation_cuts(train: Ratings, task: Task, layout: Layout, seed: int) -> It
     if task.cut == "last":
         yield from _cuts_of_last_events(Histories.of(train, layout), task, seed)
         return
-    for fold in earlier_folds(train, seed, task):
+    for fold in (_overlapping_periods if task.cut == "time" else earlier_folds)(train, seed, task):
         fitted_on, test = Histories.of(fold.train, layout), Histories.of(fold.test, layout)
         yield Cut(fitted_on, Histories.of(fold.given, layout), test.indicator(test.is_liked), np.arange(train.n_users))
+
+
+def _overlapping_periods(train: Ratings, seed: int, task: Task) -> Iterator[Fold]:
+    """Yield a fold at every half of a test period, latest first. Whole periods alone would use the data up too fast."""
+    whole_steps = earlier_folds(train, seed, task)
+    yield from islice(whole_steps, 1)
+    half_task = replace(task, test_share=task.test_share / 2, period=task.period and task.period / 2)
+    for latest_half in islice(earlier_folds(train, seed, half_task), 1):
+        yield latest_half
+        for shifted in earlier_folds(latest_half.train, seed, task):
+            yield shifted
+            yield from islice(whole_steps, 1)
 
 
 def _cuts_of_last_events(histories: Histories, task: Task, seed: int) -> Iterator[Cut]:
@@ -54,17 +67,18 @@ def _cuts_of_last_events(histories: Histories, task: Task, seed: int) -> Iterato
     # The steps are the events that can be asked for. Without repeats, those are the first of each item.
     steps = np.arange(len(histories.items)) if task.repeats else np.flatnonzero(histories.is_first)
     step_starts = np.searchsorted(steps, histories.starts)
-    n_steps, unseen = np.diff(step_starts), task.held_out + int(task.given or 0)
+    n_steps = np.diff(step_starts)
     wanted = np.clip((_ASKED_SHARE * n_steps).astype(int), 1, _MOST_QUESTIONS_OF_A_USER)
-    n_questions = np.clip(n_steps - unseen, 0, wanted)
+    n_questions = np.clip(n_steps - task.held_out, 0, wanted)
     n_groups = max(_FEWEST_GROUPS, n_questions.sum() // _MOST_QUESTIONS)
     groups = rng.permutation(histories.n_users) % n_groups
     for group in range(n_groups):
         users = np.flatnonzero((groups == group) & (n_questions > 0))
-        counts, ends = n_questions[users], step_starts[users + 1] + 1
+        counts = n_questions[users]
+        first_asked = step_starts[users + 1] - task.held_out + 1 - counts
         kept_counts = histories.counts.copy()
-        kept_counts[users] = steps[ends - unseen - counts] - histories.starts[users]
-        askers, asked_steps = np.repeat(users, counts), ranges(ends - task.held_out - counts, counts)
+        kept_counts[users] = steps[first_asked] - histories.starts[users]
+        askers, asked_steps = np.repeat(users, counts), ranges(first_asked, counts)
         questions = histories.slices(histories.starts[askers], steps[asked_steps] - histories.starts[askers])
         answer_steps = (asked_steps[:, None] + np.arange(task.held_out)).ravel()
         answers = histories.take(np.arange(len(askers) + 1) * task.held_out, steps[answer_steps])

@@ -20,8 +20,10 @@ from jester_eval.models.ranking.best_list.signals import Signals
 
 LIST_SIZE = 10
 """Lists are judged, and users weighted, by nDCG at this size."""
-ENOUGH_HITS = 15_000
-"""No further cut is made once the shortlists have held this many right answers."""
+ENOUGH_LISTS = {True: 12_000, False: 3000}
+"""No further cut is made after this many examples. Data with an order (True) has more to teach than data without."""
+MOST_STEPS = {True: 1200, False: 250}
+"""The longest that a network trains, likewise."""
 USERS_IN_A_BLOCK = 128
 _TRIES_FOR_A_LIST = 8
 """Only a shortlist that holds a right answer teaches anything. At most this many are drawn for each that is wanted."""
@@ -46,21 +48,22 @@ def gather_examples(cuts: Iterable[Cut], layout: Layout, most_lists: int, seed: 
     found: list[Examples] = []
     for number, cut in enumerate(cuts):
         found += _examples_of_cut(cut, number, layout, most_lists, seed)
-        if sum(part.hits.sum() for part in found) >= ENOUGH_HITS:
+        if sum(len(part.hits) for part in found) >= ENOUGH_LISTS[layout.has_order]:
             break
     return _joined(found) if found else None
 
 
-def train_and_choose(examples: Examples, by_cut: bool, seed: int) -> tuple[Reranker | None, str]:
+def train_and_choose(examples: Examples, layout: Layout, seed: int) -> tuple[Reranker | None, str]:
     """Return the reranker if it is clearly better than every single signal, and the name of the best of those.
 
-    The reranker is judged on lists that it did not learn from: those of other users or, `by_cut`, of other periods.
+    The reranker is judged on lists that it did not learn from: those of other periods if possible, or other users.
     """
     description, hits = examples.description, examples.hits
     ideal_gains = np.cumsum(_DISCOUNTS)[np.minimum(examples.n_answers, LIST_SIZE) - 1]
     _, asker_numbers = np.unique(examples.askers, return_inverse=True)
-    by_cut = by_cut and len(np.unique(examples.cut_numbers)) >= NETWORKS
-    parts = (np.unique(examples.cut_numbers, return_inverse=True)[1] if by_cut else asker_numbers) % NETWORKS
+    cuts, cut_numbers = np.unique(examples.cut_numbers, return_inverse=True)
+    by_period = layout.span and not layout.own_moments and len(cuts) >= NETWORKS
+    parts = cut_numbers * NETWORKS // len(cuts) if by_period else asker_numbers % NETWORKS
     # Without this, the order of the blend would break a signal's ties, and make it look better than it is.
     tie_breaks = np.random.default_rng(seed).permutation(hits.shape[1])
 
@@ -74,7 +77,8 @@ def train_and_choose(examples: Examples, by_cut: bool, seed: int) -> tuple[Reran
     # A user with many answers would otherwise outweigh the others, as only ten of them can count.
     weights = 1 / (ideal_gains * np.sqrt(np.maximum(examples.n_answers / LIST_SIZE, 1)))
     gains = (hits * weights[:, None]).astype(np.float32)
-    reranker = Reranker(seed=seed).fit(description.features, description.is_filled, gains, parts)
+    reranker = Reranker(most_steps=MOST_STEPS[layout.has_order], seed=seed)
+    reranker.fit(description.features, description.is_filled, gains, parts)
     lead = ndcg_by_user(reranker.held_out_scores(description.features, parts)) - singles[best_single]
     return (reranker if _is_clearly_positive(lead) else None), best_single
 

@@ -61,7 +61,7 @@ class BestList(Ranker):
             examples = gather_examples(cuts, layout, self.validation_users, self.seed)
             self.reranker, self.best_signal = None, "blend"
             if examples:
-                self.reranker, self.best_signal = train_and_choose(examples, task.cut == "time", self.seed)
+                self.reranker, self.best_signal = train_and_choose(examples, layout, self.seed)
             del examples
             self.signals = Signals(layout=layout, seed=self.seed).fit(Histories.of(train, layout))
         return self

@@ -16,7 +16,8 @@ NETWORKS = 3
 HIDDEN_UNITS = 32
 BATCH_LISTS = 32
 EPOCHS = 8
-MOST_STEPS = 1200
+FEW_STEPS, MOST_EPOCHS = 150, 24
+"""Where lists are few, training goes on for more epochs, until it reaches one of these limits."""
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.7
 _START_WEIGHT = 0.5
@@ -28,7 +29,8 @@ _MOST_DEVIATIONS = 12.0
 class Reranker(Settings):
     """The mean of several networks. Each learns without one part of the lists, on which it can then be judged."""
 
-    seed: int = 0
+    most_steps: int
+    seed: int
 
     def fit(self, features: Floats, is_filled: Bools, gains: Floats, parts: Ints) -> Self:
         """Learn to score high the places with `gains`. `parts` gives each list the number of the network that skips it.
@@ -45,7 +47,10 @@ class Reranker(Settings):
 
         def train(number: int) -> Weights:
             rng = np.random.default_rng([self.seed, number])
-            return _trained(features, is_filled, gains, np.flatnonzero(parts != number), rng)
+            lists = np.flatnonzero(parts != number)
+            batches = len(lists) / BATCH_LISTS
+            n_steps = min(self.most_steps, max(EPOCHS * batches, FEW_STEPS), MOST_EPOCHS * batches)
+            return _trained(features, is_filled, gains, rng.choice(lists, (int(n_steps), BATCH_LISTS)), rng)
 
         self.networks = list(in_threads(train, range(NETWORKS)))
         return self
@@ -104,12 +109,10 @@ def first_weights(n_features: int, rng: np.random.Generator) -> Weights:
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def _trained(inputs: Floats, is_filled: Bools, gains: Floats, lists: Ints, rng: np.random.Generator) -> Weights:
-    """Train one network on those lists, with a learning rate that falls to zero."""
+def _trained(inputs: Floats, is_filled: Bools, gains: Floats, batches: Ints, rng: np.random.Generator) -> Weights:
+    """Train one network on the lists in each row of `batches`, with a learning rate that falls to zero."""
     optimiser = AdamW(first_weights(inputs.shape[1], rng), WEIGHT_DECAY, epsilon=1e-8)
-    n_steps = min(MOST_STEPS, EPOCHS * len(lists) // BATCH_LISTS)
-    for step in range(n_steps):
-        batch = lists[rng.integers(len(lists), size=BATCH_LISTS)]
+    for step, batch in enumerate(batches):
         by_layer = gradients(optimiser.weights, inputs[batch], is_filled[batch], gains[batch])
-        optimiser.step(by_layer, LEARNING_RATE * (1 - step / n_steps))
+        optimiser.step(by_layer, LEARNING_RATE * (1 - step / len(batches)))
     return optimiser.weights
