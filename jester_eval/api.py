@@ -161,8 +161,8 @@ def _run(
 ) -> list[Result]:
     ratings = _ratings(data)
     source = _source(data) or Source(name=ratings.name or "frame")
-    metrics = {key: plan[key] for key in ("metric", "extra_metrics") if key in plan}  # These may be a user's objects.
-    plan = {key: metrics.get(key) or plain(value) for key, value in plan.items() if value is not None}
+    objects = ("metric", "extra_metrics")  # A user's own metric may be of a class that no config could name.
+    plan = {key: value if key in objects else plain(value) for key, value in plan.items() if value is not None}
     specs = [
         Spec(data=source, split=_scheme(split), model=_model(each, ratings, plan.get("seed", 0)), **plan)
         for each in models

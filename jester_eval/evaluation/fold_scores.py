@@ -55,7 +55,7 @@ def fold_value(output: FoldOutput, fold: Fold, plan: Plan) -> float:
         return goal.mean(sums[goal.sum_column].sum(), count)
     if isinstance(goal, ListMetric) and output.lists is not None:
         values = goal.per_user(shortened(_judged_lists(output.lists, fold), goal.list_size))
-        return goal.mean(np.nansum(values), np.count_nonzero(~np.isnan(values)))
+        return goal.mean(float(np.nansum(values)), int(np.count_nonzero(~np.isnan(values))))
     if isinstance(goal, CatalogueCoverage) and output.lists is not None:
         return goal.of_lists(output.lists.items, fold.test.n_items)
     return np.nan
@@ -101,7 +101,9 @@ class FoldScores:
 
     def _add_ratings(self, predicted: PredictedRatings, fold: Fold, plan: Plan, groups: Ints, unit: Unit) -> None:
         test, judged = fold.test, _judged_ratings(predicted, fold)
-        sums = {column: values for metric in plan.rating_metrics for column, values in metric.sums(judged).items()}
+        sums: Columns = {
+            column: values for metric in plan.rating_metrics for column, values in metric.sums(judged).items()
+        }
         for column, values in sums.items():
             matrix = test.matrix(values)
             self.by_user[column] = (matrix @ np.ones(test.n_items))[self.users]
@@ -115,7 +117,7 @@ class FoldScores:
         user_rows = np.repeat(np.arange(len(self.users), dtype=np.int32), self.by_user["tested"])
         sums["covered"] = is_covered
         if unit == "items":  # The tests leave out whole items, so a user's ratings cannot be added up.
-            keys = {"user_fold": user_rows, "item_number": test.items, "item_group": groups}
+            keys = {"user_fold": user_rows, "item": test.items, "item_group": groups}
             self.rows["error_sums"] = keys | {"tested": np.ones(len(test), dtype=np.int64)} | sums
         else:
             self.rows["error_sums"] = _sums_by_user_and_item_group(user_rows, groups, sums)
@@ -183,9 +185,6 @@ def _sums_by_user_and_item_group(user_rows: Ints, groups: Ints, columns: Columns
     tested = np.bincount(keys)
     present = np.flatnonzero(tested)
     rows, row_groups = np.divmod(present, len(ITEM_GROUPS))
-    sums = {name: np.bincount(keys, column)[present] for name, column in columns.items()}
-    return {
-        "user_fold": rows.astype(np.int32),
-        "item_group": row_groups.astype(np.int8),
-        "tested": tested[present],
-    } | sums
+    sums: Columns = {name: np.bincount(keys, column)[present] for name, column in columns.items()}
+    labels: Columns = {"user_fold": rows.astype(np.int32), "item_group": row_groups.astype(np.int8)}
+    return labels | {"tested": tested[present]} | sums

@@ -67,7 +67,7 @@ def _pooled_metrics(folds: list[FoldScores], ratings: Ratings, plan: Plan) -> di
 
 def _intervals(tables: dict[str, pa.Table], split: Split, plan: Plan) -> dict[str, float]:
     """Compute the 95% interval of each metric that has sums."""
-    ends = {}
+    ends: dict[str, float] = {}
     metrics: list[Metric] = [MSE, *plan.rating_metrics, *plan.list_metrics]
     for metric in metrics:
         table = tables[resampled_table(metric, split.unit)]

@@ -48,7 +48,9 @@ class Estimates:
 
         A name may be missing from some tables, and rows with the same name are added up.
         """
-        ids = pc.dictionary_encode(pa.chunked_array([table.column(0).combine_chunks() for table in tables]))
+        ids = pc.dictionary_encode(
+            pa.chunked_array([table.column(0).cast(pa.string()).combine_chunks() for table in tables])
+        )
         ids = ids.unify_dictionaries()
         n_units = len(ids.chunk(0).dictionary)
         sums, counts = np.zeros((2, n_units, len(tables)))

@@ -1,5 +1,6 @@
 """A run's sums for each user in each fold, from which the metric of any group of users or items is computed."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from jester_eval.common.arrays import Floats
 from jester_eval.common.settings import TARGET
+from jester_eval.evaluation.item_groups import ITEM_GROUPS
 from jester_eval.evaluation.metrics import MAE, RMSE, HitMetric, Hits, Metric, is_built_in
 from jester_eval.evaluation.metrics.judged import HeldOutRanks
 from jester_eval.runs.record import Record
@@ -28,6 +30,8 @@ _SPLITS_THAT_USE_EVERY_RATING = {
 
 
 class Run(Protocol):
+    """The part of a `Result` that is read here."""
+
     record: Record
 
     def table(self, name: str) -> pa.Table: ...
@@ -41,44 +45,53 @@ def detailed_sums(run: Run, metric: Metric, by_item_group: bool = False) -> pa.T
     """
     if "user_folds" not in run.record.tables:
         return None if by_item_group else _of_earlier_format(run, metric)
-    user_folds = run.table("user_folds")
-    if metric.list_size:
-        sums = _list_sums(run, metric, user_folds, by_item_group)
-    else:
+    if not metric.list_size:
         sums = run.table("error_sums") if "error_sums" in run.record.tables else None
+    elif isinstance(metric, HitMetric) and is_built_in(metric):
+        sums = _sums_from_ranks(run, metric, by_item_group) if metric.list_size in run.record.plan.top_n else None
+    else:
+        sums = _stored_list_sums(run, metric, by_item_group)
     if sums is None or metric.sum_column not in sums.column_names:
         return None
-    keys = user_folds.select(["fold", "user", "history"])
-    keys = keys.set_column(1, "user", keys["user"].cast(pa.string())).take(sums["user_fold"])
-    columns = {name: table[name] for table in (keys, sums) for name in table.column_names}
-    if "item_number" in columns:
-        columns["item"] = columns.pop("item_number")
-    return pa.table(columns)
+    user_folds = run.table("user_folds")
+    keys = {"fold": user_folds["fold"], "user": user_folds["user"].cast(pa.string()), "history": user_folds["history"]}
+    columns = {name: column.take(sums["user_fold"]) for name, column in keys.items()}
+    return pa.table(columns | {name: sums[name] for name in sums.column_names})
 
 
-def _list_sums(run: Run, metric: Metric, user_folds: pa.Table, by_item_group: bool) -> pa.Table | None:
-    follows_from_ranks = isinstance(metric, HitMetric) and is_built_in(metric)
-    if not (follows_from_ranks or by_item_group):
-        return _as_sums(metric, user_folds[metric.name].to_numpy()) if metric.name in user_folds.column_names else None
-    if metric.list_size not in run.record.plan.top_n:
-        return None
+def _sums_from_ranks(run: Run, metric: HitMetric, by_item_group: bool) -> pa.Table:
+    """Compute a metric of hits again, from the stored ranks of the held-out items."""
     table = run.table("held_out_ranks")
-    if not (follows_from_ranks or metric.name in table.column_names):
-        return None
     rows, ranks, ratings, is_liked = (table[name].to_numpy() for name in ("user_fold", "rank", "rating", "liked"))
-    held_out = HeldOutRanks(rows, ranks, ratings, is_liked, len(user_folds), metric.list_size)
-    if isinstance(metric, HitMetric) and not by_item_group:
+    held_out = HeldOutRanks(rows, ranks, ratings, is_liked, len(run.table("user_folds")), metric.list_size)
+    if not by_item_group:
         return _as_sums(metric, metric.per_user(Hits(held_out, metric.list_size)))
-    groups, parts = table["item_group"].to_numpy(), []
-    for group in np.unique(groups):
-        if follows_from_ranks and isinstance(metric, HitMetric):
-            values = metric.per_user(Hits(held_out.subset(groups == group), metric.list_size))
-        else:
-            values, liked_in_group = np.full(len(user_folds), np.nan), (groups == group) & is_liked
-            values[rows[liked_in_group]] = table[metric.name].to_numpy()[liked_in_group]
-        sums = _as_sums(metric, values)
-        parts.append(sums.append_column("item_group", pa.array(np.full(len(sums), group))))
-    return pa.concat_tables(parts) if parts else None
+    groups = table["item_group"].to_numpy()
+    return _of_item_groups(metric, lambda n: metric.per_user(Hits(held_out.subset(groups == n), metric.list_size)))
+
+
+def _stored_list_sums(run: Run, metric: Metric, by_item_group: bool) -> pa.Table | None:
+    """Read the values that the run stored for a metric that needs more than the ranks, such as a user's own."""
+    table = run.table("held_out_ranks" if by_item_group else "user_folds")
+    if metric.name not in table.column_names:
+        return None
+    if not by_item_group:
+        return _as_sums(metric, table[metric.name].to_numpy())
+
+    def values_in(group: int) -> Floats:
+        liked = table.filter((pc.field("item_group") == group) & pc.field("liked"))
+        values = np.full(len(run.table("user_folds")), np.nan)
+        values[liked["user_fold"].to_numpy()] = liked[metric.name].to_numpy()
+        return values
+
+    return _of_item_groups(metric, values_in)
+
+
+def _of_item_groups(metric: Metric, values_in: Callable[[int], Floats]) -> pa.Table:
+    """Join the sums of all item groups. `values_in` returns a group's value for each row of user_folds."""
+    parts = [_as_sums(metric, values_in(group)) for group in range(len(ITEM_GROUPS))]
+    groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return pa.concat_tables(parts).append_column("item_group", pa.array(groups))
 
 
 def _as_sums(metric: Metric, values: Floats) -> pa.Table:
@@ -88,6 +101,7 @@ def _as_sums(metric: Metric, values: Floats) -> pa.Table:
 
 
 def _of_earlier_format(run: Run, metric: Metric) -> pa.Table | None:
+    """Rebuild the sums from the files of a run of format 1 or 2, as far as they allow."""
     users = run.table("users")
     if metric.sum_column not in users.column_names:
         return None
@@ -108,7 +122,7 @@ def _earlier_error_sums(run: Run) -> pd.DataFrame:
 
 
 def _earlier_list_sums(run: Run, metric: Metric) -> pd.DataFrame | None:
-    """Those runs added each user's folds up, so the sums serve only if no user was tested in two folds."""
+    """Return each user's sums with their fold. Those runs added folds up, so it is None if a user is in two."""
     users = run.table("users").select(["user", "tested", metric.sum_column, metric.count_column]).to_pandas()
     if len(folds := run.table("folds")) == 1:
         return users.assign(fold=folds["fold"][0].as_py())

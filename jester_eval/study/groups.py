@@ -113,7 +113,8 @@ class GroupRankings:
         columns = [self._unit_column, self.metric.sum_column, self.metric.count_column]
         estimates = self.board.estimate(entries, [[tables[run].select(columns) for run in e.runs] for e in entries])
         coverage = np.array([_coverage([tables[run] for run in entry.runs]) for entry in entries])
-        n_users = len(pc.unique(pa.concat_tables(tables[run].select(["user"]) for run in entries[0].runs)["user"]))
+        users = pa.chunked_array([chunk for run in entries[0].runs for chunk in tables[run]["user"].chunks])
+        n_users = len(pc.unique(users))
         has_enough = estimates.degrees_of_freedom + 1 >= FEWEST_TO_TEST[f"{self._unit_column}s"]
         can_be_tested = has_enough and bool(np.isfinite(estimates.covariance).all())
         return _GroupScores(group.label, entries, estimates, coverage, n_users, can_be_tested)

@@ -1,5 +1,6 @@
 """Each group's leaderboard, checked against pandas and SciPy on the runs' own predictions and lists."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from jester_eval.evaluation.item_groups import item_groups
 from jester_eval.evaluation.metrics import ListMetric
 from jester_eval.models import GlobalMean
 from jester_eval.report.findings import finding
+from jester_eval.runs.result import StoredResult
 from tests.support import SMALL, as_frame, random_ratings
 
 WEEKS = {"name": "time", "start": "2024-01-22", "period": "7d", "folds": 3}
@@ -148,6 +150,31 @@ def test_under_a_split_over_items_one_group_of_everyone_is_the_leaderboard():
     board = api.compare(ratings, ["global_mean", "user_mean"], "items", by="user.age")
     for column in ("rmse", "rmse_ci_high", "difference_ci_low"):
         assert board.groups.frame[column].tolist() == pytest.approx(board.frame[column].tolist())
+
+
+def as_of_format_2(result, folder):
+    """The same run, read back without the tables that format 3 added."""
+    result.save(folder)
+    stored = StoredResult(folder.joinpath)
+    stored.record = replace(stored.record, tables=[name for name in stored.record.tables if "_" not in name])
+    return stored
+
+
+@pytest.mark.parametrize(
+    ("split", "metric"), [(WEEKS, "rmse"), ("items", "mae"), ("all_but", "ndcg_at_5"), ("time", "novelty_at_5")]
+)
+def test_an_earlier_run_s_history_is_worked_out_and_paired_with_a_new_run_s(split, metric, tmp_path):
+    board = api.compare(RATINGS, ["global_mean", "user_mean"], split, metric=metric, good_rating=0)
+    mixed = api.Leaderboard([board.results[0], as_of_format_2(board.results[1], tmp_path)])
+    pd.testing.assert_frame_equal(mixed.by("history").frame, board.by("history").frame)
+    if metric == "rmse":
+        assert mixed.by("item_popularity").left_out == [board.results[1].label]
+
+
+def test_seeds_are_averaged_within_each_group():
+    runs = [api.evaluate(RATINGS, "bias", "all_but", seed=seed) for seed in (0, 1)]
+    by_seed = [api.Leaderboard([run]).by("user.plan").frame["rmse"] for run in runs]
+    assert api.Leaderboard(runs).by("user.plan").frame["rmse"].tolist() == pytest.approx((sum(by_seed) / 2).tolist())
 
 
 def test_head_middle_and_tail_hold_a_third_each_and_ties_stay_together():
