@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ import platformdirs
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import remove, replacing
-from jester_eval.common.progress import notice
+from jester_eval.common.progress import notice_once
 
 T = TypeVar("T")
 
@@ -39,7 +38,7 @@ def cached_file(
         with replacing(path) as scratch:
             write(scratch, value)
     except UserError:
-        _say_once(f"Cannot write to {cache_folder()}, so slow work is repeated each time. Set JESTER_EVAL_CACHE.")
+        notice_once(f"Cannot write to {cache_folder()}, so slow work is repeated each time. Set JESTER_EVAL_CACHE.")
     return value
 
 
@@ -58,6 +57,3 @@ def keep_newest(pattern: str, most_entries: int, most_bytes: float = float("inf"
             total_bytes += entry.stat().st_size
             if position > 0 and (position >= most_entries or total_bytes > most_bytes):
                 remove(entry)
-
-
-_say_once = cache(notice)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from functools import cache
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -17,3 +18,9 @@ def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterab
 def notice(message: str) -> None:
     """Print a message for the user, without breaking a progress bar."""
     tqdm.write(message, file=sys.stderr)
+
+
+@cache
+def notice_once(message: str) -> None:
+    """Print a message for the user, unless this process has printed it before."""
+    notice(message)

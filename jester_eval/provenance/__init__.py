@@ -1,7 +1,7 @@
 """Which code, libraries and files made a result."""
 
 from jester_eval.provenance.code import code_digest, own_digest
-from jester_eval.provenance.inputs import content_digest, files_in, named_paths, relocated
+from jester_eval.provenance.inputs import content_digest, files_in, mention_undeclared_files, named_paths, relocated
 from jester_eval.provenance.libraries import versions
 from jester_eval.provenance.modules import PACKAGE
 from jester_eval.provenance.scored import own_part_changed, scored_model
@@ -12,6 +12,7 @@ __all__ = [
     "code_digest",
     "content_digest",
     "files_in",
+    "mention_undeclared_files",
     "named_paths",
     "own_digest",
     "own_part_changed",

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any, get_args, get_type_hints
 
 from jester_eval.common.digests import digest, file_digest
+from jester_eval.common.progress import notice_once
 from jester_eval.common.settings import TARGET, Settings, locate
 from jester_eval.evaluation.metrics import Metric
 from jester_eval.models import Model
@@ -40,6 +41,18 @@ def named_paths(*settings: Settings, fields: PathFields = path_fields) -> dict[s
     """The files and folders that the models' settings name, by the text that names each one."""
     paths = _existing_paths(settings, fields)
     return {text: path for text, path in paths.items() if not _holds_working_folder(path)}
+
+
+def mention_undeclared_files(model: Settings) -> None:
+    """Tell the user, once, of each text setting of their own classes that names an existing file."""
+    for each in _with_nested([model]):
+        cls = type(each)
+        for field, value in each.values().items() if cls in own_classes(each) else ():
+            if isinstance(value, str) and field not in ("name", *path_fields(cls)) and os.path.isfile(value):  # noqa: PTH113
+                notice_once(
+                    f"{cls.__name__}.{field} is only text, although there is a file {value}. If the model reads it, "
+                    f"declare `{field}: Path`, so that edits of the file are seen and saved models carry it."
+                )
 
 
 def names_working_folder(*settings: Settings) -> bool:

@@ -26,8 +26,16 @@ from jester_eval.data.packing import pack, unpack
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
-from jester_eval.provenance import code_digest, content_digest, files_in, named_paths, relocated
+from jester_eval.provenance import (
+    code_digest,
+    content_digest,
+    files_in,
+    mention_undeclared_files,
+    named_paths,
+    relocated,
+)
 from jester_eval.provenance.earlier_releases import relocated_by_0_2
+from jester_eval.provenance.inputs import own_classes
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.state import CannotEncode, Decoder, Encoder
 
@@ -47,6 +55,7 @@ def save(recommender: Recommender, folder: str | Path) -> None:
     if not isinstance(recommender, Recommender):
         raise UserError(f"A {type(recommender).__name__} is no fitted model. Save what api.fit returns.")
     folder = Path(folder).expanduser()
+    mention_undeclared_files(recommender.predictor.model)
     inputs = named_paths(recommender.predictor.model)
     if holding := [text for text, path in inputs.items() if folder.resolve().is_relative_to(path.resolve())]:
         raise UserError(f"The model reads the folder {holding[0]}, so it cannot be saved inside it. Choose another.")
@@ -133,10 +142,11 @@ def _fitted_state(model: Model, ratings: Ratings, folder: Path) -> tuple[dict[st
     try:
         return encoder.encode(model), encoder.arrays
     except CannotEncode as error:
-        notice(
-            f"The fit of {model.label} cannot be saved, since it holds {error}. Each load will fit it again. "
-            "To avoid that, give its class the methods save_state and load_state."
-        )
+        if own_classes(model):  # The remedy is open only to a model's author.
+            notice(
+                f"The fit of {model.label} cannot be saved, since it holds {error}. Each load will fit it again. "
+                "To avoid that, give its class the methods save_state and load_state."
+            )
         return None, {}
 
 

@@ -50,7 +50,7 @@ def waiting(project, monkeypatch):
     return Path("fitting").exists
 
 
-@pytest.mark.parametrize("trial", [*range(4), *(pytest.param(trial, marks=pytest.mark.slow) for trial in range(4, 20))])
+@pytest.mark.parametrize("trial", [*range(2), *(pytest.param(trial, marks=pytest.mark.slow) for trial in range(2, 20))])
 def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
     """Even trials die while the store is being made, and odd ones among the jobs."""
     Path("mlflow.db").unlink()
@@ -96,11 +96,13 @@ def test_a_signal_does_not_wait_for_a_kernel_s_threads(project, waiting):
     assert "Stopped" in finish(process, 143)
 
 
-def test_eight_processes_start_at_once_on_no_store(project):
+@pytest.mark.parametrize("count", [4, pytest.param(8, marks=pytest.mark.slow)])
+def test_several_processes_start_at_once_on_no_store(project, count):
     Path("mlflow.db").unlink()
-    for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(8)]:
+    for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(count)]:
         finish(process)
-    assert sorted(run.data.params["seed"] for run in stored_runs() if run.info.status == "FINISHED") == list("01234567")
+    seeds = [int(run.data.params["seed"]) for run in stored_runs() if run.info.status == "FINISHED"]
+    assert sorted(seeds) == list(range(count))
 
 
 def test_a_run_that_loses_the_race_to_record_its_data_set_still_lands(cli, monkeypatch):

@@ -1,3 +1,5 @@
+import os
+import shutil
 import sys
 from dataclasses import replace
 
@@ -82,6 +84,34 @@ def test_an_embedding_knows_synonyms_and_is_cached(model_folder, monkeypatch):
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
     monkeypatch.setattr(embeddings, "_encoder", None)
     assert np.array_equal(embeddings.embedded(texts, MODEL), vectors)
+
+
+@pytest.mark.slow
+def test_a_model_whose_weights_lie_in_a_second_file_is_fetched_whole(model_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    source = shutil.copytree(model_folder, tmp_path / "source")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(source / "onnx/model.onnx")
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "model.onnx_data")
+    onnxruntime.InferenceSession(f"{model_folder}/onnx/model.onnx", options)
+
+    def download(model, allow_patterns):
+        """As the hub's client does, link each file of the snapshot to a blob."""
+        for folder in ("blobs", "snapshot/onnx"):
+            (tmp_path / folder).mkdir(parents=True)
+        for number, file in enumerate({file for pattern in allow_patterns for file in source.glob(pattern)}):
+            (tmp_path / "snapshot" / file.relative_to(source)).symlink_to(file.rename(tmp_path / f"blobs/{number}"))
+        return tmp_path / "snapshot"
+
+    assert (source / "onnx/model.onnx_data").stat().st_size > (source / "onnx/model.onnx").stat().st_size
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    vectors = embeddings.embedded(("a doctor",), "some/large-model")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    assert vectors == pytest.approx(embeddings.embedded(("a doctor",), model_folder), abs=1e-5)
 
 
 def test_an_embedding_that_is_not_there_says_what_to_do(tmp_path, monkeypatch):

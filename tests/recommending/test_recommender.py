@@ -53,6 +53,8 @@ def test_every_model_answers_the_same_after_saving(tmp_path, name):
     recommender = api.fit(RATINGS, name)
     api.save_model(recommender, tmp_path)
     pd.testing.assert_frame_equal(api.load_model(tmp_path).predict(REQUEST), recommender.predict(REQUEST))
+    holds_surprise = name.startswith("surprise_") or name == "user_cf"
+    assert holds_surprise or json.loads((tmp_path / "model.json").read_text())["fitted"]
 
 
 def test_loading_uses_the_fitted_arrays_and_other_code_fits_again(tmp_path, monkeypatch):

@@ -188,6 +188,13 @@ def test_text_that_happens_to_match_a_folder_is_only_text(tmp_path, monkeypatch)
     assert predictions("saved") == [2, 2] and not list(Path("saved").rglob("private.txt"))
 
 
+def test_text_that_names_a_file_gets_a_hint_to_declare_it(tmp_path, capsys):
+    (file := tmp_path / "level.txt").write_text("2")
+    api.save_model(api.fit(RATINGS, Centred(centre=str(file), table=file)), tmp_path / "saved")
+    hint = capsys.readouterr().err
+    assert "declare `centre: Path`" in hint and "table" not in hint
+
+
 @pytest.mark.parametrize(("text", "is_path"), [("in/level.txt", True), ("in/more", True), ("in", False)])
 def test_a_model_of_format_2_reads_the_files_that_its_text_settings_named(tmp_path, text, is_path):
     folder = shutil.copytree(STORED / "format_2/model", tmp_path / "old")

@@ -7,6 +7,7 @@ only where it is used. It imports the loops that few searches need even later, s
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
 from typing import NamedTuple
@@ -45,13 +46,15 @@ class Averages(NamedTuple):
     """Each cell's number of neighbours under the largest k."""
 
 
+@dataclass(eq=False)
 class NeighbourIndex:
     """A matrix whose rows are the possible neighbours, or candidates, in the forms that the compiled loops read."""
 
-    def __init__(self, matrix: scipy.sparse.sparray) -> None:
-        self.matrix = matrix
-        self.count, self.width = matrix.shape
-        self.is_dense = matrix.nnz >= DENSE_FROM * self.count * self.width
+    matrix: scipy.sparse.sparray
+
+    def __post_init__(self) -> None:
+        self.count, self.width = self.matrix.shape
+        self.is_dense = self.matrix.nnz >= DENSE_FROM * self.count * self.width
 
     @cached_property
     def by_row(self) -> Sparse:
