@@ -29,8 +29,9 @@ class GroupLeaderboards(GroupRankings):
     @property
     def finding(self) -> str:
         """Who leads in which group, and where that lead is clear."""
+        subject = "history, in known items" if self.by == HISTORY else self.by
         if len(self.labels) == 1:
-            return f"By {self.by}, the whole test is one group: {self.labels[0]}."
+            return f"By {subject}, the whole test is one group: {self.labels[0]}."
         if len(self.entries) == 1:
             return f"The {self.metric.title} of {self.entries[0].label}, by {self.by}."
         led, clear = defaultdict(list), []
@@ -45,10 +46,10 @@ class GroupLeaderboards(GroupRankings):
                 clear.append(label)
         leaders = "; ".join(f"{who} in {self._name_groups(labels)}" for who, labels in led.items())
         if self.board.baseline is not None:  # The verdicts then compare with the baseline, and not with the leader.
-            return f"By {self.by}, {leaders}."
+            return f"By {subject}, {leaders}."
         if not clear:
-            return f"By {self.by}, no group has a clear leader. On the means alone, {leaders}."
-        return f"By {self.by}, {leaders}. The lead is clear in {self._name_groups(clear)}."
+            return f"By {subject}, no group has a clear leader. On the means alone, {leaders}."
+        return f"By {subject}, {leaders}. The lead is clear in {self._name_groups(clear)}."
 
     @property
     def tables(self) -> list[Table]:

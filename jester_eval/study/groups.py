@@ -57,6 +57,8 @@ class GroupRankings:
         runs = [run for entry in self.entries for run in entry.runs]
         groups = groups_by(by, runs, [self._sums[run] for run in runs])
         self._groups = [scores for scores in map(self._scores_in, groups) if scores]
+        if not self._groups:
+            raise UserError(f"{self.metric.title} has no value in any group by {by}. Choose another grouping.")
         self.labels = [group.label for group in self._groups]
         """The groups that hold any held-out rating that counts, in order."""
 
