@@ -20,6 +20,7 @@ from jester_eval.provenance.modules import PACKAGE_NAME, top_level
 PathFields = Callable[[type[Settings]], list[str]]
 """A rule that says which settings of a class can name files."""
 _ALWAYS_READ_BYTES = 1_000_000
+_all_type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def classes_in(*settings: Settings) -> list[type]:
@@ -98,10 +99,9 @@ def content_digest(path: Path) -> str:
     return digest([(file.relative_to(path).as_posix(), _remembered_digest(file)) for file in files_in(path)])
 
 
-@cache
 def type_hints(cls: type[Settings]) -> dict[str, Any]:
     """The declared type of each setting of a class."""
-    hints = get_type_hints(cls)
+    hints = _all_type_hints(cls)
     return {field: hints[field] for field in cls.defaults()}
 
 

@@ -15,6 +15,7 @@ from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET
+from jester_eval.provenance import mention_undeclared_files
 from jester_eval.runs.result import RECORD_FILE, Result, StoredResult
 from jester_eval.runs.sweep import Failure, SweepRecord, sweep_id
 from jester_eval.study.leaderboards import leaderboards
@@ -30,6 +31,8 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
         require_reachable(str(tracking.uri))
     record = SweepRecord(sweep_id(), invocation.typed, invocation.question(name))
     study = Study(tracking, record, lists_optional=not invocation.sets("top_n"))
+    for spec in sweep.specs:
+        mention_undeclared_files(spec.model)
     sweep, left_out = _runnable(invocation, sweep, study)
     task = Task(study, invocation.user_folders, _set_search_direction(invocation, sweep, study))
     with cluster.connected(sweep, study) as remote:
