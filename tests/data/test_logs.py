@@ -103,6 +103,17 @@ def test_what_is_no_interaction_is_skipped_and_counted(load, name, options, pair
     assert pairs == 57 or counts(ratings) == (24, 16, 120)
 
 
+def test_an_amount_that_may_be_money_is_not_summed_but_shows_the_returns(load, cells):
+    assert cells(load("user,item,amount\na,x,9.5\na,y,-9.5\n", **CLICKS)) == {("a", "x"): 1}
+
+
+def test_dates_are_not_taken_for_items_by_their_position(load, refusal):
+    text = "1,2024-01-05,214536502,0\n1,2024-02-13,214536500,0\n2,2024-02-13,214536500,0\n"
+    assert "Column 2" in refusal(text, **CLICKS)
+    ratings = load(text, user_column=1, item_column=3, **CLICKS)
+    assert counts(ratings) == (2, 2, 3) and day(ratings.times.min()) == "2024-01-05"
+
+
 def test_a_rating_with_no_id_is_skipped_too(load, cells):
     for text in ("user,item,rating\na,x,1\n,x,3\nb,y,5\n", "user,x,y\na,1,\n,3,\nb,,5\n"):
         ratings = load(text)

@@ -22,6 +22,8 @@ LONG = "user,item,rating\na,x,1\na,y,5\nb,x,2\n"
         ("user,item,points\na,x,many\nb,x,few\n", {"rating_column": "points", **CLICKS}, [[1, 1]]),
         ("user,item,event\na,x,view\na,y,view\na,x,purchase\n", CLICKS, [[1], [2, 1]]),
         ("who,what\nann,tea\nbob,tea\nann,jam\n", CLICKS, [[1, 1, 1, 1], [1, 1, 1]]),
+        ("user,items\na,3 1\nb,2 1 3\n", CLICKS, [[1] * 5, [1, 1]]),
+        ("user,item,y\na,x,Y\na,y,N\nb,x,N\nb,y,Y\nb,z,Y\n", CLICKS, [[1] * 3, [1] * 5]),
         ("a,b,c\nu1,j1,1\nu1,j2,2\nu2,j1,3\n", {}, []),
         ("user,x,y,Average\na,1,5,3\nb,2,4,3\n", {}, [[1, 5, 2, 4], [3, 1, 5, 3, 2, 4]]),
     ],

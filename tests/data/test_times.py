@@ -149,6 +149,8 @@ def test_an_offset_from_gmt_is_ahead_when_positive(load, written):
     [
         ("year,month,day,hour,minute", "2024,1,5,1,30", "2024,2,13,0,0"),
         ("date_day,date_month,date_year,time", "5,Jan,24,01:30", "13,February,24,00:00"),
+        ("date,month,year,hour", "5,1,2024,1.5", "13,2,2024,0"),
+        ("timestamp", "202401050130", "202402130000"),
         ("timestamp,day,month,year", f"{DAYS[0] + 5400},5,1,2024", f"{DAYS[1]},13,2,2024"),
         ("year,month,day,date", "2024,1,5,2024-01-05 01:30", "2024,2,13,2024-02-13 00:00"),
     ],
@@ -162,6 +164,7 @@ def test_the_parts_of_a_date_are_joined_unless_a_column_has_it_whole(load, names
 
 def test_part_of_a_date_is_no_time_and_small_numbers_are_only_an_order(load):
     assert load(dated(5, 13, "day")).times is None
+    assert load("user,item,rating,day,month\na,x,1,5,2\nb,x,2,6,1\n", time_column="day").times is None
     assert load(dated("05.01", "13.02"), time_format="%d.%m").times is None
     assert load("user,item,rating,birth_day,birth_month,birth_year\na,x,1,5,1,1990\nb,x,2,6,1,1990\n").times is None
     ordered = load(dated(7, 3, "timestamp"))

@@ -41,6 +41,8 @@ NAMES = {
         "counts?|plays|playcount|listens|listencount|clicks|views|purchases|visits",
         "quantity|qty|weight|frequency|n|value|clicked|click|purchased|played",
     ],
+    # These may be money, so they are not summed. They still show which rows are returns.
+    "amount": [".*(quantity|qty).*|units(sold)?", "amount"],
     "sequence": [f"(item|{_ITEMS})(id)?(s|list|seq|sequence)|sequence|seq|history|basket", f"(item|{_ITEMS})(id)?"],
     "number rated": ["(rating)?count|(n|num|numberof|jokes)rat(ings|ed)"],
     "time": [

@@ -1,5 +1,6 @@
 """Telling a table's layout from its header or its shape. Where two readings are plausible, the user is asked."""
 
+import re
 from string import digits
 
 import numpy as np
@@ -25,6 +26,11 @@ def layout_of(head: Head, training_layout: str | None = None) -> str:
         raise too_narrow(head)
     if options.layout != "auto":
         return options.layout
+    if _has_lists_of_items(head):
+        raise UserError(
+            f"The second column of {head.table.name} seems to hold lists of ids. {SEQUENCES} "
+            "If each cell is one id, set data.layout=long."
+        )
     if options.item_column or options.rating_column or named >= head.needed:
         return "long"
     return training_layout or _guessed_layout(head)
@@ -60,6 +66,14 @@ def too_narrow(head: Head) -> UserError:
     return UserError(f"{head.table.name} has {len(head.used)} of the {needed}: {shown(head.first)}. {remedy}")
 
 
+def _has_lists_of_items(head: Head) -> bool:
+    """Whether each row holds a new user and then one cell with several numbers, such as `3 1 2`."""
+    if len(head.used) != 2 or not head.options.implicit:
+        return False
+    lists = [cell for cell in head.cells[:, head.used[1]] if re.fullmatch(r"\[?\d+([ ,;|]+\d+)+\]?", cell)]
+    return 2 * len(lists) > len(head.cells) and not head.repeated_user
+
+
 def _looks_like_sequences(head: Head) -> bool:
     """Whether the lines have many lengths, no gaps and no decimals, and each starts with a new user."""
     if head.table.lengths is None or head.named_roles or head.repeated_user:
@@ -90,7 +104,8 @@ def _layout_remedies(head: Head) -> list[str]:
     remedies = [f"If each row is one rating, {NAME_THE_COLUMNS}."]
     if head.options.implicit:
         remedies = ["If each row is one interaction, set data.user_column and data.item_column to names or positions."]
-        remedies += [] if head.repeated_user or head.table.names else [SEQUENCES]
+        if head.table.lengths is not None or not (head.repeated_user or head.table.names):
+            remedies.append(SEQUENCES)
     has_words = head.is_word[1:, head.used].mean(axis=0) > 0.5 if len(head.cells) > 1 else np.zeros(2, dtype=bool)
     second_repeats = len(set(head.cells[:, head.used[1]])) < len(head.cells)
     if has_words[2:].sum() > 0.2 * len(has_words) or (has_words[1] and second_repeats):

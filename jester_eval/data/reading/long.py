@@ -108,8 +108,9 @@ def _read_amounts(cells: Cells, head: Head, columns: LongColumns, filtered: Coll
     """Turn the values into amounts of interaction, and return the column that they come from, if there is one."""
     names, column, values = cells.header, columns.value, cells.values
     if column is None:
-        # With data.rating_column=0 each row counts once, but a return is still no purchase.
-        found = [one for one in headers.find(names, "count") if one not in filtered and head.has_numbers(one)]
+        # Each row counts once, as with data.rating_column=0, but a return is still no purchase.
+        found = headers.find(names, "count") or headers.find(names, "amount")
+        found = [one for one in found if one not in filtered and head.has_numbers(one)]
         if len(found) != 1:
             return None
         texts = cells.texts(found[0])

@@ -44,6 +44,7 @@ def find_columns(head: Head, names: list[str]) -> LongColumns:
     columns = {role: free.pop(0) if column is None else column for role, column in named.items()}
     if len(set(columns.values())) < len(columns):
         raise UserError(f"User, item and rating must be three columns of {head.table.name}: {NAME_THE_COLUMNS}.")
+    _require_no_dates_as_ids(head, {kind: columns[kind] for kind in ("user", "item") if kind in missing})
     if "rating" in missing and not any(names):
         _require_whole_ratings(head, free)
     return LongColumns(columns["user"], columns["item"], columns.get("rating"), set(missing))
@@ -85,6 +86,16 @@ def _no_usual_name(head: Head, names: list[str], missing: list[str], free: list[
     return UserError(
         f"{head.table.name} has no {role} column under a usual name; its header is: {shown(names)}. {remedy}."
     )
+
+
+def _require_no_dates_as_ids(head: Head, columns: dict[str, int]) -> None:
+    """Refuse to take a column of dates for the users or the items, merely because of its position."""
+    for kind, column in columns.items():
+        if all(re.match(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}", cell) for cell in head.cells[-5:, column]):
+            raise UserError(
+                f"Column {column + 1} of {head.table.name} holds dates, so it is not taken for the {kind}s. Its first "
+                f"row is: {shown(head.first)}. Set data.user_column and data.item_column to positions."
+            )
 
 
 def _require_whole_ratings(head: Head, free: list[int]) -> None:

@@ -20,7 +20,7 @@ _KIND_NAME = re.compile(r"event|action|behaviou?r|interaction|activity|feedback|
 # Flags such as `is_mobile` say how an interaction happened, not whether.
 _CIRCUMSTANCE_NAME = re.compile(r"mobile|device|weekend|holiday|promo|discount|coupon|gift|reorder|hour|day|month|year")
 _POSITIVE_EVENT = re.compile(r"(page|detail)?view|pv|click|(addto)?cart|purchase|buy|transaction|like|fav|play")
-_NEGATIVE_EVENT = re.compile(r"impression|shown|skip|dislike|remove|return|refund|cancel|no[nt]?click|negative")
+_NEGATIVE_EVENT = re.compile(r"impression|shown|skip|dislike|remove|return|refund|cancel|no[nt]?click|neg|[nf]$")
 _MOST_KINDS = 20
 
 

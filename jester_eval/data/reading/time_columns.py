@@ -33,8 +33,9 @@ def time_columns(head: Head, names: list[str], start: int, spare: list[int]) -> 
     first_cells = {column: next(filter(None, head.cells[start - head.top :, column]), "") for column in head.used}
     clocks = [column for column, cell in first_cells.items() if CLOCK.fullmatch(cell)]
     date = _date_column(head, names, spare, clocks)
+    is_whole = date is not None and _holds_large_values(head, date, start)
     parts = _date_parts(names, spare, date)
-    if parts and (date is None or date in parts.values() or not (chosen or _holds_large_values(head, date, start))):
+    if parts and not is_whole and (not chosen or date in parts.values()):
         found = parts
     elif date is None:
         return {}
@@ -71,7 +72,8 @@ def _date_column(head: Head, names: list[str], spare: list[int], clocks: list[in
 
 def _date_parts(names: list[str], spare: list[int], date: int | None) -> dict[str, int]:
     """Return the columns of a date that is given in parts, such as `day`, `month` and `year`, or `date_day`."""
-    by_prefix: dict[str, dict[str, int]] = {}
+    # Beside a month and a year, a column named `date` may hold the day.
+    by_prefix = {"": {"day": column for column in spare if headers.plain(names[column]) == "date"}}
     for column in spare:
         if match := _PART_NAME.fullmatch(headers.plain(names[column])):
             by_prefix.setdefault(match["prefix"], {})[match["part"]] = column

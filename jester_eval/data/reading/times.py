@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
+from jester_eval.data.options import TableOptions
 from jester_eval.data.reading import headers
 from jester_eval.data.reading.cells import Cells
 from jester_eval.data.reading.columns import text_numbers
@@ -26,7 +27,7 @@ _DAY = 86_400
 _EXCEL_1970, _EXCEL_2110 = 25_569, 76_707
 # For each unit, its length in seconds, and the second from which it is counted.
 _UNITS = {"seconds": (1, 0), "milliseconds": (0.001, 0), "days": (_DAY, 0), "excel": (_DAY, -_EXCEL_1970 * _DAY)}
-_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 # The highest value of a column that is named like a part of a date, if it really is one.
 _PART_LIMITS = {"month": 12, "day": 31, "date": 31, "weekday": 7, "dayofweek": 7, "hour": 24, "minute": 60}
 
@@ -81,7 +82,7 @@ def _column_times(cells: Cells, head: Head, column: int, start: int, rows: Ints)
         unit, origin = _UNITS[pattern]
         return table.numbers([column], start, [])[rows] * unit + origin, True
     elif not pattern and not _COMPACT_DATE.fullmatch(example):
-        return _number_times(table.numbers([column], start, [])[rows], cells.header[column], head)
+        return _number_times(table.numbers([column], start, [])[rows], column, cells.header, head.options)
     if pattern and "%" in pattern and not re.search("%[YyGcx]", pattern):
         raise UserError(f"the pattern {pattern!r} has no year, and part of a date is no time. Give whole dates.")
     texts = table.ids(column, start)
@@ -91,18 +92,20 @@ def _column_times(cells: Cells, head: Head, column: int, start: int, rows: Ints)
     return date_seconds(texts.categories, cells.day_first, pattern)[texts.codes[rows]], True
 
 
-def _number_times(numbers: Floats, name: str, head: Head) -> tuple[Floats, bool]:
+def _number_times(numbers: Floats, column: int, names: list[str], options: TableOptions) -> tuple[Floats, bool]:
     """Read numbers whose unit nobody declared: as epoch times, as Excel's days, or as an order."""
     numbers[np.isinf(numbers)] = np.nan
-    known, word = numbers[np.isfinite(numbers)], headers.plain(name)
+    known, word = numbers[np.isfinite(numbers)], headers.plain(names[column])
     if not len(known) or known.max() >= EARLIEST_EPOCH:
         numbers[numbers <= _EXCEL_2110] = np.nan  # Among epoch times, 0 means unknown, and so does a stray serial day.
         while (finer := numbers >= _LATEST_EPOCH).any():
             numbers[finer] /= 1000
         return numbers, True
-    if known.max() <= _PART_LIMITS.get(word, -np.inf) and not head.options.time_column:
+    # A `day` may also count the days of a short log, if the user says so and no other column holds a larger part.
+    has_larger_part = bool({"month", "year"} & (set(map(headers.plain, names)) - {word}))
+    if known.max() <= _PART_LIMITS.get(word, -np.inf) and (has_larger_part or not options.time_column):
         raise UserError("the numbers look like only a part of a date. Add columns named day, month and year.")
-    is_time = head.options.time_column or word == "timestamp"
+    is_time = options.time_column or word == "timestamp"
     # A 0 or a gap among serial days is a missing date.
     serials = known[known != 0]
     are_serials = len(serials) > 0 and serials.min() >= _EXCEL_1970 and serials.max() <= _EXCEL_2110
@@ -112,8 +115,10 @@ def _number_times(numbers: Floats, name: str, head: Head) -> tuple[Floats, bool]
         return numbers, False
     remedy = "Set data.time_format=excel if they are Excel's days."
     if not are_serials:
-        remedy = f"If they grow with time and never start again, set {setting('time_column', name)} to go by their "
-        remedy += "order. data.time_format can say what they count."
+        remedy = (
+            f"If they grow with time and never start again, set {setting('time_column', names[column])} "
+            "to go by their order. data.time_format can say what they count."
+        )
     raise UserError(f"the numbers, such as {known[0]:g}, are too small for epoch times. {remedy}")
 
 
