@@ -54,7 +54,7 @@ def table_features(
     leaks = leaking_columns(_without(features, trusted), ratings, kind)
     features = _without(features, leaks)
 
-    uses = {"numbers": features.numbers, "categories": features.categories, "texts": features.texts}
+    uses = {"numbers": [*features.numbers], "categories": [*features.categories], "texts": [*features.texts]}
     listed = [f"{use}: {', '.join(names)}" for use, names in uses.items() if names]
     listed += [f"left out: {', '.join(_with_reasons(left_out | leaks))}"] if left_out or leaks else []
     note = f"The {kind}s' features in {table.name} are {'; '.join(listed)}."

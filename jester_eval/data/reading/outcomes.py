@@ -76,7 +76,7 @@ def _are_flags(kinds: list[str]) -> bool:
 def _is_yes_or_no(kinds: list[str]) -> bool:
     """Whether some values are 1 or true, and all the others are 0, -1, false or empty."""
     numbers = text_numbers(kinds, yes_and_no=True)
-    return _are_flags(kinds) and 0 < np.count_nonzero(numbers == 1) < len(numbers)
+    return _are_flags(kinds) and 0 < int(np.sum(numbers == 1)) < len(numbers)
 
 
 def _are_events(kinds: list[str]) -> bool:

@@ -39,6 +39,7 @@ def with_repeats_merged(events: Ratings, options: TableOptions) -> Ratings:
     cells = events.cell_numbers(events.users, events.items)
     is_repeat = np.diff(cells, prepend=-1) == 0
     shared = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
+    keys: list[np.ndarray]
     if how in ("first", "last"):  # The event that counts goes last.
         keys = [-shared if how == "first" else shared]
     else:  # Sorting by time and value makes the order of the rows irrelevant.

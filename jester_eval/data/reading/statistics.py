@@ -57,7 +57,7 @@ def statistics(ratings: Ratings, kind: str, chosen: Ints) -> Iterator[Statistic]
     if not ratings.implicit:
         summed["number of high ratings"] = (values >= ratings.liked_from).astype(float)
     for name, terms in summed.items():
-        sums = np.bincount(rows, terms)
+        sums = np.bincount(rows, terms).astype(float)
         means, variance = sums / counts, _residual_variance(terms, rows, others)
         mean_errors = np.sqrt(variance / counts)
         yield Statistic(f"mean {name}", means.round(9), mean_errors)
@@ -74,5 +74,5 @@ def _residual_variance(values: Floats, rows: Ints, others: Ints) -> float:
     residuals = values
     for groups in (rows, others):
         residuals = residuals - (np.bincount(groups, residuals) / np.bincount(groups).clip(1))[groups]
-    fitted = np.count_nonzero(np.bincount(rows)) + np.count_nonzero(np.bincount(others))
+    fitted = int(np.count_nonzero(np.bincount(rows)) + np.count_nonzero(np.bincount(others)))
     return float(residuals @ residuals) / max(len(values) - fitted, len(values) / 4)

@@ -73,7 +73,8 @@ def _date_column(head: Head, names: list[str], spare: list[int], clocks: list[in
 def _date_parts(names: list[str], spare: list[int], date: int | None) -> dict[str, int]:
     """Return the columns of a date that is given in parts, such as `day`, `month` and `year`, or `date_day`."""
     # Beside a month and a year, a column named `date` may hold the day.
-    by_prefix = {"": {"day": column for column in spare if headers.plain(names[column]) == "date"}}
+    days = [column for column in spare if headers.plain(names[column]) == "date"]
+    by_prefix = {"": {"day": days[0]} if days else {}}
     for column in spare:
         if match := _PART_NAME.fullmatch(headers.plain(names[column])):
             by_prefix.setdefault(match["prefix"], {})[match["part"]] = column

@@ -41,7 +41,7 @@ def wide_cells(head: Head, layout: str) -> Cells:
     matrix = table.numbers(columns, start, markers, yes_and_no=options.implicit).reshape(len(columns), -1).T
 
     if key is None:
-        present = (~np.isnan(matrix)).any(axis=1) if count is None else table.ids(count, start) != ""
+        present = (~np.isnan(matrix)).sum(axis=1) > 0 if count is None else table.ids(count, start) != ""
         row_ids = _numbered(row_kind, present)
     else:
         row_ids = np.array(table.ids(key, start), dtype=object)
