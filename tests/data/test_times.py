@@ -162,10 +162,11 @@ def test_the_parts_of_a_date_are_joined_unless_a_column_has_it_whole(load, names
     ]
 
 
-def test_part_of_a_date_is_no_time_and_small_numbers_are_only_an_order(load):
+def test_part_of_a_date_is_no_time_and_small_numbers_keep_their_order(load):
     assert load(dated(5, 13, "day")).times is None
     assert load("user,item,rating,day,month\na,x,1,5,2\nb,x,2,6,1\n", time_column="day").times is None
     assert load(dated("05.01", "13.02"), time_format="%d.%m").times is None
     assert load("user,item,rating,birth_day,birth_month,birth_year\na,x,1,5,1,1990\nb,x,2,6,1,1990\n").times is None
     ordered = load(dated(7, 3, "timestamp"))
-    assert (ordered.times.tolist(), ordered.has_clock) == ([7, 3], False)
+    assert ordered.times.tolist() == [7, 3] and "holds no dates" in " ".join(ordered.notes)
+    assert load(dated(45296, 0, "timestamp")).times is None

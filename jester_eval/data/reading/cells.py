@@ -89,24 +89,20 @@ class Cells:
         self.has_clock = False
         self.notes.append(note)
 
-    def add_test(self, test: "Cells", continues_order: bool) -> None:
-        """Append the cells of a test table. With `continues_order`, its positions count on from the last one here."""
+    def add_test(self, test: "Cells") -> None:
+        """Append the cells of a test table. If the times are only an order, they count on from the last one here."""
         frames = [self.frame.assign(in_test_file=False), test.frame.assign(in_test_file=True)]
-        if continues_order and len(self.frame):
+        if not self.has_clock and len(self.frame):
             frames[1]["time"] += self.frame["time"].max() + 1
         ids = {}
         for kind in ("user", "item"):
             own, others = (frame[kind].array for frame in frames)
             spellings = pd.Index(IdIndex(own.categories).respelled(others.categories), dtype=object)
             ids[kind] = pd.api.types.union_categoricals([own, others.rename_categories(spellings)])
-        if "time" in self.frame and "time" in test.frame and self.has_clock != test.has_clock:
-            frames[1] = frames[1].drop(columns="time")
-            self.why_undated = f"Only one of {self.name} and {test.name} has dates. Give both the same kind of times."
-        elif "time" in self.frame and "time" not in test.frame:
+        if "time" in self.frame and "time" not in test.frame:
             has_none = len(test.header) < len(self.header) or not test.why_undated
             self.why_undated = f"{test.name} has none. Give it a column of times too." if has_none else test.why_undated
         self.frame = pd.concat(frames, join="inner", ignore_index=True).assign(**ids)
-        self.has_clock = self.has_clock or "time" not in self.frame
         self.tables += test.tables
         self.filters |= test.filters
         self.notes += [f"In {test.name}: {note}" for note in test.notes if note not in self.notes or "Skipped" in note]

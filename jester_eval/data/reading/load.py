@@ -21,7 +21,7 @@ def table_ratings(options: TableOptions, table: Table, test: Table | None = None
     """Read the ratings of a table, and of its test table if there is one. This empties both, to free their memory."""
     cells = _cells(table, options, None)
     if test is not None:
-        cells.add_test(_cells(test, options, cells), options.layout == "sequences" or options.time_column == "0")
+        cells.add_test(_cells(test, options, cells))
     require_filters_applied(cells, options)
     ratings = checked_ratings(cells, options)
     return with_texts(ratings, table.texts, table.name) if table.texts else ratings

@@ -38,22 +38,18 @@ def read_times(cells: Cells, head: Head, columns: dict[str, int], start: int) ->
     names = " and ".join(cells.header[column] or str(column + 1) for column in sorted(columns.values()))
     try:
         if "date" in columns:
-            times, has_clock = _column_times(cells, head, columns["date"], start, rows)
+            times = _column_seconds(cells, head, columns["date"], start, rows)
         else:
-            times, has_clock = _seconds_from_parts(head, columns, start)[rows], True
-        if "clock" in columns and has_clock and not (times % _DAY > 0).any():
+            times = _seconds_from_parts(head, columns, start)[rows]
+        if "clock" in columns and not (times % _DAY > 0).any():
             times = times + _seconds_of_day(table.ids(columns["clock"], start))[rows]
         _require_readable(head, columns, start + rows[~np.isfinite(times)], len(rows))
     except ValueError as error:  # This also catches pandas' complaint about a pattern.
         remedy = "" if isinstance(error, UserError) else ". Correct data.time_format."
         cells.why_undated = f"In column {names} of {table.name}, {error}{remedy}"
-        return
-    if has_clock:
+    else:
         cells.frame["time"] = pd.Series(times, cells.frame.index, copy=False)
         cells.notes.append(f"The times were read from column {names}.")
-    else:
-        note = f"The numbers in column {names} are no dates, so they only order the rows."
-        cells.set_order(times, f"{note} data.time_format can say what they count.")
 
 
 def _require_readable(head: Head, columns: dict[str, int], unread_rows: Ints, n_cells: int) -> None:
@@ -69,55 +65,68 @@ def _require_readable(head: Head, columns: dict[str, int], unread_rows: Ints, n_
         )
 
 
-def _column_times(cells: Cells, head: Head, column: int, start: int, rows: Ints) -> tuple[Floats, bool]:
-    """Return the times of those rows, and whether they are seconds since 1970, as opposed to a mere order."""
+def _column_seconds(cells: Cells, head: Head, column: int, start: int, rows: Ints) -> Floats:
+    """Return the times that one column holds in those rows, in seconds since 1970."""
     table, pattern, stored = head.table, head.options.time_format, head.table.cells(column, start)
     example = next(filter(None, head.cells[start - head.top :, column]), "0")
     is_number = np.isfinite(text_numbers([example])[0])
     if pa.types.is_temporal(stored.type) or not (pattern or is_number):
         for zone in (None, "UTC"):
             with suppress(pa.ArrowException):  # This is the quick way, for a format's own dates and for ISO 8601.
-                return stored.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()[rows] / 1e6, True
+                return stored.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64()).to_numpy()[rows] / 1e6
     elif pattern in _UNITS:
         unit, origin = _UNITS[pattern]
-        return table.numbers([column], start, [])[rows] * unit + origin, True
+        return table.numbers([column], start, [])[rows] * unit + origin
     elif not pattern and not _COMPACT_DATE.fullmatch(example):
-        return _number_times(table.numbers([column], start, [])[rows], column, cells.header, head.options)
+        numbers = table.numbers([column], start, [])[rows]
+        numbers[np.isinf(numbers)] = np.nan
+        if (numbers >= EARLIEST_EPOCH).any() or np.isnan(numbers).all():
+            return _epoch_seconds(numbers)
+        return _small_number_seconds(numbers, cells, column, head.options)
     if pattern and "%" in pattern and not re.search("%[YyGcx]", pattern):
         raise UserError(f"the pattern {pattern!r} has no year, and part of a date is no time. Give whole dates.")
     texts = table.ids(column, start)
     cells.day_first = head.options.day_first
     if cells.day_first is None and not pattern:
         cells.day_first = proven_day_first(texts.categories)
-    return date_seconds(texts.categories, cells.day_first, pattern)[texts.codes[rows]], True
+    return date_seconds(texts.categories, cells.day_first, pattern)[texts.codes[rows]]
 
 
-def _number_times(numbers: Floats, column: int, names: list[str], options: TableOptions) -> tuple[Floats, bool]:
-    """Read numbers whose unit nobody declared: as epoch times, as Excel's days, or as an order."""
-    numbers[np.isinf(numbers)] = np.nan
-    known, word = numbers[np.isfinite(numbers)], headers.plain(names[column])
-    if not len(known) or known.max() >= EARLIEST_EPOCH:
-        numbers[numbers <= _EXCEL_2110] = np.nan  # Among epoch times, 0 means unknown, and so does a stray serial day.
-        while (finer := numbers >= _LATEST_EPOCH).any():
-            numbers[finer] /= 1000
-        return numbers, True
+def _epoch_seconds(numbers: Floats) -> Floats:
+    """Convert times since 1970 to seconds, from whichever unit their size suggests."""
+    numbers[numbers <= _EXCEL_2110] = np.nan  # Among epoch times, 0 means unknown, and a serial day is a stray.
+    while (finer := numbers >= _LATEST_EPOCH).any():
+        numbers[finer] /= 1000
+    return numbers
+
+
+def _small_number_seconds(numbers: Floats, cells: Cells, column: int, options: TableOptions) -> Floats:
+    """Read numbers that are too small for epoch times: as Excel's serial days, or else as seconds from some start."""
+    name, known = cells.header[column], numbers[np.isfinite(numbers)]
+    word = headers.plain(name)
     # A `day` may also count the days of a short log, if the user says so and no other column holds a larger part.
-    has_larger_part = bool({"month", "year"} & (set(map(headers.plain, names)) - {word}))
+    has_larger_part = bool({"month", "year"} & (set(map(headers.plain, cells.header)) - {word}))
     if known.max() <= _PART_LIMITS.get(word, -np.inf) and (has_larger_part or not options.time_column):
         raise UserError("the numbers look like only a part of a date. Add columns named day, month and year.")
     is_time = options.time_column or word == "timestamp"
-    # A 0 or a gap among serial days is a missing date.
-    serials = known[known != 0]
-    are_serials = len(serials) > 0 and serials.min() >= _EXCEL_1970 and serials.max() <= _EXCEL_2110
+    is_serial = (numbers >= _EXCEL_1970) & (numbers <= _EXCEL_2110)
+    are_serials = is_serial.sum() > 0.9 * np.count_nonzero(known)
     if are_serials and (is_time or "date" in word):
-        return np.where(numbers == 0, np.nan, (numbers - _EXCEL_1970) * _DAY), True
+        cells.notes.append(
+            f"Column {name or column + 1} holds Excel's serial days. data.time_format names another unit."
+        )
+        return np.where(is_serial, (numbers - _EXCEL_1970) * _DAY, np.nan)
     if is_time:
-        return numbers, False
+        cells.notes.append(
+            f"Column {name or column + 1} holds no dates, so its numbers were read as seconds from some start. "
+            "data.time_format names another unit."
+        )
+        return numbers
     remedy = "Set data.time_format=excel if they are Excel's days."
     if not are_serials:
         remedy = (
-            f"If they grow with time and never start again, set {setting('time_column', names[column])} "
-            "to go by their order. data.time_format can say what they count."
+            f"If they grow with time and never start again, set {setting('time_column', name)} to go by their order. "
+            "data.time_format can say what they count."
         )
     raise UserError(f"the numbers, such as {known[0]:g}, are too small for epoch times. {remedy}")
 
