@@ -161,6 +161,7 @@ def test_a_short_first_row_of_ratings_is_no_title(load, cells):
     assert ("ann", "up") in cells(load("ann,up,4\n" + "".join(f"bob,j{n},3,good,web\n" for n in range(6))))
 
 
+@pytest.mark.slow
 def test_a_jester_sheet_saved_as_csv_needs_no_setting(load, data_dir):
     with zipfile.ZipFile(data_dir / "jester_dataset_1_3.zip") as archive:
         book = CalamineWorkbook.from_filelike(io.BytesIO(archive.read("jester-data-3.xls")))

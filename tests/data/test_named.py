@@ -60,6 +60,7 @@ def test_the_older_sample(data_dir):
     assert (len(ratings), np.count_nonzero(ratings.values == 0), content_rank(ratings.texts)) == (362_106, 1059, 33)
 
 
+@pytest.mark.slow
 def test_the_sheets_agree_with_the_sample_drawn_from_them(data_dir):
     first, whole = named("jester1"), named("jester_all")
     assert (first.n_users, len(first), np.count_nonzero(first.values == 0)) == (24_983, 1_810_455, 5383)
