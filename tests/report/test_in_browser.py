@@ -58,6 +58,7 @@ def label_pixels(page):
         yield from (float(size) * pixels / points for size in re.findall(r"font(?:-size)?: ([\d.]+)px", svg))
 
 
+@pytest.mark.slow
 def test_report(cli, page):
     name = "<img src=x onerror=alert(1)>$a^$"
     Path("small.csv").rename(f"{name}.csv")
