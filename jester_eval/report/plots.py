@@ -7,7 +7,7 @@ import numpy as np
 
 from jester_eval.common.text import name_some, sentences
 from jester_eval.drawing.plot import BLUE, GREEN, GREY, ORANGE, Plot, new_figure
-from jester_eval.evaluation.metrics import list_metric
+from jester_eval.evaluation.metrics import NDCG, list_metric
 from jester_eval.report.curves import parameter_plots
 from jester_eval.report.drawing import MOST_LINES, Lines, line_plot, log_x, model_of, wrapped
 from jester_eval.report.group_plots import period_plot
@@ -41,7 +41,7 @@ def board_plots(board: Ranking, order: list[str]) -> Iterator[Plot]:
 def _differences(board: Ranking) -> Plot:
     """Draw each row's difference from the leader or the baseline, with its interval."""
     reference, frame = LEADER if board.baseline is None else BASELINE, board.standings
-    is_shown = [n < _MOST_ROWS or is_simple(entry) for n, entry in enumerate(board.rows)]
+    is_shown = [n < _MOST_ROWS or is_simple(entry, board.metric) for n, entry in enumerate(board.rows)]
     frame = frame[is_shown].reset_index(drop=True)
     labels = [wrapped(label, 24) for label in frame["model"]]
     row_height = 0.06 + 0.17 * max(label.count("\n") + 1 for label in labels)
@@ -102,7 +102,7 @@ def _list_curve(title: str, kinds: tuple[str, str], entries: list[Entry], captio
         return [entry.result.metrics.get(list_metric(kind, n).name, np.nan) for n in entry.result.record.plan.top_n]
 
     if len(entries) > MOST_LINES:  # The baselines must be among the lines that fit.
-        entries = sorted(entries, key=lambda entry: not is_simple(entry))
+        entries = sorted(entries, key=lambda entry: not is_simple(entry, NDCG))
     lines: Lines = {entry.label: (values(entry, kinds[0]), values(entry, kinds[1])) for entry in entries}
     sizes = sorted({n for entry in entries for n in entry.result.record.plan.top_n})
     caption = f"A point for each length of list: {', '.join(map(str, sizes))}. {caption}"

@@ -211,10 +211,10 @@ def _users_note(entries: list[Entry]) -> list[str]:
 def _baseline_notes(entries: list[Entry], ndcg: Metric) -> list[str]:
     """Say if a simple baseline has the best lists, which a leaderboard by another metric would not show."""
     scored = [entry for entry in entries if ndcg.name in entry.result.metrics]
-    if not any(entry.is_baseline or entry.result.record.model_config["name"] == "most_popular" for entry in entries):
+    if not any(is_simple(entry, ndcg) for entry in entries):
         return ["Release 0.1.0 kept no baseline for lists. Run most_popular beside these."]
     best = max(scored, key=lambda entry: (entry.result.metrics[ndcg.name], entry.is_baseline), default=None)
-    if best and is_simple(best) and len(scored) > 1:
+    if best and is_simple(best, ndcg) and len(scored) > 1:
         return [f"No model makes better lists than {best.label}, by {ndcg.title}."]
     return []
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from jester_eval.common.settings import TARGET
+from jester_eval.evaluation.metrics import Metric
 from jester_eval.runs.baseline_columns import table_of_baseline
 from jester_eval.runs.labels import pairs
 from jester_eval.runs.record import BASELINES
@@ -73,6 +74,6 @@ def baseline_entries(runs: Sequence[Result]) -> list[Entry]:
     ]
 
 
-def is_simple(entry: Entry) -> bool:
-    """Whether the entry is one of the simple baselines, run or not."""
-    return entry.result.record.model_config["name"] in (*BASELINES, *RATING_BASELINES)
+def is_simple(entry: Entry, metric: Metric) -> bool:
+    """Whether the entry is one of the simple baselines for that kind of metric, run or not."""
+    return entry.result.record.model_config["name"] in (BASELINES if metric.list_size else RATING_BASELINES)

@@ -112,8 +112,8 @@ class Ranking:
     @cached_property
     def baseline_contest(self) -> BaselineContest | None:
         """The best model against the best simple baseline. None if the ranking lacks either."""
-        model = next((n for n, entry in enumerate(self.rows) if not is_simple(entry)), None)
-        simple = next((n for n, entry in enumerate(self.rows) if is_simple(entry)), None)
+        model = next((n for n, entry in enumerate(self.rows) if not is_simple(entry, self.metric)), None)
+        simple = next((n for n, entry in enumerate(self.rows) if is_simple(entry, self.metric)), None)
         if model is None or simple is None:
             return None
         tested, estimates = self._estimates

@@ -60,6 +60,8 @@ def test_a_lead_over_a_baseline_must_be_clear():
     twin = api.compare(RATINGS, [Bias(name="twin", user_damping=Bias().user_damping * 1.01), "bias"])
     assert finding(twin).startswith("No model clearly beats the simple baselines. twin ")
     assert finding(api.compare(RATINGS, ["svd_ridge", "bias"])).startswith("svd_ridge leads by RMSE")
+    # For lists, bias is a model like any other.
+    assert "No model" not in finding(api.compare(RATINGS, ["bias", "svd"], "items", metric="ndcg_at_5", good_rating=1))
 
 
 def test_every_table_and_plot_of_lists_shows_the_baselines_that_apply(shop):
