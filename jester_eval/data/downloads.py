@@ -12,6 +12,8 @@ from jester_eval.common.files import scratch_folder
 
 @dataclass(frozen=True)
 class Remote:
+    """A file that can be downloaded from any of several addresses."""
+
     name: str
     checksum: str
     """As pooch takes it: `sha256:...` or `md5:...`."""
