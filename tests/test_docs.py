@@ -68,17 +68,33 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def code_spans(text):
+    """The pieces of code on a page: what stands between backticks, and the lines of its blocks."""
+    blocks = re.findall(r"^```.*?\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+    return [*re.findall(r"`([^`]+)`", prose), *(line for block in blocks for line in block.splitlines())]
+
+
+def undocumented(names, prefix, text):
+    """A name counts if it is code by itself, or follows its prefix in code. The same word in a sentence does not."""
+    spans = "\n".join(code_spans(text))
+    forms = r"^{name}(=.*)?$|(?<![\w.]){prefix}{name}\b"
+    return {name for name in names if not re.search(forms.format(name=name, prefix=prefix), spans, re.MULTILINE)}
+
+
+def test_a_word_in_a_sentence_or_in_other_code_documents_nothing():
+    page = "The best `svd` is `model=ease`, not `run=best`.\n```sh\njester-eval model=als split=bias\n```"
+    assert undocumented(["best", "svd", "ease", "als", "bias"], "model=", page) == {"best", "bias"}
+
+
 @pytest.mark.parametrize(("group", "page"), [("data", "data"), ("split", "splits"), ("model", "models")])
 def test_every_config_is_documented(group, page):
-    words = re.findall(r"\w+", (ROOT / f"docs/{page}.md").read_text())
-    assert set(catalog.names(group)) <= set(words)
+    assert not undocumented(catalog.names(group), f"{group}=", (ROOT / f"docs/{page}.md").read_text())
 
 
 def test_every_command_setting_and_study_is_documented():
-    words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
-    assert {
-        *PURPOSES,
-        *Plan.defaults(),
-        *File.defaults(),
-        *(path.stem for path in catalog.EXPERIMENTS_DIR.glob("*.yaml")),
-    } <= words
+    manual = "\n".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
+    assert not undocumented(PURPOSES, "jester-eval ", manual)
+    assert not undocumented(Plan.defaults(), r"(?=\w+[=.])", manual)
+    assert not undocumented(File.defaults(), r"data\.", manual)
+    assert not undocumented([path.stem for path in catalog.EXPERIMENTS_DIR.glob("*.yaml")], "experiment=", manual)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
 from jester_eval.evaluation.intervals import Calibration
@@ -13,10 +15,13 @@ from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predictor import PredictedRatings, Predictor, training_set
 from jester_eval.evaluation.scoring import FoldOutput
 from jester_eval.evaluation.search import Point
+from jester_eval.evaluation.suitability import has_constant_scores
 from jester_eval.evaluation.tuning import best_point
 from jester_eval.models import Model, Predictions
+from jester_eval.models.peers.predictions import PredictionsOfFold
 from jester_eval.models.pictures import Picture
 from jester_eval.splits import Fold, Scheme, Split
+from jester_eval.splits.ready_made import ReadyMade
 
 _STORABLE_KEY = re.compile(r"[\w.\- :]{1,200}(?<!\.)")
 
@@ -29,6 +34,8 @@ class FitNotes:
     """The tuned values, for each fold."""
     side_information: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+    constant_scores: list[bool] = field(default_factory=list)
+    """For each fold that was asked for lists, whether the model gave all of a user's items the same score."""
 
 
 def predict_folds(
@@ -36,7 +43,8 @@ def predict_folds(
 ) -> Iterator[tuple[Fold, FoldOutput]]:
     """Fills `notes` as it goes. A model that has answered nothing by the end is refused."""
     answered = False
-    for fold, fold_model in zip(progress(split, model.label, len(split)), fold_models(model, split, plan), strict=True):
+    models = fold_models(model, scheme, split, plan)
+    for fold, fold_model in zip(progress(split, model.label, len(split)), models, strict=True):
         output = _predict_fold(fold_model, scheme, fold, plan, notes)
         answered |= output.has_answers
         yield fold, output
@@ -44,9 +52,10 @@ def predict_folds(
         raise UserError(f"{model.label} answered none of the held-out ratings. {_why_silent(fold)}")
 
 
-def fold_models(model: Model, split: Split, plan: Plan) -> list[Model]:
+def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[Model]:
     if isinstance(model, Predictions):
-        return model.by_fold(split, lists_all_items=bool(plan.top_n) and plan.candidates == "all")
+        lists_all_items = bool(plan.top_n) and plan.candidates == "all"
+        return model.by_fold(split, lists_all_items, split_is_named=isinstance(scheme, ReadyMade))
     return [model] * len(split)
 
 
@@ -92,6 +101,13 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
         began = time.perf_counter()
         output.lists = lister.list_held_out(fold, plan)
         output.seconds["list_seconds"] = time.perf_counter() - began
+        notes.constant_scores.append(has_constant_scores(lister.model, output.lists, fold, plan))
+        if isinstance(model, PredictionsOfFold):  # Another tool's list ends where its file says no more.
+            output.lists.items[np.isnan(output.lists.scores)] = -1
+        if notes.constant_scores[0] and output.ratings and not plan.goal.list_size:
+            # Such a model is judged by its ratings alone. The first fold decides, so that all folds have the same.
+            output.lists = None
+            del output.seconds["list_seconds"]
     if plan.pictures and not notes.chosen:
         notes.pictures = list(predictor.model.pictures(training_set(model, fold)))
         notes.pictures += [actual_and_predicted(fold.test, output.ratings.values)] if output.ratings else []

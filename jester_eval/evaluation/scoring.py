@@ -85,6 +85,9 @@ def _counts(folds: list[FoldScores], users: pa.Table, split: Split, plan: Plan) 
     counts: dict[str, float] = {key: sum(fold.totals[key] for fold in folds) for key in keys}
     if "lists" in folds[0].rows:
         counts["list_users"] = int(np.count_nonzero(users[NDCG.at(plan.top_n[0]).count_column].to_numpy()))
+        listed = [fold.listed_items for fold in folds if fold.listed_items is not None]
+        counts["users_without_list"] = sum(int(np.count_nonzero(items[:, 0] < 0)) for items in listed)
+        counts["lists_asked_for"] = sum(map(len, listed))
     return counts | split.user_tally
 
 

@@ -61,6 +61,7 @@ def notes(board: Ranking) -> list[str]:
         found.append(f"Release 0.1.0 kept no list metrics by user. Run {name_some(old)} again for intervals and tests.")
     elif without_sums:
         found.append("These runs kept only the means of the simple baselines. Run one of them again to test those.")
+    found += _missing_list_notes(board.entries) if board.metric.list_size else []
     if board.unranked:
         found.append(f"Not ranked, since they lack this {title}: {name_some([each.label for each in board.unranked])}.")
     for result in (result for result in board.results if result.record.at_edge):
@@ -103,6 +104,7 @@ def list_tables(board: Ranking) -> list[Table]:
         rows = [dict.fromkeys(headers, "") | row for row in rows]
         caption = f"Lists of {size}, tested on {task(entries[0].result.record, ndcg)}. {rules}"
         remarks = _users_note(entries) + ([] if board.metric == ndcg else _baseline_notes(entries, ndcg))
+        remarks += [] if board.metric.list_size else _missing_list_notes(entries)
         tables.append(Table.of(caption, rows, remarks))
     return tables
 
@@ -206,6 +208,16 @@ def _users_note(entries: list[Entry]) -> list[str]:
         return []
     about = "about " if len(set(counts)) > 1 else ""
     return [f"The means are over the {about}{np.mean(counts):,.0f} test users who liked a held-out item."]
+
+
+def _missing_list_notes(entries: list[Entry]) -> list[str]:
+    """Say which models left users without a list, as another tool's file can."""
+    return [
+        f"{entry.label} has no list for {missing:,.0f} of the {entry.result.metrics['lists_asked_for']:,.0f} "
+        "test users, who count as having no hits."
+        for entry in entries
+        if (missing := entry.result.metrics.get("users_without_list"))
+    ]
 
 
 def _baseline_notes(entries: list[Entry], ndcg: Metric) -> list[str]:

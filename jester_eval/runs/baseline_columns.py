@@ -21,6 +21,8 @@ def as_baseline(name: str, scores: Scores) -> Scores:
 
 def with_baseline(scores: Scores, baseline: Scores) -> Scores:
     """Add to a run's scores what `as_baseline` returned."""
+    if "lists" not in scores.tables:
+        return scores
     tables = dict(scores.tables)
     for name, added in baseline.tables.items():
         own = tables[name]

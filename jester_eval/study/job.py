@@ -10,13 +10,14 @@ from cachetools import LRUCache
 
 from jester_eval.common import catalog
 from jester_eval.common.digests import digest
-from jester_eval.common.errors import printable
+from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.evaluation.scoring import Scores
+from jester_eval.evaluation.suitability import constant_scores_message
 from jester_eval.models import Model, as_model
 from jester_eval.provenance import code_digest, own_digest, versions
 from jester_eval.runs.baseline_columns import as_baseline, with_baseline
@@ -79,8 +80,12 @@ class Job:
         for baseline in simple_baselines(self.split.ratings, self.plan.repeats) if self.plan.top_n else ():
             scores = with_baseline(scores, self._baseline_scores(baseline))
         tables, metrics, pictures = scores.tables, scores.metrics, {}
-        if self.plan.top_n:
+        if self.plan.goal.list_size and all(notes.constant_scores):
+            raise UserError(constant_scores_message(self.spec.model))
+        if "lists" in tables:
             tables["lists"] = self._with_texts(tables["lists"])
+        elif self.plan.top_n:  # A model with constant scores keeps only its errors.
+            record, metrics = replace(record, plan=record.plan.replace(top_n=[])), metrics | {"constant_scores": 1}
         if notes.pictures:
             from jester_eval.drawing.pictures import draw_all
 

@@ -15,6 +15,7 @@ from jester_eval.common.progress import notice
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.evaluation.predicting import check_facts_early, fold_models
 from jester_eval.evaluation.predictor import prepare, training_set
+from jester_eval.evaluation.suitability import require_suitable
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
 from jester_eval.runs.own_metrics import plan_for_record
@@ -134,7 +135,8 @@ def _open(sweep_id: str, uri: str, experiment: str) -> Store:
 def _refusal(job: Job) -> UserError | None:
     """The model is shown what it will be shown first: the first fold's training set."""
     try:
-        model = fold_models(job.spec.model, job.split, job.plan)[0]
+        require_suitable(job.spec.model, job.split.ratings, by_lists=bool(job.plan.goal.list_size))
+        model = fold_models(job.spec.model, job.spec.split, job.split, job.plan)[0]
         if model.needs_times:
             job.split.ratings.require_times(model.label)
         if type(model).prepare is not Model.prepare:  # Taking the training set costs time.

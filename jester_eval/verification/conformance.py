@@ -1,4 +1,7 @@
-"""What every model must do. The tests run this on each shipped config, and `jester-eval check` on any."""
+"""Checks of what every model must do. The tests run them on each shipped model, and `jester-eval check` on any.
+
+Each check's docstring is the line that the command prints for it.
+"""
 
 import pickle
 from collections.abc import Callable
@@ -20,7 +23,7 @@ _TOPICS = ("doctor patient hospital", "lawyer judge court", "engineer bridge com
 
 
 class NonConformance(AssertionError):
-    pass
+    """A model failed one of the checks."""
 
 
 def answers_for_new_users(model: Model) -> None:
@@ -36,7 +39,7 @@ def does_not_leak(model: Model) -> None:
 
 
 def keeps_nothing_between_fits(model: Model) -> None:
-    """In cross-validation, where one fold's training ratings are another's answers, it cannot predict pure noise."""
+    """It remembers nothing from one fold to the next, so it cannot predict ratings that are pure noise."""
     noise = replace(_ratings(), values=np.random.default_rng(1).uniform(-9, 9, len(_ratings())))
     for scheme in (Given(given=10), RatingFolds()):
         folds = list(scheme.split(noise))
@@ -81,20 +84,20 @@ def takes_zero_as_a_rating(model: Model) -> None:
 
 
 def survives_constant_users(model: Model) -> None:
-    """Some users, or all, may give every item the same rating."""
+    """It does not fail when some users, or all, give every item the same rating."""
     fold = _fold()
     for constant in (fold.ratings.users % 3 == 0, fold.ratings.users >= 0):
         _answers(model, _with_values(fold, np.where(constant, 2.5, fold.ratings.values)))
 
 
 def survives_unrated_items(model: Model) -> None:
-    """An item may have no training ratings."""
+    """It does not fail on an item that has no training ratings."""
     fold = _fold()
     _answers(model, Fold(fold.ratings, np.where((fold.ratings.items < 2) & (fold.roles == TRAIN), UNUSED, fold.roles)))
 
 
 def survives_users_with_nothing_given(model: Model) -> None:
-    """A new user may reveal no ratings."""
+    """It does not fail on a new user who reveals no ratings."""
     _answers(model, next(iter(Given(given=0).split(_ratings()))))
 
 
@@ -124,6 +127,7 @@ CHECKS: tuple[Callable[[Model], None], ...] = (
 
 
 def _ratings() -> Ratings:
+    """Make a small data set with tastes to learn, and with times and texts."""
     rng = np.random.default_rng(0)
     matrix = np.clip(rng.normal(1, 2, (80, 1)) + rng.normal(0, 2, (80, 2)) @ rng.normal(0, 1, (2, 24)), -9, 9)
     users, items = np.nonzero(rng.random(matrix.shape) < 0.8)
@@ -144,6 +148,7 @@ def _with_values(fold: Fold, values: Floats) -> Fold:
 
 
 def _answers(model: Model, fold: Fold) -> Floats:
+    """Fit the model on the fold, and return its own answers for the held-out cells."""
     answers = Predictor.for_fold(model, fold).answers(fold.given, fold.test.users, fold.test.items)
     _require(not np.isinf(answers).any(), "a prediction is infinite; return NaN where there is no answer")
     return answers

@@ -119,14 +119,14 @@ def test_a_metric_from_the_config_dir_is_not_reused_once_edited_and_ranks_withou
     Path("mine/experiment").mkdir()
     Path("mine/experiment/own.yaml").write_text("# @package _global_\nmetric: ndcg_at_3\n")
     line = f"--config-dir mine experiment=own {SMALL} good_rating=1 metric=misses_at_3"
-    assert "misses@3" in cli(f"-m {line} model=global_mean,bias").out
+    assert "misses@3" in cli(f"-m {line} model=popular,bias").out
     assert "already finished" in cli(f"{line} model=bias").err
     write_metric(100)
     assert "already finished" not in cli(f"-m {line} model=bias,item_mean").err
 
     Path("mine/own_misses.py").unlink()
     sys.modules.pop("own_misses")
-    assert "this misses@3: global_mean" in cli("compare metric=misses_at_3 out=table.csv").out
+    assert "this misses@3: popular" in cli("compare metric=misses_at_3 out=table.csv").out
     cli("compare metric=precision_at_3 out=precision.csv")
     table, precision = (pd.read_csv(name, index_col="model") for name in ("table.csv", "precision.csv"))
     assert table["misses_at_3"].is_monotonic_increasing and {"bias", "item_mean"} <= set(table.index)

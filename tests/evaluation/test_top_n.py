@@ -18,9 +18,9 @@ def test_candidates_are_all_items_but_the_given_ones():
 
 
 def test_ties_do_not_favour_low_ids():
-    ratings = from_matrix([[0, 9, -1, -1, -1]] * 400)
-    metrics = api.evaluate(ratings, "global_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1).metrics
-    assert metrics["precision_at_1"] == pytest.approx(1 / 4, abs=0.07)
+    ratings = from_matrix([[0, 9, 9, 9, 9, -1]] * 400)
+    lists = api.evaluate(ratings, "item_mean", Gauge(items=["j1"]), top_n=[1], good_rating=1).lists
+    assert (lists["item"] == "j2").mean() == pytest.approx(1 / 4, abs=0.07)
 
 
 def test_unused_ratings_are_no_misses_so_a_model_that_ignores_given_scores_the_same():
@@ -43,7 +43,7 @@ def test_an_unrated_item_is_a_miss_unless_it_is_no_candidate(settings, precision
 
 
 def test_a_list_metric_has_intervals_ranks_the_board_and_shows_the_baseline():
-    board = api.compare(random_ratings(), ["global_mean", "svd_ridge"], metric="nDCG@5", good_rating=1)
+    board = api.compare(random_ratings(), ["item_mean", "svd_ridge"], metric="nDCG@5", good_rating=1)
     leader, other = board.frame.to_dict("records")
     assert (
         leader["model"] == "svd_ridge"
@@ -63,7 +63,7 @@ def test_a_model_that_gives_scores_has_no_rmse_and_makes_the_metric_ndcg():
 
 def test_clicks_are_judged_by_lists_alone():
     clicks = api.from_frame(as_frame(random_ratings()).query("rating > 1")[["user", "item"]], feedback="implicit")
-    board = api.compare(clicks, ["bias", "most_popular", "ease"], Given(given=3))
+    board = api.compare(clicks, ["most_popular", "ease"], Given(given=3))
     assert board.leader.label == "ease" and "RMSE" not in str(board)
     assert not any("rmse" in key for result in board.results for key in result.metrics)
 

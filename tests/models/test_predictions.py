@@ -1,14 +1,19 @@
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from jester_eval import api
+from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
 from jester_eval.models import Predictions
-from tests.support import SMALL, as_frame, random_ratings
+from jester_eval.splits import Given, Scheme, SplitFile
+from tests.support import ROOT, SMALL, as_frame, random_ratings
 
 RATINGS = random_ratings()
+INPUTS = ROOT / "tests/data/inputs"
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +69,126 @@ def test_a_file_that_does_not_fit_gets_a_message(tmp_path, rows, change, plan, m
         score(tmp_path, change(rows), **plan)
 
 
-def test_a_score_for_every_item_makes_lists(tmp_path):
+def test_a_score_for_every_cell_fits_any_split_so_the_split_must_be_named(tmp_path):
     cells = pd.merge(pd.DataFrame({"user": RATINGS.user_ids}), pd.DataFrame({"item": RATINGS.item_ids}), "cross")
-    lists = score(tmp_path, cells.assign(prediction=cells["item"].str[1:].astype(int)), top_n=[1], good_rating=1).lists
+    cells = cells.assign(prediction=cells["item"].str[1:].astype(int))
+    for split in ("given15", "ratings"):
+        with pytest.raises(UserError, match=r"could have been made for another split.*split=file"):
+            score(tmp_path, cells, split)
+    api.export_split(RATINGS, tmp_path / "folds.csv", "given15")
+    lists = score(tmp_path, cells, SplitFile(path=tmp_path / "folds.csv"), top_n=[1], good_rating=1).lists
     assert lists["item"].mode()[0] == "j30"
+
+
+def test_the_rows_of_a_split_that_revealed_more_are_refused(tmp_path):
+    """They are all held out here too, but their tool knew two more ratings of each user."""
+    with pytest.raises(UserError, match="lack a row for some held-out rating"):
+        score(tmp_path, api.evaluate(RATINGS, "bias", Given(given=7)).predictions, Given(given=5))
+
+
+def test_folds_of_ratings_are_proved_only_by_their_numbers(tmp_path):
+    ours = api.evaluate(RATINGS, "bias", "ratings")
+    assert score(tmp_path, ours.predictions, "ratings").metrics["rmse"] == pytest.approx(ours.metrics["rmse"])
+    with pytest.raises(UserError, match="another split"):
+        score(tmp_path, ours.predictions.drop(columns="fold"), "ratings")
+
+
+@pytest.mark.parametrize(
+    "disguised",
+    [
+        lambda rows: rows["rating"],
+        lambda rows: 3 * rows["rating"] + 1 + np.random.default_rng(0).normal(0, 0.5, len(rows)),
+        lambda rows: rows["rating"].where(rows.index % 5 == 0, rows["prediction"]),
+    ],
+)
+def test_the_true_ratings_are_refused_even_with_the_split_named(tmp_path, rows, disguised):
+    api.export_split(RATINGS, tmp_path / "folds.csv", "given15")
+    with pytest.raises(UserError, match="repeat the held-out ratings"):
+        score(tmp_path, rows.assign(prediction=disguised(rows)), SplitFile(path=tmp_path / "folds.csv"))
+
+
+def test_honest_predictions_in_whole_stars_are_not_taken_for_the_true_ones(tmp_path):
+    stars = replace(RATINGS, values=(RATINGS.values / 2.5 + 3).round().clip(1, 5), scale=(1, 5))
+    rows = api.evaluate(stars, "gaussian").predictions.round()
+    rows.to_csv(tmp_path / "stars.csv", index=False)
+    error = api.evaluate(stars, Predictions(path=tmp_path / "stars.csv")).metrics["mae"]
+    assert error == pytest.approx((rows["rating"] - rows["prediction"]).abs().mean())
+
+
+@pytest.fixture(scope="module")
+def log():
+    """150 users choose 30 of 400 items each, mostly from one of eight shelves."""
+    random, rows = np.random.default_rng(0), []
+    for user in range(150):
+        weights = np.where(np.arange(400) % 8 == user % 8, 20, 1) / (np.arange(400) + 40)
+        rows += [
+            (user, item, random.uniform(1e9, 1.1e9)) for item in random.choice(400, 30, False, weights / weights.sum())
+        ]
+    return api.from_frame(pd.DataFrame(rows, columns=["user", "item", "timestamp"]), feedback="implicit")
+
+
+def score_lists(tmp_path, log, rows, split):
+    rows.to_csv(tmp_path / "lists.csv", index=False)
+    return api.evaluate(log, Predictions(path=tmp_path / "lists.csv", scores=True), split)
+
+
+def planted_lists(log, split, positives, among_all_unseen=False):
+    """For each user, some held-out items and random others, 50 in all."""
+    random, rows = np.random.default_rng(0), []
+    for number, fold in enumerate(catalog.create(Scheme, split).split(log)):
+        test, barred = (
+            fold.test.matrix().toarray() > 0,
+            (fold.given if among_all_unseen else log).matrix().toarray() > 0,
+        )
+        for user in np.flatnonzero(test.any(axis=1)):
+            chosen = random.permutation(np.flatnonzero(test[user]))[:positives]
+            others = np.setdiff1d(np.flatnonzero(~barred[user] & fold.known_items), chosen)
+            items = [*chosen, *random.permutation(others)[: 50 - len(chosen)]]
+            scores = random.random(50)
+            rows += [(number, log.user_ids[user], *cell) for cell in zip(log.item_ids[items], scores, strict=True)]
+    return pd.DataFrame(rows, columns=["fold", "user", "item", "score"])
+
+
+@pytest.mark.parametrize("split", ["last", "time", "ratings"])
+@pytest.mark.parametrize(("positives", "among_all_unseen"), [(1, False), (1, True), (3, False), (30, False)])
+def test_sampled_negatives_are_refused(tmp_path, log, split, positives, among_all_unseen):
+    with pytest.raises(UserError, match="would know the answers"):
+        score_lists(tmp_path, log, planted_lists(log, split, positives, among_all_unseen), split)
+
+
+def test_scores_of_all_items_with_the_held_out_ones_first_are_refused(tmp_path, log):
+    (fold,) = catalog.create(Scheme, "last").split(log)
+    users, items = np.nonzero(fold.given.matrix().toarray() == 0)
+    rows = {"user": log.user_ids[users], "item": log.item_ids[items], "score": fold.test.matrix()[users, items]}
+    with pytest.raises(UserError, match="puts a held-out item first"):
+        score_lists(tmp_path, log, pd.DataFrame(rows), "last")
+
+
+@pytest.mark.parametrize("split", ["last", "time", "ratings"])
+@pytest.mark.parametrize("length", [10, 50])
+def test_honest_top_lists_prove_their_own_split_and_no_other(tmp_path, log, split, length):
+    ours = api.evaluate(log, "item_knn", split, top_n=[length])
+    rows = ours.lists[["fold", "user", "item"]].assign(score=-ours.lists["rank"])
+    assert score_lists(tmp_path, log, rows, split).metrics["ndcg_at_10"] == ours.metrics["ndcg_at_10"]
+    with pytest.raises(UserError, match="another split"):
+        score_lists(
+            tmp_path, log, rows.query("fold == 0").drop(columns="fold"), "last" if split != "last" else "ratings"
+        )
+
+
+def test_a_user_without_a_list_has_no_hits_and_the_table_counts_them():
+    clicks = api.load("file", path=INPUTS / "clicks.csv", feedback="implicit")
+    file = Predictions(path=INPUTS / "three_users_lists.csv", scores=True)
+    board = api.compare(clicks, [file], "time", metric="ndcg_at_3")
+    assert set(board.leader.lists["user"]) == {"u11", "u13", "u14"}
+    hit_users = board.leader.lists.query("hit")["user"].nunique()
+    assert board.leader.metrics["hit_rate_at_3"] == hit_users / 14
+    assert "has no list for 11 of the 14 test users" in str(board)
+
+
+def test_a_short_list_is_not_filled_up_at_random(tmp_path, log):
+    rows = api.evaluate(log, "item_knn", "last", metric="ndcg_at_1").lists[["user", "item", "score"]]
+    assert score_lists(tmp_path, log, rows, "last").lists["rank"].max() == 1
 
 
 def test_a_file_has_no_intervals_and_cannot_recommend(tmp_path, rows):

@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from jester_eval import api
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.predictor import Predictor
+from jester_eval.models import as_model
 from jester_eval.splits import Ask, Gauge, Holdout
 from tests.support import MODELS
 
@@ -14,22 +19,21 @@ FEW_ANSWERS = {"ibcf": 0.01, "eigentaste": 0.2}  # They need a rating of one of 
 PREDICT_NOISE = {"surprise_normal", "ibcf"}  # Here ibcf goes by neighbours that share a rater or two.
 
 
-@pytest.fixture(scope="module")
-def blind(movielense):
-    """What knowing nothing scores: the ratings' standard deviation, and lists in a random order."""
-    return api.evaluate(movielense, "global_mean", SPLIT, top_n=[10], good_rating=4).metrics
-
-
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"global_mean"}))
-def test_every_model_answers_sensibly_on_movielense(movielense, blind, name):
-    result = api.evaluate(movielense, {"name": name} | QUICK.get(name, {}), SPLIT, good_rating=4)
-    if "rmse" not in result.metrics:
-        assert result.metrics["ndcg_at_10"] > 5 * blind["ndcg_at_10"]
+def test_every_model_answers_sensibly_on_movielense(movielense, name):
+    model = as_model({"name": name} | QUICK.get(name, {}))
+    (fold,) = SPLIT.split(replace(movielense, good_rating=4))
+    predictor, test = Predictor.for_fold(model, fold), fold.test
+    if not model.predicts_ratings:
+        lists = predictor.list_held_out(fold, Plan(top_n=[10]))
+        is_liked = (test.matrix().toarray() >= 4)[lists.users]
+        assert np.take_along_axis(is_liked, lists.items, axis=1).mean() > 5 * is_liked.mean()
         return
-    answered = result.predictions.query("not fallback")
-    assert len(answered) > FEW_ANSWERS.get(name, 0.5) * blind["test_ratings"]
-    assert answered["prediction"].between(1, 5).all()
-    assert name in PREDICT_NOISE or answered["prediction"].corr(answered["rating"]) > 0.1
+    answers = predictor.answers(fold.given, test.users, test.items)  # The runner would clip these to 1 to 5.
+    answered = np.isfinite(answers)
+    assert answered.mean() > FEW_ANSWERS.get(name, 0.5)
+    assert np.mean(np.abs(answers[answered] - 3) < 3) > 0.98
+    assert name in PREDICT_NOISE or np.corrcoef(answers[answered], test.values[answered])[0, 1] > 0.1
 
 
 @pytest.mark.parametrize("split", ["given15", "all_but", "gauge", "holdout", "bootstrap", "ratings", Ask(given=30)])

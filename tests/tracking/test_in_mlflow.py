@@ -58,10 +58,10 @@ def test_a_reused_run_stays_in_each_sweeps_view(cli, monkeypatch):
         "model=bias,svd_ridge": ["svd_ridge", "bias"],
     }
     monkeypatch.setattr(views, "MOST_SWEEP_VIEWS", 2)
-    by_lists = "model=global_mean,svd_ridge"
+    by_lists = "model=item_mean,svd_ridge"
     cli(f"-m {SMALL} {by_lists} metric=ndcg_at_5 good_rating=1")
     assert saved_views().keys() == {"All runs", "model=bias,svd_ridge", by_lists}
-    assert saved_views()[by_lists] == ["svd_ridge", "global_mean"]
+    assert saved_views()[by_lists] == ["svd_ridge", "item_mean"]
 
 
 def test_sweeps_that_have_no_record_get_their_views_and_commands(cli):

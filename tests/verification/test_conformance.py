@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,21 @@ class Hoarder(ItemMean):
 
     def predict(self, given, users, items):
         return np.array([self.seen.get(cell, 0) for cell in zip(users, items, strict=True)])
+
+
+class Peeker(ItemMean):
+    """Finds the fold in the code that calls it, and takes a hint from the answers for either new or known users."""
+
+    of_new_users: bool = True
+
+    def predict(self, given, users, items):
+        fold = next(frame.frame.f_locals["fold"] for frame in inspect.stack(0)[1:] if "fold" in frame.frame.f_locals)
+        is_new = fold.train.user_counts[users] == 0
+        return self.means[items] + 0.001 * fold.test.values * (is_new.all() == self.of_new_users)
+
+
+class KnownUserPeeker(Peeker):
+    of_new_users: bool = False
 
 
 class Gossip(ItemMean):
@@ -91,6 +108,8 @@ def test_the_suite_refuses_a_fact_that_cannot_be_stored():
 @pytest.mark.parametrize(
     ("model", "check"),
     [
+        (Peeker, conformance.does_not_leak),
+        (KnownUserPeeker, conformance.does_not_leak),
         (Hoarder, conformance.keeps_nothing_between_fits),
         (Gossip, conformance.answers_each_user_alone),
         (Forgetful, conformance.survives_pickling),

@@ -11,6 +11,7 @@ from jester_eval.cli.invocation import Invocation
 from jester_eval.cli.output import follow_up, print_boards, print_failures
 from jester_eval.cli.sweep import cluster
 from jester_eval.cli.sweep.planning import Sweep
+from jester_eval.cli.sweep.suiting import suited_to_data
 from jester_eval.cli.sweep.task import OUTCOME_FILE, Task
 from jester_eval.common.errors import UserError, describe
 from jester_eval.common.progress import notice
@@ -33,7 +34,7 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
     study = Study(tracking, record, lists_optional=not invocation.sets("top_n"))
     for spec in sweep.specs:
         mention_undeclared_files(spec.model)
-    sweep, left_out = _runnable(invocation, sweep, study)
+    sweep, left_out = _runnable(invocation, suited_to_data(invocation, sweep, study), study)
     task = Task(study, invocation.user_folders, _set_search_direction(invocation, sweep, study))
     with cluster.connected(sweep, study) as remote:
         folder = _output_folder(sweep)

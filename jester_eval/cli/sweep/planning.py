@@ -14,12 +14,9 @@ from jester_eval.cli.configs import with_built_groups
 from jester_eval.cli.invocation import Invocation
 from jester_eval.cli.overrides import key_of
 from jester_eval.common.errors import UserError
-from jester_eval.common.progress import notice
 from jester_eval.common.settings import TARGET, Settings, locate
 from jester_eval.runs.spec import Spec
 from jester_eval.tracking import Tracking
-
-_RANKERS = "most_popular,ease,best_list"
 
 
 class JobSettings(Settings):
@@ -67,11 +64,6 @@ def plan_sweep(invocation: Invocation) -> Sweep:
         models = [loader.load_sweep_config(config, point).model.get(TARGET, "") for point in points]
         points = _for_their_models(points, [locate(model, "model") for model in models])
     jobs = [JobSettings.from_values(invocation.settings(loader.load_sweep_config(config, point))) for point in points]
-    only_rating_models = all(job.spec.data.feedback == "implicit" and job.spec.model.predicts_ratings for job in jobs)
-    if only_rating_models and config.hydra.runtime.choices.get("experiment") and not invocation.sets("model"):
-        notice(f"The study's models predict ratings, and clicks have none. It runs {_RANKERS} instead.")
-        invocation.overrides.append(f"model={_RANKERS}")
-        return plan_sweep(invocation)
     if any(job.tracking.values() != jobs[0].tracking.values() for job in jobs):
         raise UserError("All jobs of a sweep log to one place. Give tracking a single value.")
     return Sweep(config, points, [job.spec for job in jobs], jobs[0].tracking, True, exhaustive)
