@@ -254,18 +254,18 @@ class CornacGRU4Rec(KnownCornacModel):
 
     cornac_class: ClassVar[str] = "GRU4Rec"
     search_space: ClassVar[SearchSpace] = {
-        "n_epochs": [5, 10, 20],
+        "n_epochs": [4, 8, 16],
         "learning_rate": "log(0.01,0.2)",
         "dropout_p_hidden": "interval(0,0.5)",
     }
 
-    layers: list[PositiveInt] = field(default_factory=lambda: [64])
-    n_epochs: PositiveInt = 5
-    batch_size: PositiveInt = 64
+    layers: list[PositiveInt] = field(default_factory=lambda: [128])
+    n_epochs: PositiveInt = 8
+    batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 0.05
     n_sample: NonNegativeInt = 512
     sample_alpha: NonNegativeFloat = 0.0
-    dropout_p_hidden: Dropout = 0.0
+    dropout_p_hidden: Dropout = 0.4
 
 
 class CornacTransformer(KnownCornacModel):
