@@ -177,7 +177,7 @@ def _fill_rows(
             sums[column] = 0
             key = np.int64(value.view(np.int32)) << 32 | (np.int64(column) * _SHUFFLE + shift) & _LOW_BITS
             keys[np.uint64(count)] = key
-            count += key > least_key
+            count += int(key > least_key)
             if count == len(keys):
                 move_largest_first(keys, count, k)
                 count, least_key = k, keys[k - 1]

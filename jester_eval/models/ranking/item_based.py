@@ -100,7 +100,7 @@ class SLIM(ItemTableRanker):
     Only the item's `neighbours` most similar items may get a weight, as in that paper's fsSLIM.
     """
 
-    search_space: ClassVar[SearchSpace] = {"l1": "log(0.03,10)", "l2": "log(5,2000)"}
+    search_space: ClassVar[SearchSpace] = {"l1": "log(0.03,10)", "l2": "log(5,2000)", "neighbours": [100, 300]}
 
     l1: NonNegativeFloat = 0.5
     """The penalty on the sum of the weights. A higher one sets more of them to 0."""
