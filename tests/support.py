@@ -47,6 +47,15 @@ def dated(ratings, seed=0):
     )
 
 
+def random_log(n_users=40, n_items=25, n_events=500, days=60, drift=0.0, seed=0):
+    """Rows of user, item and time, with repeats. The most popular item moves on by `drift` items a day."""
+    rng = np.random.default_rng(seed)
+    seconds, odds = rng.choice(days * 86_400, n_events, replace=False), 1 / np.arange(2, n_items + 2)
+    items = (drift * seconds // 86_400 - rng.choice(n_items, n_events, p=odds / odds.sum())).astype(int) % n_items
+    ids = {"user": [f"u{n + 1}" for n in rng.integers(n_users, size=n_events)], "item": [f"j{n + 1}" for n in items]}
+    return pd.DataFrame(ids | {"time": pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s")})
+
+
 any_ratings = st.builds(
     random_ratings, st.integers(20, 50), st.integers(12, 20), st.floats(0.7, 1), st.integers(0, 10**6)
 )

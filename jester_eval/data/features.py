@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,8 @@ class Features:
     """An entry lists its categories, since a film has several genres. It is empty where unknown."""
     texts: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Empty where unknown."""
+    is_new: Bools | None = None
+    """Under a cut by time, the entries that came after it. They are encoded, but must not shape the encoding."""
 
     def __bool__(self) -> bool:
         return bool(self.numbers or self.categories or self.texts)
@@ -37,7 +39,7 @@ class Features:
         """Those entries, in that order. Row -1 gives an entry of which nothing is known."""
 
         if not self:
-            return self
+            return Features()
 
         def entries(column: tuple[Any, ...], unknown: Any) -> tuple[Any, ...]:
             return tuple(column[row] if row >= 0 else unknown for row in rows.tolist())
@@ -46,6 +48,7 @@ class Features:
             {name: np.append(column, np.nan)[rows] for name, column in self.numbers.items()},
             {name: entries(column, ()) for name, column in self.categories.items()},
             {name: entries(column, "") for name, column in self.texts.items()},
+            None if self.is_new is None else np.append(self.is_new, True)[rows],
         )
 
     def as_plain(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from jester_eval.common.arrays import Bools, Floats, Ints
-from jester_eval.data import Ratings, Task
+from jester_eval.data import Features, Ratings, Task
 from jester_eval.data.ratings import inferred_scale
 
 TRAIN, GIVEN, TEST, UNUSED = (np.int8(role) for role in range(4))
@@ -123,7 +123,15 @@ class _ShownFold(Fold):
         return self
 
     def _part(self, events: Bools) -> Ratings:
-        return super()._part(events).with_catalogue(self.catalogue)
+        part = super()._part(events).with_catalogue(self.catalogue)
+        return replace(part, user_features=self._features[0], item_features=self._features[1])
+
+    @cached_property
+    def _features(self) -> tuple[Features, Features]:
+        """The users' and the items' features, with those marked that have no event before the cut."""
+        known = self.ratings.events.subset(self.roles <= GIVEN)
+        items = replace(known.item_features, is_new=known.item_counts == 0).take(self.catalogue)
+        return replace(known.user_features, is_new=known.user_counts == 0), items
 
 
 def without_repeats_tested(events: Ratings, roles: Ints) -> Ints:

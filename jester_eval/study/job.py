@@ -77,7 +77,7 @@ class Job:
     def compute(self) -> Result:
         record, notes = self.record, FitNotes()
         scores = cross_validate(self.spec.model, self.spec.split, self.split, self.plan, notes)
-        for baseline in simple_baselines(self.split.ratings, self.plan.repeats) if self.plan.top_n else ():
+        for baseline in self._baselines:
             scores = with_baseline(scores, self._baseline_scores(baseline))
         tables, metrics, pictures = scores.tables, scores.metrics, {}
         if self.plan.goal.list_size and all(notes.constant_scores):
@@ -125,7 +125,11 @@ class Job:
             (key, value) for key, values in self.plan.tune.items() if isinstance(values, list) for value in values
         ]
         variants = [model.replace(**{key: value}) for key, value in listed if isinstance(value, str | list | dict)]
-        return code_digest(model, self.spec.split, *variants, *self.plan.extra_metrics)
+        return code_digest(model, self.spec.split, *variants, *self.plan.extra_metrics, *self._baselines)
+
+    @cached_property
+    def _baselines(self) -> list[Model]:
+        return simple_baselines(self.split.ratings, self.plan.repeats) if self.plan.top_n else []
 
     def _with_texts(self, lists: pa.Table) -> pa.Table:
         texts = self.split.ratings.texts

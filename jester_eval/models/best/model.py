@@ -126,6 +126,8 @@ class Best(Model):
     def _validation(self, train: Ratings, bayes: Bayes) -> tuple[Describer, Bayes, Ratings, Ratings] | None:
         """Both models fitted without some users and some of the others' ratings; what is given; what is held out."""
         rng = np.random.default_rng([self.seed, 1])
+        if train.task and train.task.cut == "time":  # The users who are yet to come must not move the draws.
+            train = train.compact()
         train = train.of_users(np.flatnonzero(rng.random(train.n_users) < _MOST_VALIDATION_RATINGS / len(train)))
         tested_share, draws = min(1, _MOST_RATINGS_OF_TESTED_USERS / len(train)), rng.random(train.n_users)
         is_tested = train.per_rating(draws < tested_share)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 
@@ -10,18 +13,19 @@ from jester_eval.data.words import words
 from jester_eval.models.content.stop_words import STOP_WORDS
 
 
-def tf_idf(texts: tuple[str, ...]) -> tuple[scipy.sparse.csr_array, Ids]:
-    """The TF-IDF matrix of texts x terms, and the terms.
+def tf_idf(texts: tuple[str, ...], is_new: Sequence[bool] | None = None) -> tuple[scipy.sparse.csr_array, Ids]:
+    """Return texts x terms of (count / the text's terms) * log2(texts / texts with the term), and the terms.
 
-    A cell is (the term's count / the text's number of terms) * log2(texts / texts with the term).
+    The texts that `is_new` marks are weighted too, but they add no term and move no weight.
     """
     kept = [[word for word in words(text) if len(word) >= 3 and word not in STOP_WORDS] for text in texts]
-    if not any(kept):
-        return scipy.sparse.csr_array((len(texts), 0)), np.array([], dtype=object)
-    terms = sorted({word for text in kept for word in text})
-    numbers, lengths = {term: number for number, term in enumerate(terms)}, np.array([len(text) for text in kept])
-    cells = np.repeat(np.arange(len(kept)), lengths), [numbers[word] for text in kept for word in text]
-    counts = scipy.sparse.csr_array((np.ones(lengths.sum()), cells), (len(kept), len(terms)))
-    counts.data /= np.repeat(lengths, np.diff(counts.indptr))
-    counts.data *= np.log2(np.count_nonzero(lengths) / np.bincount(counts.indices))[counts.indices]
+    old = kept if is_new is None else [text for text, new in zip(kept, is_new, strict=True) if not new]
+    texts_with = Counter(word for text in old for word in set(text))
+    terms = sorted(texts_with)
+    numbers = {term: number for number, term in enumerate(terms)}
+    cells = [(row, numbers[word]) for row, text in enumerate(kept) for word in text if word in numbers]
+    rows, columns = np.array(cells, dtype=np.int32).reshape(-1, 2).T
+    counts = scipy.sparse.csr_array((np.ones(len(cells)), (rows, columns)), (len(kept), len(terms)))
+    counts.data /= np.repeat([len(text) for text in kept], np.diff(counts.indptr))
+    counts.data *= np.log2(sum(map(bool, old)) / np.array([texts_with[term] for term in terms]))[counts.indices]
     return counts, np.array(terms, dtype=object)

@@ -36,7 +36,7 @@ class ContentSVD(TruncatedSVDModel):
         super().prepare(ratings)
 
     def fit(self, train: Ratings) -> Self:
-        spectrum, self.topics = _topics(_texts(train), self.rank, self.share)
+        spectrum, self.topics = _topics(_texts(train), _is_new(train), self.rank, self.share)
         self.keep_spectrum(spectrum)
         self.bias = Bias().fit(train)
         return self
@@ -59,22 +59,29 @@ class ContentSVD(TruncatedSVDModel):
         return ["item texts"]
 
     def pictures(self, train: Ratings) -> list[Picture]:
-        _, terms = tf_idf(_texts(train))
+        _, terms = tf_idf(_texts(train), _is_new(train))
         top = np.argsort(-np.abs(self.vectors[:, :40]), axis=0)[:6].T
         lists = {f"topic {number}": terms[rows].tolist() for number, rows in enumerate(top, start=1)}
         return [*super().pictures(train), WordLists("Top words of each topic", lists)]
 
 
 @lru_cache(maxsize=1)
-def _topics(texts: tuple[str, ...], rank: int | None, share: float) -> tuple[Spectrum, Floats]:
+def _topics(
+    texts: tuple[str, ...], is_new: tuple[bool, ...], rank: int | None, share: float
+) -> tuple[Spectrum, Floats]:
     """Return the SVD of the texts' TF-IDF, and each item's topic vector. It reads no rating, so folds can share it."""
-    weights, terms = tf_idf(texts)
+    weights, terms = tf_idf(texts, is_new)
     if not len(terms):
         raise UserError("The item texts hold no words of 3 letters or more. Check data.texts.")
-    spectrum = truncated_svd(weights, rank, share)
+    spectrum = truncated_svd(weights[np.flatnonzero(np.logical_not(is_new))], rank, share)
     topics = weights @ spectrum.vectors
     lengths = np.linalg.norm(topics, axis=1, keepdims=True)
     return spectrum, np.divide(topics, lengths, out=np.zeros_like(topics), where=lengths > 1e-9)
+
+
+def _is_new(ratings: Ratings) -> tuple[bool, ...]:
+    marks = ratings.item_features.is_new
+    return (False,) * ratings.n_items if marks is None else tuple(marks.tolist())
 
 
 def _texts(ratings: Ratings) -> tuple[str, ...]:

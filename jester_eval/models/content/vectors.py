@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import scipy
 
-from jester_eval.common.arrays import Floats
+from jester_eval.common.arrays import Bools, Floats
 from jester_eval.data import Ratings
 from jester_eval.data.features import Features
 from jester_eval.models.content.embeddings import embedded
@@ -41,29 +42,34 @@ def encoded(features: Features, count: int, embedding: str | Path | None = None)
 
     It reads no rating, so all folds can share one result.
     """
-    parts = [_number(column) for column in features.numbers.values()]
-    parts += [_CATEGORY_WEIGHT * _shared_columns(_memberships(column)) for column in features.categories.values()]
-    if (texts := features.joined_texts) and any(texts):
+    old = np.ones(count, dtype=bool) if features.is_new is None else ~features.is_new
+    parts = [_number(column, old) for column in features.numbers.values()]
+    parts += [_CATEGORY_WEIGHT * _shared_columns(_memberships(column), old) for column in features.categories.values()]
+    if (texts := features.joined_texts) and any(compress(texts, old)):
         lengths = np.array([len(text) or np.nan for text in texts])
-        words = embedded(texts, str(embedding)) if embedding else _shared_columns(_unit_rows(tf_idf(texts)[0]))
-        parts += [_number(np.log(lengths)), words]
+        if embedding:
+            words = embedded(texts, str(embedding))
+        else:
+            words = _shared_columns(_unit_rows(tf_idf(texts, (~old).tolist())[0]), old)
+        parts += [_number(np.log(lengths), old), words]
     if not any(part.shape[1] for part in parts):
         return np.zeros((count, 0))
     matrix = scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts], format="csr")
     with serial_blas():  # Threads would change the last digits, and with those a sampler's path.
-        vectors = matrix @ leading_axes(matrix, MOST_DIMENSIONS, np.random.default_rng(0))
-    return vectors - vectors.mean(axis=0)
+        vectors = matrix @ leading_axes(matrix[np.flatnonzero(old)], MOST_DIMENSIONS, np.random.default_rng(0))
+    return vectors - vectors[old].mean(axis=0)
 
 
-def _number(column: Floats) -> Floats:
+def _number(column: Floats, old: Bools) -> Floats:
     """Encode a numeric column. One with over two values goes by its ranks, so that units and outliers do not matter."""
     known = np.isfinite(column)
-    levels, which, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+    levels, counts = np.unique(column[known & old], return_counts=True)
     scores = np.zeros((len(column), 1))
     if len(levels) == 2:
-        scores[known, 0] = _CATEGORY_WEIGHT * (which - which.mean())
+        scores[known, 0] = np.interp(column[known], levels, _CATEGORY_WEIGHT * ([0, 1] - counts[1] / counts.sum()))
     elif len(levels) > 2:
-        scores[known, 0] = _NUMBER_WEIGHT * scipy.special.ndtri((counts.cumsum() - counts / 2) / counts.sum())[which]
+        normal_scores = scipy.special.ndtri((counts.cumsum() - counts / 2) / counts.sum())
+        scores[known, 0] = np.interp(column[known], levels, _NUMBER_WEIGHT * normal_scores)
     return scores
 
 
@@ -80,6 +86,7 @@ def _unit_rows(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     return scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix
 
 
-def _shared_columns(matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+def _shared_columns(matrix: scipy.sparse.csr_array, old: Bools) -> scipy.sparse.csr_array:
     """Drop the words or categories that only one row has, since they say nothing about any other row."""
-    return matrix[:, np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1)]
+    columns = matrix[np.flatnonzero(old)].indices
+    return matrix[:, np.flatnonzero(np.bincount(columns, minlength=matrix.shape[1]) > 1)]
