@@ -24,6 +24,10 @@ from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
 from jester_eval.study.groupings import require_grouping
+from jester_eval.study import winner
+from jester_eval.study.data_sets import DataFinder, NamedData
+from jester_eval.study.shipping import Recipe, recipe_of
+from jester_eval.tracking.uris import sqlite_path
 from jester_eval.study.inputs import data_key
 from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.ranking import Ranking
@@ -39,6 +43,7 @@ __all__ = [
     "Result",
     "ResultsTable",
     "UserError",
+    "best_run",
     "compare",
     "evaluate",
     "export_split",
@@ -48,6 +53,8 @@ __all__ = [
     "load",
     "load_model",
     "questions",
+    "refit",
+    "register",
     "results_table",
     "save_model",
 ]
@@ -125,12 +132,57 @@ def figures(
 
 
 def fit(
-    data: Data, model: ModelSpec | None = None, *, seed: int = 0, good_rating: float | None = None, min_ratings: int = 0
+    data: Data,
+    model: ModelSpec | None = None,
+    *,
+    seed: int = 0,
+    good_rating: float | None = None,
+    min_ratings: int = 0,
+    repeats: bool = False,
 ) -> Recommender:
-    """Fit on all the ratings, to recommend and predict. An item with under `min_ratings` ratings is never listed."""
+    """Fit a model on all the ratings, to recommend and predict.
+
+    An item with under `min_ratings` ratings is never listed. With `repeats`, one that the user has had may be.
+    """
     ratings = _ratings(data)
-    ratings = ratings if good_rating is None else replace(ratings, good_rating=good_rating)
+    good_rating = ratings.good_rating if good_rating is None else good_rating
+    ratings = replace(ratings, good_rating=good_rating, task=replace(ratings.usual_task, repeats=repeats))
     return Recommender.fit(_model(model, ratings, seed), ratings, seed, min_ratings)
+
+
+def best_run(
+    data: Data | None = None,
+    *,
+    tracking: Tracking | str | None = None,
+    experiment: str | None = None,
+    sweep: str | None = None,
+    metric: str | None = None,
+) -> Result:
+    """Return the stored run that `run=best` means: the leader of the latest sweep on that data.
+
+    `data` may be left out if the store, by default mlflow.db, holds one data set.
+    """
+    store = _tracking(tracking).open()
+    from jester_eval.tracking.history import History
+
+    history = History(store, experiment)
+    return winner.best_run(history, _finder(tracking), _named(data), sweep, metric, for_lists=True).run
+
+
+def refit(run: Result | Leaderboard, data: Data | None = None) -> Recommender:
+    """Fit a run's model, or a leaderboard's winner, on all the data, with the run's tuned values and list rules.
+
+    `data` may be newer than the run's. Without it, the run's own files are read, and must be unchanged.
+    """
+    recipe = _recipe(run, data, None)
+    return Recommender.fit(recipe.model, recipe.ratings, recipe.seed, recipe.min_ratings)
+
+
+def register(
+    run: Result | Leaderboard, name: str, data: Data | None = None, *, tracking: Tracking | str | None = None
+) -> str:
+    """Do as `refit` does, register the model in the store that holds the run, and return its URI."""
+    return _recipe(run, data, tracking).register(_tracking(tracking).open(), name)
 
 
 def export_split(
@@ -173,6 +225,29 @@ def _run(
     study = Study(tracking.resolved() if tracking else Tracking(enabled=False))
     study.inputs.provided[data_key(specs[0])] = lambda: ratings
     return study.run_all(specs, folder, rerun)
+
+
+def _recipe(run: Result | Leaderboard, data: Data | None, tracking: Tracking | str | None) -> Recipe:
+    if isinstance(run, Leaderboard):
+        run = winner.leader_among([each for entry in run.entries for each in entry.runs]).run
+    if not isinstance(run, Result):
+        raise UserError(f"A {type(run).__name__} is no run. Pass what evaluate, compare or best_run returned.")
+    if data is None and not (run.record.data_config.get("path") or run.record.data.name in catalog.names("data")):
+        raise UserError(f"{run.label} was scored on data from Python, which no run keeps. Pass it as data.")
+    return recipe_of(run, _finder(tracking), _named(data), refit=data is not None or None)
+
+
+def _named(data: Data | None) -> NamedData:
+    return NamedData(None if data is None else _ratings(data))
+
+
+def _tracking(tracking: Tracking | str | None) -> Tracking:
+    return tracking if isinstance(tracking, Tracking) else Tracking(uri=tracking)
+
+
+def _finder(tracking: Tracking | str | None) -> DataFinder:
+    database = sqlite_path(str(_tracking(tracking).resolved().uri))
+    return DataFinder(database and database.parent)
 
 
 def _model(model: ModelSpec | None, ratings: Ratings, seed: int) -> Model:

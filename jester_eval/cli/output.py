@@ -64,7 +64,7 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
     from tabulate import tabulate
 
     if best.empty:
-        return print("This user has rated every item that can be listed, so there is nothing to recommend.")
+        return print("This user has had every item that can be listed, so there is nothing to recommend.")
     columns = {"#": best.index + 1, "item": best["item"].map(harmless)}
     if "prediction" in best:
         columns["prediction"] = [f"{row.prediction:.2f}{'*' if row.fallback else ''}" for row in best.itertuples()]
@@ -74,11 +74,26 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
     else:
         columns["score"] = [f"{score:.4g}".replace("nan", "none") for score in best["score"]]
     columns["ratings"] = [f"{count:,}" for count in best["ratings"]]
+    if "because" in best:
+        columns["because"] = best["because"].map(harmless)
     if "text" in best and with_texts:
         columns["text"] = [textwrap.shorten(harmless(text), 70, placeholder="...") for text in best["text"]]
     print(tabulate(columns, "keys", disable_numparse=True))
     if "fallback" in best and best["fallback"].any():
         print(f"* {model} had no answer, so this is the bias baseline's.")
+
+
+def print_similar(similar: pd.DataFrame) -> None:
+    """Print one item's nearest items, as `Recommender.similar` gives them."""
+    from tabulate import tabulate
+
+    if similar.empty:
+        return print("The model knows no item that is similar to this one and can be listed.")
+    columns = {"#": similar["rank"], "similar item": similar["similar_item"].map(harmless)}
+    columns["score"] = [f"{score:.4g}" for score in similar["score"]]
+    if "title" in similar:
+        columns["title"] = [textwrap.shorten(harmless(title), 70, placeholder="...") for title in similar["title"]]
+    print(tabulate(columns, "keys", disable_numparse=True))
 
 
 def follow_up(command: str, tracking: Tracking, *settings: str) -> str:

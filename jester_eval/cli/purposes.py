@@ -10,6 +10,7 @@ PURPOSES = {
     "ui": "open the MLflow UI",
     "confirm": "score a sweep's winner on the reserved users",
     "recommend": "list the best items for a user, or write every user's list",
+    "similar": "list the items that are most similar to an item",
     "ask": "ask a new user the most telling questions",
     "complete": "write the rating matrix with every gap predicted",
     "register": "refit a run on all the data and register it as an MLflow model",

@@ -1,128 +1,159 @@
-"""Fitting a finished run's model again, as it was when it earned its score."""
+"""The settings of the commands that fit a model for use, either a run's or one that the user names."""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, replace
+import csv
+import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from jester_eval.cli.files import load_with_notes
-from jester_eval.cli.stored import BEST, RunsCommand
-from jester_eval.common import catalog
+from jester_eval.cli.stored import RunsCommand
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
-from jester_eval.common.settings import build
-from jester_eval.data import Ratings, Source
+from jester_eval.data import Source
 from jester_eval.models import Model
-from jester_eval.provenance import named_paths, scored_model
 
 if TYPE_CHECKING:
-    from jester_eval.recommending.recommender import Recommender
-    from jester_eval.runs.record import Config, Record
     from jester_eval.runs.result import Result
+    from jester_eval.study.data_sets import DataFinder, NamedData
+    from jester_eval.study.shipping import Recipe
+    from jester_eval.study.winner import Choice
 
-_FILE_SETTINGS = ("path", "test", "texts", "users", "items")
-_PARTS = {"data": "ratings", "texts": "texts", "features": "features", "times": "times"}
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What is to be fitted."""
-
-    source: Source
-    ratings: Ratings
-    model: Model
-    seed: int = 0
-    min_ratings: int = 0
-    run: Result | None = None
-
-    def files(self) -> list[Path]:
-        return [*self.source.files(), *named_paths(self.model).values()]
-
-    def fit(self, keep: bool = False) -> Recommender:
-        from jester_eval.recommending.kept_fits import fit_or_load
-
-        return fit_or_load(self.model, self.ratings, self.seed, self.min_ratings, keep)
+BEST = "best"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".gz", ".zip")
 
 
 class RefittingCommand(RunsCommand):
+    """A command that fits a finished run's model again."""
+
     data: Source
 
-    def subject_of(self, run: Result, refit: bool = False) -> Subject:
-        """The run's data and model, with the values that most of its folds chose. `refit` accepts newer data."""
-        record = run.record
-        model = scored_model(record.model_config, record.fingerprints, record.folder)
-        again = f"run it again: {record.command}" if record.command else "evaluate it again."
-        if model is None:
-            raise UserError(f"{run.label} was edited after the run {record.name} scored it. Undo that, or {again}")
-        source = self._source_of(record)
-        ratings = load_with_notes(source)
-        changed = [
-            part
-            for key, part in _PARTS.items()
-            if record.fingerprints.get(key, ratings.fingerprints[key]) != ratings.fingerprints[key]
-        ]
-        if changed and not refit:
-            anyway = "add refit=true to fit its config on them anyway, " if "refit" in self.defaults() else ""
-            raise UserError(
-                f"These are not the {changed[0]} that the run {record.name} was scored on. "
-                f"Bring those back, {anyway}or {again}"
-            )
-        votes = Counter(map(repr, record.chosen))
-        chosen = max(record.chosen, key=lambda values: votes[repr(values)])
-        using = " ".join([f"Using {run.label}", *(f"{key}={value}" for key, value in chosen.items())])
-        notice(f"{using}, from run {run.run_id}{f', on other {changed[0]} than it was scored on' if changed else ''}.")
-        if record.plan.good_rating is not None:
-            ratings = replace(ratings, good_rating=record.plan.good_rating)
-        return Subject(source, ratings, model.replace(**chosen), record.plan.seed, record.plan.min_ratings, run)
+    def chosen_run(self, run: str, for_lists: bool = False, sweep: str | None = None) -> Result:
+        """Return the run whose id starts so, or for `best` the leader. `sweep` stands in for a sweep not typed."""
+        from jester_eval.study.choices import remembered
+        from jester_eval.study.winner import Choice, best_run
 
-    def located(self, config: Config, record: Record) -> Config:
-        """With its files where they are now: here, or else where the run was made, or else beside the store."""
-        files = {key: value for key in _FILE_SETTINGS if isinstance(value := config.get(key), str)}
-        database = self.database
-        for folder in (Path(), *(Path(each) for each in (record.folder, database and database.parent) if each)):
-            paths = {key: folder / Path(value).expanduser() for key, value in files.items()}
-            if all(path.exists() or any(map(Path.is_file, path.parents)) for path in paths.values()):
-                return config if folder == Path() else config | {key: str(path) for key, path in paths.items()}
-        return config
+        sweep, data = self.sweep or sweep, self._named_data()
 
-    def _source_of(self, record: Record) -> Source:
-        """The run's, under what is typed. Another file keeps the run's filters and features, but not its layout."""
-        stored = self.located(record.data_config, record)
+        def choose() -> Choice:
+            if run != BEST:
+                return Choice(self.stored_runs.result(run), [])
+            return best_run(self.stored_runs, self.finder, data, sweep, self.metric, for_lists)
+
+        if self.tracking.enabled and self.database and self.database.exists():
+            request = [run, for_lists, sweep, self.metric, self.experiment or self.tracking.experiment]
+            request += [self.data.config(), data.names_a_data_set, sorted(data.settings), str(Path.cwd())]
+            choice = remembered([self.database, *self.data.files()], request, choose)
+        else:
+            choice = choose()
+        for note in choice.notes:
+            notice(note)
+        return choice.run
+
+    def recipe_of(self, run: Result, refit: bool | None = None) -> Recipe:
+        """Return the run's model and data, under the data settings that were typed."""
+        from jester_eval.study.shipping import OwnModelNotFound, recipe_of
+
+        try:
+            return recipe_of(run, self.finder, self._named_data(), refit)
+        except OwnModelNotFound as error:
+            command = f"{self.invocation.typed} --config-dir {shlex.quote(str(error.folder))}"
+            raise UserError(f"{error.label} is your own model, so its folder is needed. Run: {command}") from None
+
+    @property
+    def finder(self) -> DataFinder:
+        from jester_eval.study.data_sets import DataFinder
+
+        return DataFinder(self.database and self.database.parent)
+
+    def _named_data(self) -> NamedData:
+        from jester_eval.study.data_sets import NamedData
+
         typed = {key: value for key, value in self.data.values().items() if self.invocation.sets(f"data.{key}")}
-        if any(override.startswith("data=") for override in self.invocation.flags.overrides):
-            carried = (
-                {*Source.defaults(), "texts", "scale"} - {"name"}
-                if self.data.name == "file" and "path" in stored
-                else ()
-            )
-            return self.data.replace(**{key: stored[key] for key in carried if key in stored} | typed)
-        source = build(stored, Source)
-        if type(source) is not Source:
-            return source.replace(**typed)
-        if source.name in catalog.names(Source.group) and source.name != "file":
-            return catalog.create(Source, source.name, **typed)
-        raise UserError("That run was made from Python's data. Add data=file data.path=FILE, with the same ratings.")
+        names_group = any(override.startswith("data=") for override in self.invocation.flags.overrides)
+        return NamedData(self.data if names_group else None, typed)
 
 
 class FittingCommand(RefittingCommand):
-    """Takes a model and its data from `run` if that is set, or else from the groups."""
+    """A command that takes a model and its data from `run` if that is set, or else from `model=` and `data=`."""
 
     model: Model
     run: str | None = None
     refit: bool = False
-    """Fit the run's config on data that have changed since, or that `data=` names."""
+    """Fit the run's config on data that has changed since, or that `data=` names."""
     seed: NonNegativeInt = 0
 
-    def subject(self, for_lists: bool = False) -> Subject:
+    def recipe(self, for_lists: bool = False) -> Recipe:
+        """Return what is to be fitted."""
+        from jester_eval.study.shipping import Recipe
+
         if not (self.run or self.sweep or self.experiment or self.refit or self.metric):
-            typed = self.invocation.sets("data")
-            hint = "" if typed else " run=best takes the winner of your latest sweep, and its data."
+            hint = (
+                "" if self.invocation.sets("data") else " run=best takes the winner of your latest sweep, and its data."
+            )
             notice(f"Using {self.model.label} on {self.data.label}.{hint}")
-            return Subject(self.data, load_with_notes(self.data), self.model, self.seed)
+            return Recipe(self.data, load_with_notes(self.data), self.model, self.seed)
         if self.invocation.sets("model"):
             raise UserError("A run brings its own model and settings. Give either model= or the run, not both.")
-        return self.subject_of(self.chosen_run(self.run or BEST, for_lists), self.refit)
+        return self.recipe_of(self.chosen_run(self.run or BEST, for_lists), self.refit)
+
+
+class ListingCommand(FittingCommand):
+    """A command that lists items."""
+
+    out: str | None = None
+    n: PositiveInt = 10
+    only: str | None = None
+    """A file of the items that may be listed, or their ids with commas between."""
+    exclude: str | None = None
+    """The same for items that must not be listed. A file may hold pairs of a user and an item."""
+    good_rating: float | None = None
+    """For a model that learns what is liked. Null takes the run's, or the data's."""
+    min_ratings: NonNegativeInt | None = None
+    """An item with fewer ratings is never listed. Null takes the run's."""
+    repeats: bool | None = None
+    """Whether an item that the user has had may be listed again. Null takes the run's, or else false."""
+
+    def list_recipe(self) -> Recipe:
+        """Return what is to be fitted, with the typed rules for lists in place of the run's."""
+        recipe = self.recipe(for_lists=True)
+        ratings = recipe.ratings
+        if self.good_rating is not None:
+            ratings = replace(ratings, good_rating=self.good_rating)
+        if self.repeats is not None:
+            ratings = replace(ratings, task=replace(ratings.usual_task, repeats=self.repeats))
+        min_ratings = recipe.min_ratings if self.min_ratings is None else self.min_ratings
+        return replace(recipe, ratings=ratings, min_ratings=min_ratings)
+
+    def filters(self, recipe: Recipe) -> dict[str, Any]:
+        """Return `only` and `exclude` as the recommender takes them. They are read now, so that a fault costs no fit."""
+        from jester_eval.recommending.catalogue import Catalogue
+        from jester_eval.recommending.filters import Filters
+
+        only, exclude = (None if text is None else _file_or_ids(text) for text in (self.only, self.exclude))
+        return {"only": Filters.read(Catalogue(recipe.ratings), only, exclude)}
+
+    def inputs(self, recipe: Recipe) -> list[Path]:
+        """Return the files that this command reads."""
+        return [
+            *recipe.files(),
+            *(Path(text).expanduser() for text in (self.only, self.exclude) if text and len(text) < 250),
+        ]
+
+
+def typed_ids(text: str) -> list[str]:
+    """Read ids with commas between them. An id that holds a comma goes in double quotes."""
+    names = next(csv.reader([text.strip("[]")], skipinitialspace=True), [])
+    return [name.strip().strip("'") for name in names if name.strip()]
+
+
+def _file_or_ids(text: str) -> Path | list[str]:
+    """Take the text for a file if there is one, or if it is named like one, so that a missing file is reported."""
+    if text.lower().endswith(_TABLE_SUFFIXES) or os.path.isfile(os.path.expanduser(text)):  # noqa: PTH111, PTH113
+        return Path(text).expanduser()
+    return typed_ids(text)

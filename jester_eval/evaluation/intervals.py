@@ -9,11 +9,14 @@ from jester_eval.data import Ratings
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
 from jester_eval.splits import Fold
+from jester_eval.splits.fold import GIVEN, TEST, TRAIN
+from jester_eval.splits.revealing import shuffled_ranks
 
 LEVELS = (80, 95)
 # Users are calibrated among others with about as many known ratings: 0, 1, 2 to 3, and so on.
 _BAND_STARTS = (1, 2, 4, 8, 16, 32, 64)
 _FEWEST_USERS_IN_A_BAND = 30
+_MOST_CALIBRATION_USERS = 3000
 _UNBOUNDED = 1e30
 
 
@@ -24,11 +27,17 @@ class Calibration:
 
     @classmethod
     def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> "Calibration":
-        """From the errors of a copy of the model that is trained without the fold's test ratings."""
+        """Set the widths by the errors of a copy of the model on the fold's test ratings.
+
+        Without `with_times`, a model that needs times is asked at the latest moment, as it will be in use.
+        """
         fold = fold.shown
         predictor, test = Predictor.for_fold(model, fold), fold.test
+        now = fold.moments[test.users] if model.needs_times and fold.moments is not None else None
         predicted = (
-            predictor.predict_held_out(fold) if with_times else predictor.predict(fold.given, test.users, test.items)
+            predictor.predict_held_out(fold)
+            if with_times
+            else predictor.predict(fold.given, test.users, test.items, now)
         )
         errors = np.abs(predicted.values - test.values)
         scores = errors / _spread(predictor.model, fold.given, test.users, test.items)
@@ -38,6 +47,17 @@ class Calibration:
             if len(np.unique(test.users[bands == band])) >= _FEWEST_USERS_IN_A_BAND:
                 widths[band] = _quantiles(scores[bands == band])
         return cls(widths)
+
+    @classmethod
+    def for_any_user(cls, model: Model, ratings: Ratings, seed: int) -> "Calibration":
+        """Calibrate on a quarter of the users, who reveal from none to nearly all of their ratings, as real ones will."""
+        rng = np.random.default_rng([seed, 4])
+        held_out = rng.permutation(ratings.n_users) < min(ratings.n_users // 4, _MOST_CALIBRATION_USERS)
+        n_given = np.floor((ratings.user_counts + 1) ** rng.random(ratings.n_users)) - 1
+        roles, is_tested = np.full(len(ratings), TRAIN), ratings.per_rating(held_out)
+        tested = ratings.subset(is_tested)
+        roles[is_tested] = np.where(shuffled_ranks(tested, seed) < tested.per_rating(n_given), GIVEN, TEST)
+        return cls.fit(model, Fold(ratings, ratings.per_event(roles)), with_times=False)
 
     @classmethod
     def whole_scale(cls) -> "Calibration":

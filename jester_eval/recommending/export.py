@@ -15,10 +15,11 @@ import pyarrow.parquet
 from jester_eval.common.arrays import Floats, Ids
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
+from jester_eval.recommending.catalogue import Catalogue
 
 MOST_CELLS = 500_000_000
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
-_LISTS = pa.schema({"user": pa.string(), "rank": pa.int64(), "item": pa.string(), "score": pa.float64()})
+_NUMBERS = {"rank": pa.int64(), "score": pa.float64()}
 
 
 def check_target(path: Path, rows: int, columns: int) -> None:
@@ -31,8 +32,18 @@ def check_target(path: Path, rows: int, columns: int) -> None:
         raise UserError(f"{shape} does not fit on an Excel sheet. Write .csv or .parquet.")
 
 
+def with_titles(lists: pd.DataFrame, column: str, catalogue: Catalogue) -> pd.DataFrame:
+    """Add the column `title` for the items in that column, if the items have titles."""
+    if catalogue.titles is None:
+        return lists
+    codes, names = pd.factorize(lists[column])
+    return lists.assign(title=catalogue.titles[catalogue.items.positions(names)][codes])
+
+
 def write_lists(path: Path, lists: pd.DataFrame) -> None:
-    _write(path, "lists", _LISTS, [pa.Table.from_pandas(lists, _LISTS, preserve_index=False)])
+    """Write the lists of users, or of similar items. Every column but rank and score is text."""
+    schema = pa.schema({name: _NUMBERS.get(name, pa.string()) for name in lists.columns})
+    _write(path, "lists", schema, [pa.Table.from_pandas(lists, schema, preserve_index=False)])
 
 
 def write_matrix(path: Path, item_ids: Ids, blocks: Iterable[tuple[Ids, Floats]]) -> None:

@@ -1,7 +1,7 @@
 """Slow fits, kept in the cache folder, so that recommending for a second user takes no second fit."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from jester_eval.common.cache import cache_folder, keep_newest, mark_as_used
 from jester_eval.common.digests import digest
@@ -17,7 +17,10 @@ MOST_KEPT = 3
 
 
 def fit_or_load(model: Model, ratings: Ratings, seed: int, min_ratings: int, keep: bool) -> Recommender:
-    """`keep` stores a slow fit. That calibrates its intervals too, so it suits only callers who will ask for them."""
+    """Load this fit from the cache, or make it.
+
+    `keep` stores a slow fit. That calibrates its intervals too, so it suits only callers who will ask for them.
+    """
     key = digest(
         model.config(),
         code_digest(model),
@@ -25,6 +28,8 @@ def fit_or_load(model: Model, ratings: Ratings, seed: int, min_ratings: int, kee
         ratings.good_rating,
         ratings.implicit,
         ratings.name,
+        ratings.has_clock,
+        asdict(ratings.usual_task),
         seed,
     )
     folder = cache_folder() / "fits" / key

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import plain
+from jester_eval.data import Task
 from jester_eval.evaluation.metrics import StoredMetric
 from jester_eval.evaluation.plan import Plan
 from jester_eval.runs.migration import migrate_record
@@ -59,6 +60,8 @@ class Record:
     side_information: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
     pictures: list[str] = field(default_factory=list)
+    task: Task = field(default_factory=Task)
+    """What the split asked of the model. A fit for use is told the same."""
 
     @property
     def config(self) -> Config:
@@ -73,7 +76,11 @@ class Record:
     def to_json(self) -> str:
         apart = ("data_config", "split_config", "model_config", "plan")
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in apart}
-        values |= {"data": asdict(self.data), "own_metrics": [each.describe() for each in self.plan.extra_metrics]}
+        values |= {
+            "data": asdict(self.data),
+            "task": asdict(self.task),
+            "own_metrics": [each.describe() for each in self.plan.extra_metrics],
+        }
         return json.dumps({"format": FORMAT, **values, "config": self.config}, indent=1)
 
     @classmethod
@@ -88,4 +95,4 @@ class Record:
         config["extra_metrics"] = [StoredMetric.of(description, own_config) for description, own_config in described]
         groups = {f"{group}_config": config.pop(group) for group in ("data", "split", "model")}
         data = DataSummary(**values["data"] | {"scale": tuple(values["data"]["scale"])})
-        return cls(**values | groups | {"plan": Plan(**config), "data": data})
+        return cls(**values | groups | {"plan": Plan(**config), "data": data, "task": Task(**values["task"])})

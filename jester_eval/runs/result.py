@@ -20,6 +20,7 @@ from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError
 from jester_eval.evaluation.metrics import NDCG, RMSE, Metric, metric_named
 from jester_eval.evaluation.statistics import resampled_table
+from jester_eval.models import Model
 from jester_eval.runs.details import detailed_sums
 from jester_eval.runs.migration import metrics_since_format_3, name_since_format_3
 from jester_eval.runs.record import Config, Record
@@ -50,6 +51,8 @@ class Result:
         self.label = record.label
         """A leaderboard adds to this whatever tells the run from its rivals."""
         self.run_id: str | None = None
+        self.model: Model | None = None
+        """The unfitted model, in the process that evaluated it. A class from a notebook cannot be found otherwise."""
         self.stored_in: Path | None = None
         """The run's folder, if it was read from a store on this machine."""
 

@@ -67,6 +67,7 @@ class Job:
             str(Path.cwd()),
             self.split.unit,
             rivals,
+            task=self.split.task,
         )
 
     @property

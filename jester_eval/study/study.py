@@ -112,6 +112,8 @@ class Study:
                 raise refusal
             self.begin(len(specs))
             results = [self.run(self.job(spec), folder, rerun)[0] for spec in specs]
+            for spec, result in zip(specs, results, strict=True):
+                result.model = spec.model
             self.end()
             return results
         finally:

@@ -20,17 +20,23 @@ from jester_eval.recommending import saving
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.tracking import isolation, uris
 from jester_eval.tracking.connection import Connection, environment
+from jester_eval.tracking.serving import ALL_ITEMS
 from jester_eval.tracking.store import Store
 from jester_eval.tracking.tags import MODEL_VERSIONS
 
 _LOADER = "jester_eval_loader"
 _NUMBERS = ["prediction", *(f"{side}_{level}" for level in LEVELS for side in ("low", "high"))]
-_INPUTS = Schema(
-    [ColSpec("string", "user"), ColSpec("string", "item", required=False), ColSpec(AnyType(), "rating", required=False)]
-)
-_RATINGS = Schema([*(ColSpec("double", name) for name in _NUMBERS), ColSpec("boolean", "fallback")])
-_SCORES = Schema([ColSpec("double", "score")])
-_LIST_LENGTH = ParamSchema([ParamSpec("n", "long", 0)])
+_INPUTS = {"user": "string", "item": "string", "rating": AnyType(), "exclude": AnyType()}
+_LIST_OUTPUTS = {"user": "string", "rank": "long", "item": "string", "similar_item": "string", "score": "double"}
+_LIST_OUTPUTS |= {"because": "string", "skipped": "string"}
+_RATING_OUTPUTS = dict.fromkeys(_NUMBERS, "double") | {"fallback": "boolean"}
+_PARAMETERS = [
+    ParamSpec("n", "long", 0),
+    ParamSpec("only", "string", [ALL_ITEMS], (-1,)),
+    ParamSpec("exclude", "string", [], (-1,)),
+    ParamSpec("explain", "boolean", False),
+    ParamSpec("similar", "boolean", False),
+]
 
 
 def register(store: Store, run_id: str, recommender: Recommender, name: str, description: str | None = None) -> str:
@@ -91,10 +97,18 @@ def _build(recommender: Recommender, run_id: str, scratch: Path) -> Path:
             loader_module=_LOADER,
             data_path=str(contents),
             code_paths=[str(loader)],
-            signature=ModelSignature(
-                _INPUTS, _RATINGS if recommender.predictor.gives_ratings else _SCORES, _LIST_LENGTH
-            ),
+            signature=_signature(recommender),
             pip_requirements=requirements,
             mlflow_model=Model(run_id=run_id),
         )
     return scratch / "model"
+
+
+def _signature(recommender: Recommender) -> ModelSignature:
+    """Describe every column of any request and any answer. All are optional, since the parameters decide among them."""
+    outputs = (_RATING_OUTPUTS if recommender.predictor.gives_ratings else {}) | _LIST_OUTPUTS
+    inputs_and_outputs = (
+        Schema([ColSpec(kind, name, required=False) for name, kind in columns.items()])
+        for columns in (_INPUTS, outputs)
+    )
+    return ModelSignature(*inputs_and_outputs, ParamSchema(_PARAMETERS))

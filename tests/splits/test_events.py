@@ -168,7 +168,7 @@ def test_data_with_an_order_but_no_clock():
     ratings = api.from_frame(frame, feedback="implicit", time_column=0)
     (fold,) = Last().split(ratings)
     assert ratings.item_ids[fold.test.items].tolist() == ["A", "A"] and fold.moments is None
-    with pytest.raises(UserError, match="only has an order.*split=last"):
+    with pytest.raises(UserError, match=r"only has an order.*split=last"):
         Time().split(ratings)
 
 

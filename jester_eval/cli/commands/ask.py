@@ -22,9 +22,9 @@ class Ask(FittingCommand):
     order: Literal["chosen", "popular"] = "chosen"
 
     def execute(self) -> None:
-        subject = self.subject(for_lists=True)
-        ratings, answers = subject.ratings, {}
-        texts = ratings.texts if subject.source.readable_texts else None
+        recipe = self.recipe(for_lists=True)
+        ratings, answers = recipe.ratings, {}
+        texts = ratings.texts if recipe.source.readable_texts else None
         questions = AskScheme(given=self.n, order=self.order).questions(ratings, ratings.item_counts > 0)
         on_terminal = sys.stdin.isatty() and sys.stdout.isatty()
         for number, item in enumerate(questions, start=1):
@@ -35,7 +35,7 @@ class Ask(FittingCommand):
         if on_terminal:
             print()
             print_list(
-                subject.fit(keep=True).recommend(ratings=answers), subject.model.label, subject.source.readable_texts
+                recipe.fit(keep=True).recommend(ratings=answers), recipe.model.label, recipe.source.readable_texts
             )
 
 

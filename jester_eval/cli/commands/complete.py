@@ -15,12 +15,12 @@ class Complete(FittingCommand):
     def execute(self) -> None:
         from jester_eval.recommending.export import check_target, write_matrix
 
-        subject = self.subject()
-        ratings, label = subject.ratings, subject.model.label
-        if ratings.implicit or not subject.model.predicts_ratings:
+        recipe = self.recipe()
+        ratings, label = recipe.ratings, recipe.model.label
+        if ratings.implicit or not recipe.model.predicts_ratings:
             raise UserError(f"{label} predicts no ratings here. Write lists with 'jester-eval recommend out=FILE'.")
-        path = output_path(self.out, "matrix.csv", self.tracking, subject.files())
+        path = output_path(self.out, "matrix.csv", self.tracking, recipe.files())
         check_target(path, ratings.n_users, ratings.n_items + 1)
-        write_matrix(path, ratings.item_ids, subject.fit().completed_rows())
+        write_matrix(path, ratings.item_ids, recipe.fit().completed_rows())
         gaps = ratings.n_users * ratings.n_items - len(ratings)
         print(f"Wrote {path}: {len(ratings):,} known ratings and {gaps:,} predicted by {label}.")

@@ -1,8 +1,7 @@
 from typing import Any
 
 from jester_eval.cli.output import print_boards
-from jester_eval.cli.refitting import RefittingCommand
-from jester_eval.cli.stored import BEST
+from jester_eval.cli.refitting import BEST, RefittingCommand
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import build
 from jester_eval.runs.spec import Spec
@@ -19,7 +18,7 @@ class Confirm(RefittingCommand):
     run: str = BEST
 
     def execute(self) -> None:
-        winner = self.chosen_run(self.run)
+        winner = self.chosen_run(self.run, sweep="latest")
         record = winner.record
         if not record.split_config["reserve"]:
             raise UserError(f"{record.name} set no users aside. Run the sweep with split.reserve=0.2 first.")
@@ -28,23 +27,23 @@ class Confirm(RefittingCommand):
         from jester_eval.study.ranking import Ranking
         from jester_eval.study.study import Study
 
-        subject = self.subject_of(winner)
-        scheme = build(self.located(record.split_config, record), Scheme)
+        recipe = self.recipe_of(winner)
+        scheme = build(self.finder.located(record.split_config, record), Scheme)
         if (
-            scheme.split(subject.ratings, record.plan.seed, record.plan.repeats).fingerprint
+            scheme.split(recipe.ratings, record.plan.seed, record.plan.repeats).fingerprint
             != record.fingerprints["split"]
         ):
             raise UserError("The split changed after the sweep. Bring the original back, or run the sweep again.")
         plan = record.plan if record.plan.tune or not self.metric else record.plan.replace(metric=self.metric)
         groups: dict[str, Any] = {
-            "data": subject.source,
+            "data": recipe.source,
             "split": scheme.replace(score_reserved=True),
-            "model": subject.model.replace(**{key: record.model_config[key] for key in record.plan.tune}),
+            "model": recipe.model.replace(**{key: record.model_config[key] for key in record.plan.tune}),
         }
         spec = Spec(**plan.values() | groups)
-        tracking = self.tracking.resolved().replace(experiment=self.history.store.experiment_of(str(winner.run_id)))
+        tracking = self.tracking.resolved().replace(experiment=self.stored_runs.store.experiment_of(str(winner.run_id)))
         study = Study(tracking, SweepRecord(sweep_id(), self.invocation.typed, confirms=winner.run_id))
-        study.inputs.provided[data_key(spec)] = lambda: subject.ratings
+        study.inputs.provided[data_key(spec)] = lambda: recipe.ratings
         (result,) = study.run_all([spec])
         goal = self.goal or record.plan.goal
         score = f"{goal.title} {winner.metrics[goal.name]:.3f}"

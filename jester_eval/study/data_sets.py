@@ -1,0 +1,124 @@
+"""Which data a stored run was made on, and how to load that data again."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jester_eval.common import catalog
+from jester_eval.common.errors import UserError
+from jester_eval.common.settings import build
+from jester_eval.data import File, Ratings, Source
+from jester_eval.data.ids import IdIndex
+from jester_eval.runs.record import Config, Record
+from jester_eval.runs.result import Result
+
+_FILE_SETTINGS = ("path", "test", "texts", "users", "items")
+_KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous"} - {"name"}
+"""The settings that say which rows count and what is known of them. Those that describe a file's layout are not kept."""
+_SHARED_IDS = 0.5
+"""Newer data has at least this share of its items in common with the data that it follows."""
+
+
+@dataclass(frozen=True)
+class NamedData:
+    """The data that the user named, to use in place of a run's own."""
+
+    source: Source | Ratings | None = None
+    """None if they gave only settings, which then lie over the run's."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The settings that they typed."""
+
+    @property
+    def names_a_data_set(self) -> bool:
+        return self.source is not None or "path" in self.settings
+
+
+@dataclass(frozen=True)
+class DataFinder:
+    """Finds the files that stored configs name."""
+
+    store_folder: Path | None = None
+
+    def located(self, config: Config, record: Record) -> Config:
+        """Return the config with its files where they are now: here, where the run was made, or beside the store."""
+        files = {key: value for key in _FILE_SETTINGS if isinstance(value := config.get(key), str)}
+        for folder in (Path(), *(Path(each) for each in (record.folder, self.store_folder) if each)):
+            paths = {key: folder / Path(value).expanduser() for key, value in files.items()}
+            if all(path.exists() or any(map(Path.is_file, path.parents)) for path in paths.values()):
+                return config if folder == Path() else config | {key: str(path) for key, path in paths.items()}
+        return config
+
+    def source_for(self, record: Record, named: NamedData) -> Source | Ratings:
+        """Return the run's data under the typed settings, or the named data with the run's filters and features."""
+        stored = self.located(record.data_config, record)
+        if isinstance(named.source, File) and "path" in stored:
+            is_same_file = self._place(record) == _place_of(named.source.path)
+            kept = stored.keys() & (File.defaults().keys() if is_same_file else _KEPT_FOR_ANOTHER_FILE)
+            return named.source.replace(**{key: stored[key] for key in kept} | named.settings)
+        if named.source is not None:
+            return named.source
+        source = build(stored, Source)
+        if type(source) is not Source:
+            return source.replace(**named.settings)
+        if source.name in catalog.names(Source.group) and source.name != "file":
+            return catalog.create(Source, source.name, **named.settings)
+        raise UserError("That run was made from Python's data. Add data=file data.path=FILE, with the same ratings.")
+
+    def by_data_set(self, runs: list[Result]) -> list[list[Result]]:
+        """Group runs, in their order. Those on one file are of one data set even if it changed between them."""
+        groups: list[tuple[set[str], set[Result]]] = []
+        for run in runs:
+            marks, members = {run.record.fingerprints["data"], self._place(run.record)}, {run}
+            for group in [group for group in groups if group[0] & marks]:
+                marks, members = marks | group[0], members | group[1]
+                groups.remove(group)
+            groups.append((marks, members))
+        return [[run for run in runs if run in members] for _, members in groups]
+
+    def matching(self, data_sets: list[list[Result]], named: NamedData) -> list[list[Result]]:
+        """Return the data sets that the named data is: by its file or name, or else by its ratings or its ids."""
+        path = named.settings.get("path") or getattr(named.source, "path", None)
+        place = _place_of(path) if path else getattr(named.source, "name", None) or "frame"
+        by_place = [runs for runs in data_sets if place in {self._place(run.record) for run in runs}]
+        if by_place and not isinstance(named.source, Ratings):
+            return by_place
+        equal, alike, refusals = [], [], []
+        for runs in data_sets:
+            try:
+                source = self.source_for(runs[0].record, named)
+                ratings = source if isinstance(source, Ratings) else source.load()
+            except UserError as error:
+                refusals.append(error)
+                continue
+            if ratings.fingerprint in {run.record.fingerprints["data"] for run in runs}:
+                equal.append(runs)
+            elif _follows(ratings, runs[0]):
+                alike.append(runs)
+        if len(refusals) == len(data_sets):
+            raise refusals[0]
+        return equal or alike
+
+    def _place(self, record: Record) -> str:
+        """Return the absolute path of the run's file, or else the name of its data."""
+        path = record.data_config.get("path")
+        if not path:
+            return record.data.name
+        at_home = Path(record.folder or "", Path(path).expanduser())
+        is_there = at_home.exists() or any(map(Path.is_file, at_home.parents))
+        return _place_of(at_home if is_there else self.located({"path": path}, record)["path"])
+
+
+def _place_of(path: str | Path | None) -> str:
+    return str(Path(path or "").expanduser().resolve())
+
+
+def _follows(ratings: Ratings, run: Result) -> bool:
+    """Whether those ratings look like a newer export of the run's data."""
+    if ratings.implicit != run.record.data.implicit:
+        return False
+    with suppress(OSError, KeyError):
+        tested = run.table("items")["item"].to_pylist()
+        shared = (IdIndex(ratings.item_ids).positions(tested) >= 0).sum()
+        return bool(shared >= _SHARED_IDS * min(len(tested), ratings.n_items))
+    return False
