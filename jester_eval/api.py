@@ -13,6 +13,7 @@ from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.features import Features
 from jester_eval.data.frames import from_frame
+from jester_eval.evaluation.suitability import require_suitable
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
@@ -23,17 +24,17 @@ from jester_eval.runs.result import Result, metric_in
 from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
-from jester_eval.study.groupings import require_grouping
 from jester_eval.study import winner
 from jester_eval.study.data_sets import DataFinder, NamedData
-from jester_eval.study.shipping import Recipe, recipe_of
-from jester_eval.tracking.uris import sqlite_path
+from jester_eval.study.groupings import require_grouping
 from jester_eval.study.inputs import data_key
 from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.ranking import Ranking
 from jester_eval.study.sections import Section
+from jester_eval.study.shipping import Recipe, recipe_of
 from jester_eval.study.study import Study
 from jester_eval.tracking import Tracking
+from jester_eval.tracking.uris import sqlite_path
 
 if TYPE_CHECKING:
     from jester_eval.drawing.plot import Plot
@@ -147,7 +148,9 @@ def fit(
     ratings = _ratings(data)
     good_rating = ratings.good_rating if good_rating is None else good_rating
     ratings = replace(ratings, good_rating=good_rating, task=replace(ratings.usual_task, repeats=repeats))
-    return Recommender.fit(_model(model, ratings, seed), ratings, seed, min_ratings)
+    unfitted = _model(model, ratings, seed)
+    require_suitable(unfitted, ratings, by_lists=False)
+    return Recommender.fit(unfitted, ratings, seed, min_ratings)
 
 
 def best_run(

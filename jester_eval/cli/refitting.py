@@ -90,6 +90,7 @@ class FittingCommand(RefittingCommand):
 
     def recipe(self, for_lists: bool = False) -> Recipe:
         """Return what is to be fitted."""
+        from jester_eval.evaluation.suitability import require_suitable
         from jester_eval.study.shipping import Recipe
 
         if not (self.run or self.sweep or self.experiment or self.refit or self.metric):
@@ -97,7 +98,9 @@ class FittingCommand(RefittingCommand):
                 "" if self.invocation.sets("data") else " run=best takes the winner of your latest sweep, and its data."
             )
             notice(f"Using {self.model.label} on {self.data.label}.{hint}")
-            return Recipe(self.data, load_with_notes(self.data), self.model, self.seed)
+            ratings = load_with_notes(self.data)
+            require_suitable(self.model, ratings, by_lists=False)
+            return Recipe(self.data, ratings, self.model, self.seed)
         if self.invocation.sets("model"):
             raise UserError("A run brings its own model and settings. Give either model= or the run, not both.")
         return self.recipe_of(self.chosen_run(self.run or BEST, for_lists), self.refit)
@@ -130,20 +133,14 @@ class ListingCommand(FittingCommand):
         min_ratings = recipe.min_ratings if self.min_ratings is None else self.min_ratings
         return replace(recipe, ratings=ratings, min_ratings=min_ratings)
 
-    def filters(self, recipe: Recipe) -> dict[str, Any]:
-        """Return `only` and `exclude` as the recommender takes them. They are read now, so that a fault costs no fit."""
-        from jester_eval.recommending.catalogue import Catalogue
-        from jester_eval.recommending.filters import Filters
-
-        only, exclude = (None if text is None else _file_or_ids(text) for text in (self.only, self.exclude))
-        return {"only": Filters.read(Catalogue(recipe.ratings), only, exclude)}
+    def filters(self) -> dict[str, Any]:
+        """Return `only` and `exclude` as the recommender takes them."""
+        typed = {"only": self.only, "exclude": self.exclude}
+        return {key: _file_or_ids(key, text) for key, text in typed.items() if text is not None}
 
     def inputs(self, recipe: Recipe) -> list[Path]:
         """Return the files that this command reads."""
-        return [
-            *recipe.files(),
-            *(Path(text).expanduser() for text in (self.only, self.exclude) if text and len(text) < 250),
-        ]
+        return [*recipe.files(), *(each for each in self.filters().values() if isinstance(each, Path))]
 
 
 def typed_ids(text: str) -> list[str]:
@@ -152,8 +149,10 @@ def typed_ids(text: str) -> list[str]:
     return [name.strip().strip("'") for name in names if name.strip()]
 
 
-def _file_or_ids(text: str) -> Path | list[str]:
-    """Take the text for a file if there is one, or if it is named like one, so that a missing file is reported."""
-    if text.lower().endswith(_TABLE_SUFFIXES) or os.path.isfile(os.path.expanduser(text)):  # noqa: PTH111, PTH113
+def _file_or_ids(key: str, text: str) -> Path | list[str]:
+    """Take the text for a file if there is one of that name, and otherwise for a list of ids."""
+    if os.path.isfile(os.path.expanduser(text)):  # noqa: PTH111, PTH113  (a long list of ids makes pathlib raise)
         return Path(text).expanduser()
+    if text.lower().endswith(_TABLE_SUFFIXES):
+        raise UserError(f"There is no file {text}. Correct {key}=, or list the items' ids with commas between them.")
     return typed_ids(text)

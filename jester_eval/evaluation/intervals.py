@@ -50,7 +50,7 @@ class Calibration:
 
     @classmethod
     def for_any_user(cls, model: Model, ratings: Ratings, seed: int) -> "Calibration":
-        """Calibrate on a quarter of the users, who reveal from none to nearly all of their ratings, as real ones will."""
+        """Calibrate on a quarter of the users, who reveal from none to nearly all of their ratings."""
         rng = np.random.default_rng([seed, 4])
         held_out = rng.permutation(ratings.n_users) < min(ratings.n_users // 4, _MOST_CALIBRATION_USERS)
         n_given = np.floor((ratings.user_counts + 1) ** rng.random(ratings.n_users)) - 1

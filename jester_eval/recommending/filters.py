@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,10 +30,8 @@ class Filters:
     pair_items: Ints = field(default_factory=lambda: np.empty(0, dtype=np.intp))
 
     @classmethod
-    def read(cls, catalogue: Catalogue, only: Items | Filters | None, exclude: Items | None) -> Filters:
+    def read(cls, catalogue: Catalogue, only: Items | None, exclude: Items | None) -> Self:
         """Look the ids up. An item that the model does not know cannot be listed anyway, and is passed over."""
-        if isinstance(only, Filters):  # They were read before the fit.
-            return only
         allowed, n_items = None, catalogue.ratings.n_items
         if only is not None:
             users, items = _read(only, "only", catalogue)

@@ -28,6 +28,17 @@ def migrate_record(values: dict[str, Any], version: int) -> None:
         values["tables"] = ["predictions", "users", "items"]
     if version < 3 and config.get("metric"):
         config["metric"] = name_since_format_3(config["metric"])
+    if version < 3:
+        values["task"] = _task_of(config["split"])
+
+
+def _task_of(split: dict[str, Any]) -> dict[str, Any]:
+    """Return the task of a split's config from before runs stored it."""
+    if split[TARGET].endswith(".Time"):
+        return {"cut": "time", "test_share": split["test_share"] / split["folds"]}
+    if split[TARGET].endswith(".Last"):
+        return {"cut": "last", "held_out": split["held_out"]}
+    return {"given": split.get("given")}
 
 
 def name_since_format_3(key: str) -> str:

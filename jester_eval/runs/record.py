@@ -15,8 +15,6 @@ from jester_eval.splits.split import Unit
 FORMAT = 3
 BASELINES = ("most_popular", "trending", "buy_again")
 """The simple lists whose metrics a run also holds where they apply, under names such as `trending.ndcg_at_10`."""
-BASELINE_PREFIX = "most_popular."
-"""Before the list metrics of the baseline, which every run with lists also holds."""
 Config = dict[str, Any]
 """What `build` makes an object from. It stays plain, since a run's classes need not be at hand to rank it."""
 

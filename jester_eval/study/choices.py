@@ -1,6 +1,6 @@
 """Remembering which run a command chose from a local store, until the store or the data changes.
 
-Opening a store takes two seconds, most of it to import MLflow. That is longer than all the rest of a second user's list.
+Opening a store takes two seconds, most of it to import MLflow. A second user's list needs less than that.
 """
 
 import json

@@ -15,7 +15,7 @@ from jester_eval.runs.result import Result
 
 _FILE_SETTINGS = ("path", "test", "texts", "users", "items")
 _KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous"} - {"name"}
-"""The settings that say which rows count and what is known of them. Those that describe a file's layout are not kept."""
+"""The settings that say which rows count and what is known of them. Those of a file's layout are not kept."""
 _SHARED_IDS = 0.5
 """Newer data has at least this share of its items in common with the data that it follows."""
 

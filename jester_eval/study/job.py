@@ -49,7 +49,8 @@ class Job:
         if changed.get("seed") == plan.seed:
             del changed["seed"]
         rivals = {key: getattr(scheme, key) for key in scheme.rival_settings}
-        label = " ".join([model.label, *pairs(changed, skip=plan.tune), *["tuned"] * bool(plan.tune), *pairs(rivals)])
+        tuned = ["tuned"] if plan.tune else []
+        label = " ".join([model.label, *pairs(changed, skip=plan.tune), *tuned, *pairs(rivals)])
         context = catalog.changes(scheme) | ({"seed": plan.seed} if plan.seed else {})
         size = ratings.n_users, ratings.n_items, len(ratings)
         fingerprints = self._fingerprints()

@@ -78,6 +78,8 @@ def leader_among(runs: list[Result], metric: Metric | None = None) -> Choice:
     notes = [f"{leader.label} leads by {metric.title}, with {leader.metrics[metric.name]:.3f}."]
     if leader is not board.leader:
         notes.insert(0, f"{board.leader.label} is ahead, but a file of predictions cannot be fitted.")
+    if board.rows[0].is_baseline:
+        notes[-1] = f"{leader.label} is the best of the runs by {metric.title}, with {leader.metrics[metric.name]:.3f}."
     return Choice(leader, notes)
 
 
@@ -123,6 +125,7 @@ def _rivals_of(lone: Result, runs: list[Result], metric: Metric) -> list[Result]
 
 def _list_metric(runs: list[Result]) -> Metric | None:
     """Return nDCG at the length nearest to 10, if the runs all have it and were given no metric."""
+    runs = [run for run in runs if "constant_scores" not in run.metrics] or runs  # Those have no lists to judge.
     sizes = set.intersection(*(set(run.record.plan.top_n) for run in runs))
     if not sizes or any(run.record.plan.metric for run in runs):
         return None

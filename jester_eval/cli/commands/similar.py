@@ -25,7 +25,7 @@ class Similar(ListingCommand):
 
         recipe = self.list_recipe()
         Catalogue(recipe.ratings).known_items(as_ids([] if self.item is None else [self.item]))
-        filters = self.filters(recipe)
+        filters = self.filters()
         path = output_path(self.out, "similar.csv", self.tracking, self.inputs(recipe)) if self.out else None
         if path:
             n_items = recipe.ratings.n_items
@@ -37,6 +37,5 @@ class Similar(ListingCommand):
         if not path:
             return print_similar(similar)
         write_lists(path, similar)
-        print(
-            f"Wrote {path}: up to {self.n} similar items for {similar['item'].nunique():,} items, by {recipe.model.label}."
-        )
+        listed = f"up to {self.n} similar items for each of {similar['item'].nunique():,} items"
+        print(f"Wrote {path}: {listed}, by {recipe.model.label}.")

@@ -56,7 +56,7 @@ class ImplicitALS(Ranker):
             with self._solver() as solver:
                 solver.item_factors = np.require(self.factors, requirements=["C", "W"])
                 tastes[active] = solver.recalculate_user(active, self._confidences(liked.compact()))
-        popularity = np.where(self.rated, self.popularity(), np.nan)
+        popularity = np.where(self.rated, self.popularity() - 1, np.nan)
         return Factors(np.column_stack([tastes, liked.user_counts == 0]), np.column_stack([self.factors, popularity]))
 
     def similar_items(self) -> Factors:

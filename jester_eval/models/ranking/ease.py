@@ -26,8 +26,9 @@ _BYTES_PER_PAIR = 9
 
 
 class EASE(Ranker):
-    """score(u, i) = the sum of B(j, i) over the items j that u liked. A user without one gets the most liked.
+    """Predicts each item's likes from those of all other items, by a ridge regression.
 
+    score(u, i) = the sum of B(j, i) over the items j that u liked. A user who liked none gets the most liked items.
     B minimises |X - X B|^2 + penalty |B|^2 with a diagonal of 0, where X is 1 in the liked training cells.
     """
 
@@ -42,6 +43,11 @@ class EASE(Ranker):
     def fit(self, train: Ratings) -> Self:
         self._choose_items(train)
         self.weights = ease_weights(indicator(self.liked(train).compact())[:, self.items], self.penalty)
+        self.columns = np.full(train.n_items, -1, dtype=np.int32)
+        self.columns[self.items] = np.arange(len(self.items))
+        self.of_unliked = np.where(self.rated, 0, np.nan)
+        # These lie below any positive sum of weights, so that losing one's last like never raises an item.
+        self.without_history = np.where(self.rated, self.popularity() - 1, np.nan)
         return self
 
     def _choose_items(self, train: Ratings) -> None:
@@ -51,32 +57,48 @@ class EASE(Ranker):
         require_memory(_BYTES_PER_PAIR * len(self.items) ** 2, f"{self.label} on {len(self.items):,} items", remedy)
 
     def list_scorer(self, given: Ratings) -> Scorer:
-        liked, popularity = indicator(self.liked(given))[:, self.items], self.popularity()
-        # An item that nobody liked has no column of weights, and takes the first for the moment.
-        columns, unliked = np.maximum(np.cumsum(self.likes > 0) - 1, 0), np.flatnonzero(self.likes == 0)
-
-        def scores(users: Ints) -> Floats:
-            rows = liked[users]
-            block = rows @ self.weights if len(self.items) else np.zeros((len(users), 1))
-            block = block.take(columns, axis=1) if len(unliked) else block
-            block[np.diff(rows.indptr) == 0] = popularity
-            block[:, unliked] = np.where(self.rated[unliked], 0, np.nan)
-            return block
-
-        return scores
+        liked = self._likes_of(given)
+        return lambda users: self._scores(liked if len(users) == given.n_users else liked[users])
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        """Few cells are summed one by one, which costs a user's likes for each, whatever the catalogue's size."""
+        """Score some cells. A few are summed one by one, so that the size of the catalogue does not matter."""
         if len(users) * _CELL_COST > np.count_nonzero(np.diff(users, prepend=-1)) * len(self.items):
             return super().predict(given, users, items)
-        liked, columns = indicator(self.liked(given))[:, self.items], np.searchsorted(self.items, items)
-        scores = np.where(self.rated[items], self.popularity()[items], np.nan)
-        cells = np.flatnonzero((self.likes[items] > 0) & (np.diff(liked.indptr)[users] > 0))
+        liked, scores = self._likes_of(given), self.without_history[items]
+        has_likes = np.diff(liked.indptr)[users] > 0
+        scores[has_likes] = self.of_unliked[items[has_likes]]
+        cells = np.flatnonzero((self.columns[items] >= 0) & has_likes)
         for part in blocks(len(cells), np.diff(liked.indptr).max(initial=0)):
             rows = liked[users[cells[part]]]
-            rows.data = self.weights[rows.indices, np.repeat(columns[cells[part]], np.diff(rows.indptr))]
+            rows.data = self.weights[rows.indices, np.repeat(self.columns[items[cells[part]]], np.diff(rows.indptr))]
             scores[cells[part]] = rows @ np.ones(len(self.items), np.float32)
         return scores
+
+    def similar_items(self) -> Scorer:
+        """An item's row of weights says how much liking it raises each other item."""
+
+        def rows(items: Ints) -> Floats:
+            block = np.full((len(items), len(self.columns)), np.nan, dtype=np.float32)
+            is_liked = self.columns[items] >= 0
+            block[np.ix_(is_liked, self.items)] = self.weights[self.columns[items[is_liked]]]
+            return block
+
+        return rows
+
+    def _likes_of(self, given: Ratings) -> scipy.sparse.csr_array:
+        """Return users x the items that have weights, with 1 for each like."""
+        columns = self.columns[given.items]
+        kept = np.flatnonzero(self.is_liked(given) & (columns >= 0))
+        parts = np.ones(len(kept), np.float32), columns[kept], np.searchsorted(kept, given.starts).astype(np.int32)
+        return scipy.sparse.csr_array(parts, (given.n_users, len(self.items)))
+
+    def _scores(self, liked: scipy.sparse.csr_array) -> Floats:
+        block = liked @ self.weights if len(self.items) else np.zeros((liked.shape[0], 1))
+        if len(unliked := np.flatnonzero(self.columns < 0)):
+            block = block.take(self.columns, axis=1)
+            block[:, unliked] = self.of_unliked[unliked]
+        block[np.diff(liked.indptr) == 0] = self.without_history
+        return block
 
 
 def indicator(ratings: Ratings) -> scipy.sparse.csr_array:
