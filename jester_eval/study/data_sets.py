@@ -85,6 +85,10 @@ class DataFinder:
             return by_place
         equal, alike, refusals = [], [], []
         for runs in data_sets:
+            if (feedback := named.settings.get("feedback")) and (feedback == "implicit") != runs[
+                0
+            ].record.data.implicit:
+                continue
             try:
                 source = self.source_for(runs[0].record, named)
                 ratings = source if isinstance(source, Ratings) else source.load()

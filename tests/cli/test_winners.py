@@ -144,7 +144,7 @@ def test_on_clicks_the_default_model_is_one_that_ranks(cli):
     table = cli(f"{clicks} split=holdout split.repeats=1 split.given=3").out
     assert " 1  best_list" in table and "RMSE" not in table
     assert "Using best_list" in cli(f"recommend {clicks} user=u1").err
-    assert "Using gaussian" in cli(f"recommend {clicks} user=u1 model=gaussian").err
+    assert "Use best_list" in cli(f"recommend {clicks} user=u1 model=gaussian", status=1).err
     cli("recommend run=best data.feedback=implicit user=u1")
     table = cli(f"experiment=tuned {clicks} trials=1 good_rating=4 split=holdout split.repeats=1 split.given=3").out
     assert "ease" in table and "svd" not in table

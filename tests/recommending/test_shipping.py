@@ -134,6 +134,12 @@ def test_a_file_of_pairs_bars_an_item_for_one_user_only(tmp_path, text):
     assert (lists["item"] == top).tolist() == [False, True]
 
 
+def test_a_file_that_bans_nothing_changes_no_list(tmp_path):
+    (tmp_path / "banned.csv").write_text("user,item\n")
+    fitted = api.fit(CLICKS, "most_popular")
+    assert fitted.lists(exclude=tmp_path / "banned.csv").equals(fitted.lists())
+
+
 @pytest.mark.parametrize(
     ("name", "ask", "message"),
     [

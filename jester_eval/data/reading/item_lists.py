@@ -1,5 +1,6 @@
 """A table that lists items, such as what is in stock, or pairs of a user and an item."""
 
+from contextlib import suppress
 from os import PathLike, fspath
 
 import numpy as np
@@ -22,6 +23,9 @@ def read_item_list(
         table = frame_table(source, f"the table of {setting}=", with_index=any(source.index.names))
     else:
         table = read_table(fspath(source), fewest_columns=1)
+        if len(table.columns) == 1 and not any(cells[0] in items for cells in table.head.values()):
+            with suppress(UserError):  # Each line may hold several cells, with another separator between them.
+                table = read_table(fspath(source), fewest_columns=2)
     start, user_column, item_column = _named_columns(table, items) or _columns_by_content(table, setting, users, items)
     item_names = np.asarray(table.ids(item_column, start), dtype=object)
     user_names = np.full(len(item_names), "", dtype=object)
@@ -39,7 +43,8 @@ def _named_columns(table: Table, items: IdIndex) -> tuple[int, int | None, int] 
     """Return the first row of ids, and the columns of the users and the items, if a header names them."""
     for row, names in headers.candidates(table):
         found = [column for column in headers.find(names, "item") if names[column] not in items]
-        if found and any(cells[found[0]] in items for later, cells in table.head.items() if later > row):
+        below = [cells for later, cells in table.head.items() if later > row]
+        if found and (not below or any(cells[found[0]] in items for cells in below)):
             return row + 1, next(iter(headers.find(names, "user")), None), found[0]
     return None
 
