@@ -1,21 +1,17 @@
 """From a model's output on every fold to a run's metrics and tables, which docs/formats.md describes."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
-from jester_eval.evaluation.fold_scores import FoldOutput, FoldScores, fold_value
-from jester_eval.evaluation.metrics import MAE, MSE, NDCG, RMSE, CatalogueCoverage, Metric, is_built_in
+from jester_eval.evaluation.fold_scores import FoldOutput, FoldScores
+from jester_eval.evaluation.metrics import MAE, MSE, NDCG, RMSE, CatalogueCoverage, Metric
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.statistics import Estimates, resampled_table
 from jester_eval.splits import Fold, Split
-
-__all__ = ["USER_COLUMN_PREFIX", "FoldOutput", "Scores", "fold_value", "score"]
 
 USER_COLUMN_PREFIX = "user."
 """Before the name of each column of `data.users` in a run's table of users."""
@@ -23,6 +19,8 @@ USER_COLUMN_PREFIX = "user."
 
 @dataclass(frozen=True)
 class Scores:
+    """A run's metrics and tables, each by its name."""
+
     metrics: dict[str, float]
     tables: dict[str, pa.Table]
 
@@ -34,8 +32,6 @@ def score(outputs: Iterable[tuple[Fold, FoldOutput]], split: Split, plan: Plan) 
     tables["folds"] = _folds_table(folds, split)
     tables |= {name: _joined_rows(name, folds, split) for name in folds[0].rows}
     metrics = _pooled_metrics(folds, split.ratings, plan)
-    if math.isnan(metrics.get(plan.goal.name, 0)) and not is_built_in(plan.goal):
-        raise UserError(f"The metric {plan.goal.name} left out every user, since it gave only NaN. Check its formula.")
     metrics |= _intervals(tables, split, plan)
     metrics |= _counts(folds, tables["users"], split, plan)
     metrics |= _metrics_by_fold(folds, split, plan)

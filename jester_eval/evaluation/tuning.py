@@ -6,9 +6,9 @@ import numpy as np
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
+from jester_eval.evaluation.fold_scores import FoldOutput, fold_value
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predictor import Predictor, prepare, training_set
-from jester_eval.evaluation.scoring import FoldOutput, fold_value
 from jester_eval.evaluation.search import Point
 from jester_eval.models import Model
 from jester_eval.splits import Fold

@@ -21,6 +21,8 @@ Config = dict[str, Any]
 
 @dataclass(frozen=True)
 class DataSummary:
+    """The name and the size of the data on which a run was made."""
+
     name: str
     users: int
     items: int
@@ -31,26 +33,31 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class Record:
+    """All that is known of a run apart from its metrics and tables: what ran, on what, and what the fits chose."""
+
     name: str
-    """The label, and the split's settings and the seed where they are not the defaults."""
+    """The label, followed by the split's settings and the seed where those are not the defaults."""
     label: str
-    """The model, and the parameters that differ from its config's."""
+    """The model's name, followed by its settings that are not the defaults."""
     identity: str
-    """A digest of all that decides the result."""
+    """A digest of all that decides the result. A finished run with the same identity is reused."""
     data_config: Config
     split_config: Config
     model_config: Config
     plan: Plan
     fingerprints: dict[str, str]
+    """Digests of the data, the split and the code."""
     versions: dict[str, str]
     data: DataSummary
     protocol: str
+    """The split in words, for a methods paragraph."""
     command: str | None = None
     folder: str | None = None
-    """Where it ran, and so where its relative paths start."""
+    """The working folder of the run, from which its relative paths start."""
     unit: Unit = "users"
+    """What the split samples, and so what the statistics leave out in turn."""
     rival_settings: dict[str, Any] = field(default_factory=dict)
-    """The split's settings that compete on the leaderboard, as a model's do."""
+    """The split's settings that do not change what is held out. Runs that differ in them share a leaderboard."""
     chosen: list[dict[str, Any]] = field(default_factory=list)
     """The tuned values, for each fold."""
     at_edge: list[str] = field(default_factory=list)
@@ -63,6 +70,7 @@ class Record:
 
     @property
     def config(self) -> Config:
+        """The whole config, from which the run can be repeated."""
         groups = {"data": self.data_config, "split": self.split_config, "model": self.model_config}
         return groups | plain(self.plan.values())
 
@@ -72,6 +80,7 @@ class Record:
         return self.fingerprints.get("held_out", self.fingerprints["split"])
 
     def to_json(self) -> str:
+        """Return the text of `run.json`."""
         apart = ("data_config", "split_config", "model_config", "plan")
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in apart}
         values |= {
@@ -83,6 +92,7 @@ class Record:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """Read a `run.json` of this format or an earlier one. No class of the user's is imported."""
         values = json.loads(text)
         version = values.pop("format")
         if version > FORMAT:

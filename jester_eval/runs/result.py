@@ -39,13 +39,15 @@ _SUMMARY_FILES = ("metrics.json", "config.yaml")
 
 
 def require_own_folder(folder: Path) -> None:
-    """A result may replace an earlier one, whole or half-written, but not a file of the user's."""
+    """Refuse a folder in which a result would overwrite a user's file. It may overwrite an earlier result."""
     taken = [name for name in (*_TABLE_FILES, *_SUMMARY_FILES) if (folder / name).exists()]
     if taken and not ((folder / RECORD_FILE).exists() or (folder / _DRAFT_FILE).exists()):
         raise UserError(f"The result would overwrite {folder / taken[0]}. Choose another output folder.")
 
 
 class Result:
+    """One run: its record, its metrics by name, and its tables and pictures."""
+
     def __init__(self, record: Record, metrics: dict[str, float]) -> None:
         self.record, self.metrics = record, metrics
         self.label = record.label
@@ -71,19 +73,23 @@ class Result:
 
     @property
     def headline(self) -> str:
+        """The run's own metric and its value, such as `RMSE 4.2370`."""
         goal = self.record.plan.goal
         return f"{goal.title} {self.metrics[goal.name]:.4f}"
 
     @property
     def config(self) -> Config:
+        """The whole config, from which the run can be repeated."""
         return self.record.config
 
     @property
     def predictions(self) -> pd.DataFrame:
+        """A row for each held-out rating, with the model's prediction."""
         return self._frame("predictions", "It predicts no ratings; see its lists.")
 
     @property
     def lists(self) -> pd.DataFrame:
+        """A row for each place in each test user's list."""
         return self._frame("lists", "Run it with top_n=[10].")
 
     @property
@@ -109,19 +115,21 @@ class Result:
 
     @cached_property
     def outcome(self) -> str:
-        """Equal for runs that gave the same answers, whatever else they measured."""
+        """A digest that is equal for runs that gave the same answers, whatever else they measured."""
         if RMSE.name in self.metrics:
             return digest(self.table("users")[RMSE.sum_column].to_numpy().astype(np.float32))
         return digest(self.table("lists").filter(pc.field("rank") == 1)["item"].to_pylist())
 
     def table(self, name: str) -> pa.Table:
+        """Return one of the tables that `record.tables` names."""
         raise NotImplementedError
 
     def picture(self, name: str) -> bytes:
+        """Return the content of one of the files that `record.pictures` names."""
         raise NotImplementedError
 
     def save(self, folder: str | Path) -> None:
-        """The file that marks a result is written last, so a half-written folder is never taken for one."""
+        """Write the run's files. `run.json` comes last, so that a half-written folder is never taken for a result."""
         folder = Path(folder)
         require_own_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -138,13 +146,14 @@ class Result:
         (folder / _DRAFT_FILE).replace(folder / RECORD_FILE)
 
     def head(self) -> "FreshResult":
-        """A small copy, with the first rows of the predictions and the lists."""
+        """Return a small copy, with the first rows of the predictions and the lists."""
         tables = {
             name: self.table(name)[:_HEAD_ROWS] for name in self.record.tables if name in ("predictions", "lists")
         }
         return FreshResult(self.record, self.metrics, {name: pa.table(t.to_pydict()) for name, t in tables.items()}, {})
 
     def files(self) -> list[str]:
+        """Name the files that `save` writes."""
         tables = [f"{name}.parquet" for name in self.record.tables]
         return [*tables, *_SUMMARY_FILES, *self.record.pictures, RECORD_FILE]
 
@@ -159,6 +168,8 @@ class Result:
 
 
 class FreshResult(Result):
+    """A result whose tables are in memory."""
+
     def __init__(
         self, record: Record, metrics: dict[str, float], tables: dict[str, pa.Table], pictures: dict[str, bytes]
     ) -> None:
@@ -184,6 +195,8 @@ class FreshResult(Result):
 
 
 class StoredResult(Result):
+    """A result whose tables are read from its files when they are needed."""
+
     def __init__(self, locate: Callable[[str], Path]) -> None:
         """`locate` gives the local path of one of the result's files. Large ones are fetched only when used."""
         text = locate(RECORD_FILE).read_text()
@@ -193,21 +206,22 @@ class StoredResult(Result):
         metrics = {key: math.nan if value is None else value for key, value in stored.items()}
         super().__init__(record, metrics_since_format_3(metrics) if self._is_before_format_3 else metrics)
         self.locate = locate
-        self._sums: dict[str, pa.Table] = {}
+        self._read_tables: dict[str, pa.Table] = {}
 
     def table(self, name: str) -> pa.Table:
-        if name in self._sums:
-            return self._sums[name]
+        if name in self._read_tables:
+            return self._read_tables[name]
         with pa.OSFile(os.fsencode(self.locate(f"{name}.parquet"))) as file:  # As bytes, for a name that is not UTF-8.
             table = pq.ParquetFile(file).read()
         if self._is_before_format_3:
             table = table.rename_columns([name_since_format_3(column) for column in table.column_names])
-        return table if name in _LARGE_TABLES else self._sums.setdefault(name, table)
+        return table if name in _LARGE_TABLES else self._read_tables.setdefault(name, table)
 
     def picture(self, name: str) -> bytes:
         return self.locate(name).read_bytes()
 
     def in_memory(self) -> FreshResult:
+        """Read all the files, and return a result that no longer needs them."""
         tables = {name: self.table(name) for name in self.record.tables}
         return FreshResult(
             self.record, self.metrics, tables, {name: self.picture(name) for name in self.record.pictures}

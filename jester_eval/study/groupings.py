@@ -28,6 +28,8 @@ _UNKNOWN, _OTHERS = "(unknown)", "(all others)"
 
 @dataclass(frozen=True)
 class Group:
+    """One group of users or held-out items."""
+
     label: str
     contains: Callable[[pa.Table], Bools]
     """Marks the group's rows in a table of `runs.details.detailed_sums`."""
@@ -77,14 +79,14 @@ def has_rolling_folds(record: Record) -> bool:
 
 
 def _by_history(sums: Sequence[pa.Table]) -> list[Group]:
-    """Users with no history are always a group of their own, since they are a different problem for a model."""
+    """Cut the users into ranges of history. Those with none are a group apart, as they are a problem of their own."""
     lengths = np.concatenate([table["history"].to_numpy() for table in sums])
     ranges = [(0.0, 0.0), *_quantile_ranges(lengths[lengths > 0])]
     return [Group(_span(low, high), partial(_is_between, "history", low, high)) for low, high in ranges]
 
 
 def _by_item_popularity(runs: Sequence[Result]) -> list[Group]:
-    """Each label gives the range of its items' training ratings over all folds."""
+    """Return the item groups, each labelled with the range of its items' training ratings over all folds."""
     groups = [Group(f"{ITEM_GROUPS[0]} (0)", partial(_is_between, "item_group", 0, 0))]
     for number, name in enumerate(ITEM_GROUPS[1:], start=1):
         columns = [f"{name}_fewest_ratings", f"{name}_most_ratings"]
@@ -121,7 +123,7 @@ def _members_by_number(numbers: Floats) -> dict[str, Bools]:
 
 
 def _members_by_category(categories: pa.ChunkedArray) -> dict[str, Bools]:
-    """The largest categories come first. A user with several categories is in several groups."""
+    """Mark each category's users, the largest category first. A user with several categories is in several groups."""
     names, owners = pc.list_flatten(categories), pc.list_parent_indices(categories).to_numpy()
     by_size = sorted(pc.value_counts(names).to_pylist(), key=lambda each: (-each["counts"], each["values"]))
     ordered = [each["values"] for each in by_size]

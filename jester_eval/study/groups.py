@@ -103,7 +103,7 @@ class GroupRankings:
         return resampled_table(self.metric, self.board.unit).removesuffix("s")
 
     def _scores_in(self, group: Group) -> _GroupScores | None:
-        """Return None for an empty group. A seed whose split leaves the group empty is left out of the mean."""
+        """Score the entries on one group, or return None if it is empty. A seed that leaves it empty is left out."""
         tables = {}
         for run in (run for entry in self.entries for run in entry.runs):
             if len(table := self._sums[run].filter(group.contains(self._sums[run]))):

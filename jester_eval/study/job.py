@@ -1,5 +1,6 @@
 """One job: its record, and how its result is computed."""
 
+import math
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings
+from jester_eval.evaluation.metrics import is_built_in
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
@@ -84,6 +86,8 @@ class Job:
         tables, metrics, pictures = scores.tables, scores.metrics, {}
         if self.plan.goal.list_size and all(notes.constant_scores):
             raise UserError(constant_scores_message(self.spec.model))
+        if not is_built_in(goal := self.plan.goal) and math.isnan(metrics[goal.name]):
+            raise UserError(f"The metric {goal.name} left out every user, since it gave only NaN. Check its formula.")
         if "lists" in tables:
             tables["lists"] = self._with_texts(tables["lists"])
         elif self.plan.top_n:  # A model with constant scores keeps only its errors.

@@ -11,6 +11,7 @@ import scipy.stats
 from jester_eval import api
 from jester_eval.common.errors import UserError
 from jester_eval.evaluation.metrics import ListMetric, RatingMetric
+from jester_eval.models import ItemMean
 from jester_eval.runs.result import StoredResult
 from tests.support import SMALL, random_ratings
 
@@ -95,6 +96,19 @@ def formula(function, **attributes):
 def test_a_faulty_metric_is_refused(metric, message):
     with pytest.raises(UserError, match=message):
         api.evaluate(RATINGS, "item_mean", metric=metric, good_rating=1)
+
+
+def test_a_baseline_for_which_a_metric_has_no_value_is_left_out():
+    def hits_unless_popular(lists):
+        popular = np.bincount(lists.train.items[lists.train.values >= 1]).argmax()
+        return np.where((lists.items[:, 0] == popular).any(), np.nan, 1.0 * lists.n_hits)
+
+    class Worst(ItemMean):
+        def predict(self, given, users, items):
+            return -super().predict(given, users, items)
+
+    board = api.compare(RATINGS, [Worst()], metric=formula(hits_unless_popular), good_rating=1)
+    assert board.standings["model"].tolist() == ["Worst"]
 
 
 def test_a_formula_cannot_change_what_other_metrics_read():

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
-from jester_eval.evaluation.lists import per_user
+from jester_eval.evaluation.lists import judge_lists
+from jester_eval.evaluation.metrics import NDCG
 from jester_eval.models import EASE, BestList, ImplicitALS, MostPopular, Popular, as_model
 from jester_eval.models.kernels.inverse import ridge_inverse
 from jester_eval.models.query import Query
@@ -30,7 +31,7 @@ def all_scores(model, given):
 def mean_ndcg(model, train, given, held_out):
     liked = held_out.subset(held_out.values >= train.liked_from)
     lists = lists_of(model.fit(train), given, np.flatnonzero(liked.user_counts), 10, 0)
-    return per_user(lists, liked, train, [10])["ndcg_at_10"].mean()
+    return NDCG.per_user(judge_lists(lists, liked, given, train, train.liked_from)).mean()
 
 
 def test_most_popular_counts_likes_and_every_interaction_is_one():

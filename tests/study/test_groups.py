@@ -164,7 +164,9 @@ def as_of_format_2(result, folder):
     ("split", "metric"), [(WEEKS, "rmse"), ("items", "mae"), ("all_but", "ndcg_at_5"), ("time", "novelty_at_5")]
 )
 def test_an_earlier_run_s_history_is_worked_out_and_paired_with_a_new_run_s(split, metric, tmp_path):
-    board = api.compare(RATINGS, ["global_mean", "user_mean"], split, metric=metric, good_rating=0)
+    board = api.compare(
+        RATINGS, ["bias", "user_mean" if split == "items" else "item_mean"], split, metric=metric, good_rating=0
+    )
     mixed = api.Leaderboard([board.results[0], as_of_format_2(board.results[1], tmp_path)])
     pd.testing.assert_frame_equal(mixed.by("history").frame, board.by("history").frame)
     if metric == "rmse":

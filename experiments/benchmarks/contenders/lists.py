@@ -30,7 +30,8 @@ Matrix = scipy.sparse.csr_matrix
 
 def jester_eval(name: str, folder: Path) -> Work:
     from jester_eval.data import Ratings
-    from jester_eval.evaluation.lists import per_user, top_lists
+    from jester_eval.evaluation.lists import judge_lists, top_lists
+    from jester_eval.evaluation.metrics import NDCG
     from jester_eval.models import Query, as_model
 
     matrices, implicit = _read(folder), (folder / "implicit").exists()
@@ -47,7 +48,7 @@ def jester_eval(name: str, folder: Path) -> Work:
 
     def work() -> float:
         lists = top_lists(model if name == "factors" else model.replace().fit(train), Query(given, users), 10, seed=0)
-        return per_user(lists, liked, train, [10])["ndcg_at_10"].mean()
+        return NDCG.per_user(judge_lists(lists, liked, given, train, liked_from=-np.inf)).mean()
 
     return work
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.common.arrays import Bools, Ints
 from jester_eval.data import Ratings
 from jester_eval.evaluation.lists.making import Lists
-from jester_eval.evaluation.metrics import USUAL_LIST_METRICS, JudgedLists
+from jester_eval.evaluation.metrics import JudgedLists
 from jester_eval.evaluation.metrics.judged import HeldOutRanks, read_only
 
 
@@ -33,12 +33,6 @@ def shortened(lists: JudgedLists, size: int) -> JudgedLists:
 def judged_by(lists: JudgedLists, keep: Bools) -> JudgedLists:
     """Return the same lists, judged by only some of the held-out items."""
     return replace(lists, held_out_ranks=lists.held_out_ranks.subset(keep), held_out=lists.held_out.subset(keep))
-
-
-def per_user(lists: Lists, liked: Ratings, train: Ratings, sizes: list[int]) -> dict[str, Floats]:
-    """Return each usual metric at each size for each list, where all of `liked` are hits. It serves benchmarks."""
-    judged = judge_lists(lists, liked.of_users(lists.users), train, train, liked_from=-np.inf)
-    return {each.at(n).name: each.at(n).per_user(shortened(judged, n)) for n in sizes for each in USUAL_LIST_METRICS}
 
 
 def _ranks(lists: Lists, held_out: Ratings) -> Ints:

@@ -153,9 +153,11 @@ class StoredMetric(Metric):
         return metric
 
     def config(self) -> dict[str, Any]:
+        """Return the original metric's config, so that the run can be repeated from its stored config."""
         return self.original_config
 
     def with_formula(self) -> Metric:
+        """Import the original class, and make the metric again."""
         return build(self.original_config, Metric)
 
 

@@ -21,14 +21,17 @@ class JudgedRatings:
 
     @property
     def actual(self) -> Floats:
+        """The rating that the user gave."""
         return self.held_out.values
 
     @property
     def users(self) -> Ints:
+        """The number of each rating's user."""
         return self.held_out.users
 
     @property
     def items(self) -> Ints:
+        """The number of each rating's item."""
         return self.held_out.items
 
     @cached_property
@@ -57,18 +60,22 @@ class HeldOutRanks:
 
     @cached_property
     def n_liked(self) -> Ints:
+        """How many liked items judge each list."""
         return read_only(np.bincount(self.rows[self.is_liked], minlength=self.n_lists))
 
     @cached_property
     def hits(self) -> Bools:
+        """Lists x places: whether a liked item stands there."""
         return self._by_place(self.rows, self.ranks, self.is_liked)
 
     @cached_property
     def gains(self) -> Floats:
+        """Lists x places: the rating of the held-out item that stands there, and at least 0."""
         return self._by_place(self.rows, self.ranks, np.maximum(self.ratings, 0))
 
     @cached_property
     def ideal_gains(self) -> Floats:
+        """Lists x places: the gains if each list held its held-out items from the highest rating down."""
         # Sorting one integer key, made of the row and the rating's level, is far quicker than a sort by two keys.
         levels, level_of_rating = np.unique(-np.maximum(self.ratings, 0), return_inverse=True)
         keys = np.sort(self.rows.astype(np.int64) * len(levels) + level_of_rating)
@@ -99,6 +106,7 @@ class Hits:
 
     @cached_property
     def n_hits(self) -> Ints:
+        """How many hits each list has."""
         return read_only(np.count_nonzero(self.hits, axis=1))
 
     @property
@@ -144,6 +152,7 @@ class JudgedLists(Hits):
 
     @cached_property
     def n_listed(self) -> Ints:
+        """How many items each list has."""
         return read_only(np.count_nonzero(self.is_listed, axis=1))
 
     def mean_over_items(self, item_values: Floats) -> Floats:

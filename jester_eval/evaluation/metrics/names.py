@@ -38,6 +38,7 @@ _BUILT_IN = {each.kind: each for each in (RMSE, MSE, MAE, *USUAL_LIST_METRICS, l
 _TAKEN = re.compile(
     "nmae|coverage|covered|tested|user|item|item_group|user_fold|fold|history|rank|ratings?|liked|model|seeds?|seconds"
     r"|difference|p_value|verdict|run_id|group|data|split|metric|mean|interval_\w+|rmse_covered|users|\w*_users"
+    r"|users_without_list|lists_asked_for|constant_scores|start"
     r"|(covered_)?squared_error|absolute_error|(test|new_user|new_item)_ratings|\w+_(count|sd|seconds|ci_low|ci_high)"
 )
 
@@ -48,6 +49,7 @@ def list_metric(kind: str, size: int) -> Metric:
 
 
 def is_built_in(metric: Metric) -> bool:
+    """Whether the metric is one of this package's, and not a user's own."""
     return type(metric) is type(_BUILT_IN.get(metric.kind))
 
 

@@ -48,6 +48,8 @@ class _Error(RatingMetric):
 
 
 class MeanSquaredError(_Error):
+    """The mean of the squared errors."""
+
     name = "mse"
     label = "MSE"
     sum_column = "squared_error"
@@ -57,12 +59,16 @@ class MeanSquaredError(_Error):
 
 
 class RootMeanSquaredError(MeanSquaredError):
+    """The square root of the mean squared error, which is in the unit of the ratings."""
+
     name = "rmse"
     label = "RMSE"
     root = True
 
 
 class MeanAbsoluteError(_Error):
+    """The mean size of the errors, whatever their sign."""
+
     name = "mae"
     label = "MAE"
     sum_column = "absolute_error"
