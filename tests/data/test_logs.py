@@ -180,6 +180,11 @@ def test_a_whole_number_finds_its_id_with_or_without_a_point(load, write):
     assert IdIndex(["1.0", "1", "007"]).positions(["1", "1.0", "7"]).tolist() == [1, 0, -1]
 
 
+def test_a_user_is_asked_for_without_the_point(load):
+    model = api.fit(load("user,item\n17850.0,1.0\n12.0,1.0\n12.0,2.0\n", **CLICKS), "most_popular")
+    assert model.recommend(user="17850")["item"].tolist() == ["2.0"]
+
+
 def test_sequences_are_named_by_the_refusal(load, refusal, offers):
     (offer,) = offers(refusal(INPUTS / "adjacency.txt", **CLICKS))
     ratings = load(INPUTS / "adjacency.txt", **CLICKS, **offer)
