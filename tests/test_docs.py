@@ -20,7 +20,8 @@ RANKED_ROW = r"^ +1  .* \d+\.\d{3} \[\d+\.\d{3}, \d+\.\d{3}\]"
 PRINTS = {
     "--help": r"^  recommend +list",
     "--cfg": r"^  rank: null",
-    "inspect": r"^ratings +[\d,]+ \(mean",
+    "inspect": r"^(ratings +[\d,]+ \(mean|interactions +[\d,]+, of)",
+    "similar": r"^1 +\S+ +0\.\d",
     "recommend": r"^1 +\S+ +-?\d",
     "ask": r"^5\. j\d+",
     "report": "^Wrote",

@@ -260,7 +260,7 @@ class Ratings:
 
     def at_one_time(self, moment: float) -> Ratings:
         """Give every event the same time, so that the times tell a model nothing."""
-        if self.times is None or (self.events.times == moment).all():
+        if self.times is None or np.all(self.events.times == moment):
             return self
         log = self.log and replace(self.log, times=np.full(len(self.log.values), moment))
         return replace(self, times=np.full(len(self), moment), log=log)

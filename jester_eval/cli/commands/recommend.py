@@ -54,7 +54,7 @@ class Recommend(ListingCommand):
         Catalogue(recipe.ratings).known_users(as_ids(users or []))
         if self._typed_events()["history"] and not recipe.ratings.implicit:
             raise UserError("This data holds ratings, so give each item with its rating, as in ratings=j5:8,j7:-3.5.")
-        options = self.filters() | {"n": self.n, "explain": self.explain}
+        options: dict[str, Any] = self.filters() | {"n": self.n, "explain": self.explain}
         if self.out:
             return self._write(recipe, users, options)
         best = recipe.fit(keep=True).recommend(self.user, **self._typed_events(), **options)

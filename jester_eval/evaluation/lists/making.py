@@ -111,7 +111,8 @@ class _ListMaker:
             self._rank_block(np.arange(part.start, part.stop), block)
 
     def rank_by_scorer(self, scorer: Scorer, label: str) -> None:
-        rows, n_items = np.arange(len(self.users)), self.query.given.n_items
+        rows: Ints = np.arange(len(self.users))
+        n_items = self.query.given.n_items
         if isinstance(scorer, SparseScores) and len(rows) >= _FEW_USERS:
             rows = self._rank_sparse(scorer)
         rough = SinglePrecision(scorer) if isinstance(scorer, Factors) and len(rows) >= _FEW_USERS else None

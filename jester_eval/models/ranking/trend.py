@@ -34,7 +34,7 @@ class Trend:
         if stop == first:
             return np.zeros(self.n_items)
         weights = np.exp2((self.times[first:stop] - self.times[stop - 1]) / self.half_life)
-        return np.bincount(self.items[first:stop], weights, self.n_items)
+        return np.bincount(self.items[first:stop], weights, self.n_items).astype(float)
 
 
 class MovingTrend(Trend):
