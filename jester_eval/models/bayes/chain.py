@@ -1,4 +1,4 @@
-"""The sampler, and what it keeps: draws of the items and of the users' prior, from which any user is folded in."""
+"""The Gibbs sampler. It keeps draws of the items and of the users' prior, from which any user can be folded in."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -23,13 +23,15 @@ _UNRATED_ITEM_PRECISION = 0.7
 
 
 class UserDraw(NamedTuple):
+    """Some users' parameters under one draw of the items: their vectors' means, a draw of those, and their noise."""
+
     means: Floats
     draws: Floats
     noise_precisions: Floats
 
 
 class Chain(Settings):
-    """Ratings are standardised, and every row and column of them has a cell."""
+    """One run of the Gibbs sampler. It takes standardised ratings in which every user and item has a rating."""
 
     rank: int
     sweeps: int
@@ -38,7 +40,7 @@ class Chain(Settings):
     def fit(
         self, by_user: SparseRows, values: Floats, features: tuple[Floats, Floats], sessions: Sessions | None
     ) -> Self:
-        """`features` are the users' and the items'."""
+        """Run the sampler, and keep draws from after the burn-in. `features` holds the users' and then the items'."""
         rng, width = np.random.default_rng(self.seed), self.rank + 1
         by_item, order = by_user.transposed()
         self.patterns = Patterns().fit(by_user, rng)
@@ -93,7 +95,7 @@ class Chain(Settings):
     def fold_in(
         self, cells: SparseRows, values: Floats, features: Floats, known: bool, sessions: Sessions | None
     ) -> Iterator[UserDraw]:
-        """Some users' vectors under each kept draw. `known` says whether they took part in the fit.
+        """Yield some users' vectors under each kept draw. `known` says whether they took part in the fit.
 
         All users get the same random numbers, so none depends on who else is there.
         """
@@ -121,6 +123,7 @@ class Chain(Settings):
             yield UserDraw(means, users, noise)
 
     def _kept_sweeps(self, numbers_in_a_draw: int) -> range:
+        """Choose the sweeps whose draws are kept: evenly spaced after the burn-in, and few enough for memory."""
         first = int(_BURN_IN_SHARE * self.sweeps)
         most = max(_FEWEST_DRAWS, _MOST_KEPT_NUMBERS // numbers_in_a_draw)
         return range(self.sweeps - 1, first - 1, (first - self.sweeps) // most)[::-1]

@@ -9,7 +9,7 @@ from jester_eval.common.arrays import Floats
 from jester_eval.models.kernels.posteriors import SparseRows, outer_products, packed, single, solve
 
 USER_NOISE_SHAPE, ITEM_NOISE_SHAPE = 10.0, 15.0
-"""Of the gamma priors on noise precisions. A prior is worth twice as many ratings."""
+"""The shapes of the gamma priors on the noise precisions. A shape of s weighs as much as 2 s ratings."""
 
 
 def vectors_given(
@@ -21,7 +21,10 @@ def vectors_given(
     prior: tuple[Floats, Floats],
     normals: Floats,
 ) -> tuple[Floats, Floats]:
-    """Each row's conditional mean, and a draw. `prior` is each row's precision @ mean, and that one precision."""
+    """Return the mean of each row's vector given the other side's vectors, and a draw of it.
+
+    `prior` holds each row's prior mean times the prior precision matrix, and then that matrix, which all rows share.
+    """
     width, roots = others.shape[1], single(np.sqrt(other_precisions)[:, None])
     weighted = with_one(others, 1) * roots
     table, design = outer_products(weighted), single(weighted[:, 1:] * roots)
@@ -43,13 +46,13 @@ def vectors_given(
 
 
 def residuals(cells: SparseRows, values: Floats, users: Floats, items: Floats) -> Floats:
-    """Each value less both biases and the product of the factors."""
+    """Return each rating minus its prediction, which is both biases plus the product of the factors."""
     errors = np.array(values, np.float32)
     cells.add_dots(-with_one(users, 1), with_one(items, 0), errors)
     return errors
 
 
 def with_one(vectors: Floats, column: int) -> Floats:
-    """With a 1 put in, to meet the other side's bias."""
+    """Insert a column of ones. In a dot product with the other side's vector, the 1 picks up that side's bias."""
     ones = np.ones((len(vectors), 1), vectors.dtype)
     return np.concatenate([vectors[:, :column], ones, vectors[:, column:]], axis=1)

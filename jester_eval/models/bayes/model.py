@@ -25,14 +25,16 @@ from jester_eval.models.scorers import Factors
 
 _SIZE_OF_A_ROW = 20
 SWEEPS_BY_SIZE = {4_000: 40, 80_000: 200, 3_000_000: 200, 10_000_000: 60}
-"""Tiny data leaves more doubt than a short chain adds, and large data leaves little to average over."""
+"""The number of sweeps for data of each size. On tiny and on very large data, a longer chain gains little."""
 _FEATURE_DIMENSIONS, _FEATURE_WEIGHT = 32, 3
 _AXES_PER_FACTOR, _ITEMS_FOR_AXES = 3, 2000
 _SELECTION_USER_DAMPING, _SELECTION_ITEM_DAMPING = 4, 10
 
 
 class Bayes(Model):
-    """r(u, i) = b(u) + b(i) + p(u) . q(i) + noise, averaged over the posterior (Salakhutdinov and Mnih, 2008).
+    """Bayesian matrix factorisation (Salakhutdinov and Mnih, 2008).
+
+    It predicts r(u, i) = b(u) + b(i) + p(u) . q(i), averaged over draws from the posterior.
 
     The prior means of (b, p) and (b, q) are learnt functions of who rated what and of any features and texts. Each user
     and each item has its own noise level. Every user, known or new, is folded in from their given ratings under each
@@ -47,11 +49,12 @@ class Bayes(Model):
     use_time: bool = False
     """Give each user an offset for each session. This reads a held-out rating's own time, which no list can know."""
     embedding: str | Path | None = None
-    """As for `content`."""
+    """The embedding of the items' texts, as in the model `content`."""
     seed: NonNegativeInt = 0
 
     @property
     def needs_times(self) -> bool:  # type: ignore[override]
+        """Whether predictions need the time of each held-out rating."""
         return self.use_time
 
     def prepare(self, ratings: Ratings) -> None:
@@ -66,7 +69,8 @@ class Bayes(Model):
         require_memory(n_bytes + 60 * len(train), f"bayes of rank {self.rank}", "Use a lower model.rank, or gaussian.")
         self.centre, self.unit = centre_and_unit(train)
         self.is_known, self.is_rated = train.user_counts > 0, train.item_counts > 0
-        self.used = ["user features"] * bool(train.user_features) + vectors.item_information(train)
+        self.used = ["user features"] if train.user_features else []
+        self.used += vectors.item_information(train)
         self.user_features = _shortened(vectors.encoded(train.user_features, train.n_users))
         item_features = _shortened(vectors.encoded(train.item_features, train.n_items, self.embedding))
         sessions = Sessions(train.users, train.require_times("model.use_time=true")) if self.use_time else None
@@ -90,11 +94,11 @@ class Bayes(Model):
         return self.for_all_items(given, self.for_rated_items(given, np.arange(given.n_users)))
 
     def for_rated_items(self, given: Ratings, users: Ints) -> Factors:
-        """It answers for `users` only."""
+        """Return factors that score the items with training ratings. Only the rows of `users` are filled in."""
         return Factors(self._user_factors(given, users, None)[0], self.item_factors)
 
     def for_all_items(self, given: Ratings, rated: Factors) -> Factors:
-        """Those factors on the rated items, and `Content` on the others."""
+        """Extend the factors `rated` so that `Content` scores the items that have no training ratings."""
         if self.content is None:
             return rated
         cold, is_rated = self.content.list_scorer(given), self.is_rated[:, None]
@@ -103,11 +107,11 @@ class Bayes(Model):
         )
 
     def took_part(self, given: Ratings) -> Bools:
-        """For each user, whether they were in the fit. Such users keep their numbers."""
+        """Mark the users who were in the training data and have a rating in `given`."""
         return np.isin(np.arange(given.n_users), np.flatnonzero(self.is_known)) & (given.user_counts > 0)
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        """From the variance of the draws, and the noise of the user and the item."""
+        """Return each prediction's standard deviation, from the draws' variance and the user's and item's noise."""
         chain, variances = self.chain, np.empty(len(users))
         for asked, members, draws, _ in self._folded_in(given, users, None):
             starts = np.append(np.searchsorted(users[asked], members), len(asked)).astype(np.int32)
@@ -125,24 +129,31 @@ class Bayes(Model):
         return spreads
 
     def side_information(self) -> list[str]:
-        return self.used + ["the times of the training ratings", "each held-out rating's own time"] * self.use_time
+        times = ["the times of the training ratings", "each held-out rating's own time"] if self.use_time else []
+        return self.used + times
 
     def facts(self) -> dict[str, float]:
         return {"sweeps": self.chain.sweeps}
 
     @property
     def _columns(self) -> Ints:
-        """Each item's number in the chain, where all unrated items share the last."""
+        """Each item's number in the sampler. All items without training ratings share the last number."""
         return np.where(self.is_rated, self.is_rated.cumsum() - 1, self.is_rated.sum()).astype(np.int32)
 
     def _cells(self, ratings: Ratings, users: Ints) -> tuple[SparseRows, Floats, Ints]:
-        """Those users' cells for the chain, their standardised values, and their positions in `ratings`."""
+        """Convert the ratings of `users` to the form that the sampler takes.
+
+        Return the cells that they fill, their standardised values, and their positions in `ratings`.
+        """
         chosen = ratings.matrix(np.arange(len(ratings), dtype=np.int32))[users]
         cells = SparseRows(chosen.indptr.astype(np.int32), self._columns[chosen.indices], int(self.is_rated.sum()) + 1)
         return cells, single((ratings.values[chosen.data] - self.centre) / self.unit), chosen.data
 
     def _summarise_items(self, cells: SparseRows, values: Floats) -> None:
-        """The draws' factors, side by side, lie close to a few axes. On those the mean prediction is one product."""
+        """Compress all draws of the items into `item_factors`, so that a prediction is one dot product.
+
+        This loses little, because the draws' factors, put side by side, lie close to a few axes.
+        """
         draws, counts = self.chain.items, np.bincount(cells.columns)
         common = np.argsort(-counts, kind="stable")[:_ITEMS_FOR_AXES]
         side_by_side = draws[:, common, 1:].swapaxes(0, 1).reshape(len(common), -1) * np.sqrt(counts[common, None])
@@ -160,15 +171,18 @@ class Bayes(Model):
         self.item_factors = self.unit * np.column_stack(columns)[self._columns]
 
     def _predict(self, given: Ratings, users: Ints, items: Ints, times: Floats | None) -> Floats:
-        user_factors, moods = self._user_factors(given, users, times)
+        user_factors, session_offsets = self._user_factors(given, users, times)
         predictions = cell_dots(user_factors, self.item_factors, users, items)
         if self.content is not None and (cold := ~self.is_rated[items]).any():
             predictions[cold] = self.content.predict(given, users[cold], items[cold])
-        return predictions + self.unit * moods
+        return predictions + self.unit * session_offsets
 
     def _user_factors(self, given: Ratings, users: Ints, times: Floats | None) -> tuple[Floats, Floats]:
-        """A row for each user in `given`, filled in for `users`; and each of these cells' offset for its time."""
-        factors, moods = np.zeros((given.n_users, self.item_factors.shape[1])), np.zeros(len(users))
+        """Fold in `users`, and return a matrix of user factors in which only their rows are filled in.
+
+        Also return the session offset for each entry of `users` at its time, which is 0 without `use_time`.
+        """
+        factors, session_offsets = np.zeros((given.n_users, self.item_factors.shape[1])), np.zeros(len(users))
         factors[:, 0], factors[:, 1] = 1, _SELECTION_USER_DAMPING / (given.user_counts + _SELECTION_USER_DAMPING)
         for asked, members, draws, sessions in self._folded_in(given, users, times):
             biases, tastes = np.zeros(len(members)), np.zeros((len(members), self.axes.shape[2]))
@@ -176,14 +190,17 @@ class Bayes(Model):
                 biases += draw.means[:, 0]
                 tastes += draw.means[:, 1:] @ axes
                 if sessions and times is not None:
-                    moods[asked] += sessions.totals[-len(asked) :]
+                    session_offsets[asked] += sessions.totals[-len(asked) :]
             factors[members, 2], factors[members, 3:] = biases / len(self.axes), tastes
-        return factors, moods / len(self.axes)
+        return factors, session_offsets / len(self.axes)
 
     def _folded_in(
         self, given: Ratings, users: Ints, times: Floats | None
     ) -> Iterator[tuple[Ints, Ints, Iterator[UserDraw], Sessions | None]]:
-        """For the known users and then for the new: the positions of their cells, their numbers, and their draws."""
+        """Fold in the known users, and then the new ones.
+
+        For each group, yield its positions in `users`, its distinct users, their draws and their sessions.
+        """
         is_known = self.took_part(given)
         features = np.pad(self.user_features, ((0, max(0, given.n_users - len(self.user_features))), (0, 0)))
         for known in (True, False):
@@ -202,10 +219,14 @@ class Bayes(Model):
 
 
 def by_size(train: Ratings, counts: dict[int, int]) -> int:
-    """Interpolate at the work of a sweep, in ratings. Each user and each item costs as much as several ratings."""
+    """Choose a count, such as the number of sweeps, by interpolating in a table from the data's size to counts.
+
+    The size is the work of one sweep: the number of ratings, plus a fixed cost for each user and each item.
+    """
     size = len(train) + _SIZE_OF_A_ROW * (np.count_nonzero(train.user_counts) + np.count_nonzero(train.item_counts))
     return round(float(np.interp(np.log(size), np.log(list(counts)), list(counts.values()))))
 
 
 def _shortened(features: Floats) -> Floats:
+    """Keep the first few columns of the features, and scale them for the prior."""
     return single(_FEATURE_WEIGHT * features[:, :_FEATURE_DIMENSIONS])

@@ -19,9 +19,10 @@ _FEW_DAMPING, _FEW_WEIGHT = 5, 4
 
 
 class Patterns(Settings):
-    """Each row's place on the leading axes of the who-rated-what matrix."""
+    """Describes each row by its coordinates on the leading singular vectors of the who-rated-what matrix."""
 
     def fit(self, cells: SparseRows, rng: np.random.Generator) -> Self:
+        """Find those singular vectors, and the averages that centre the features."""
         column_counts = np.bincount(cells.columns, minlength=cells.n_columns)
         weights = np.maximum(column_counts, 1) ** _COLUMN_POWER
         matrix = _weighted_rows(cells, np.maximum(cells.counts, 1) ** _ROW_POWER)
@@ -36,19 +37,25 @@ class Patterns(Settings):
         return self
 
     def of_whole(self, cells: SparseRows) -> list[Floats]:
-        """Groups of features for rows like the fitted ones: a 1, the log count, and the place."""
+        """Return the features of rows that are as complete as the fitted ones.
+
+        They come in three groups: a 1, the logarithm of the row's count, and its coordinates.
+        """
         counts = np.maximum(cells.counts, 1)
         places = _weighted_rows(cells, counts**_ROW_POWER) @ self.axes - self.mean_place
         return [np.ones((len(cells), 1)), np.log(counts)[:, None] - self.mean_log_count, places]
 
     def of_few(self, cells: SparseRows) -> list[Floats]:
-        """The same for rows that may be any small part of what they will become, so that their count says nothing."""
+        """Return the features of rows with only a few of their ratings: a 1, and the mean coordinates.
+
+        The count is left out, since it says nothing about such a row.
+        """
         means = _weighted_rows(cells, _FEW_WEIGHT / (cells.counts + _FEW_DAMPING)) @ (self.axes - self.mean_axis)
         return [np.ones((len(cells), 1)), means]
 
 
 def thinned(cells: SparseRows, rng: np.random.Generator) -> SparseRows:
-    """Each row with a random part of its cells, whose size is log-uniform."""
+    """Keep a random part of each row's cells, to imitate new users. The part's size is log-uniform."""
     shares = (cells.counts + 1) ** rng.random(len(cells)) / cells.counts
     return cells.subset(rng.random(len(cells.columns)) < np.repeat(shares, cells.counts))
 

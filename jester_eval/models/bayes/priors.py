@@ -9,13 +9,15 @@ _FIRST_PRECISION = 10.0
 _FIRST_PENALTY = 300.0
 _WISHART_VARIANCE = 0.02
 _RELEVANCE_SHAPE = 0.7
-"""Of the gamma prior that a group of features shares for its penalties. The lower, the more they may differ."""
+"""The shape of the gamma prior on the penalties of a group of features. A lower one lets them differ more."""
 _NEWCOMER_PENALTY = 100.0
 _NEWCOMER_PRIOR_ROWS = 50
 
 
 class RegressionPrior:
-    """vector ~ N(features @ slopes, precision^-1), with a Wishart prior on the precision (Simm and others, 2017).
+    """A normal prior on the vectors, whose mean is a linear function of features (Simm and others, 2017).
+
+    A vector is drawn from N(features @ slopes, precision^-1), and the precision has a Wishart prior.
 
     Feature f's slopes are N(0, (penalty(f) * precision)^-1). Each penalty is sampled, so a useless feature drops out.
     """
@@ -31,6 +33,7 @@ class RegressionPrior:
         self.precision: Floats = _FIRST_PRECISION * np.eye(width)
 
     def draw(self, vectors: Floats, rng: np.random.Generator) -> None:
+        """Take one Gibbs step: draw new slopes, a new precision and new penalties, given the vectors."""
         width = len(self.precision)
         root = np.linalg.cholesky(self.gram + np.diag(self.penalties))
         noise = rng.normal(size=self.slopes.shape) @ np.linalg.inv(np.linalg.cholesky(self.precision))
@@ -48,11 +51,15 @@ class RegressionPrior:
         self.group_rates = rng.gamma(1 + _RELEVANCE_SHAPE * self.group_sizes, 1 / (1 + _RELEVANCE_SHAPE * totals))
 
     def natural_parameters(self) -> tuple[Floats, Floats]:
+        """Return each row's prior mean times the precision matrix, and that matrix."""
         return self.features @ single(self.slopes @ self.precision), self.precision
 
 
 class NewcomerPrior:
-    """The same by ridge regression, from features that a user has after only a few ratings. The first is a 1."""
+    """The prior for new users, fitted by ridge regression on features that only need a few ratings.
+
+    The first feature must be a constant 1, which is not penalised.
+    """
 
     def __init__(self, features: Floats) -> None:
         self.features = single(features)
@@ -60,7 +67,10 @@ class NewcomerPrior:
         self.inverse_gram = np.linalg.inv(features.T @ features + np.diag(penalties))
 
     def fitted(self, vectors: Floats, known_precision: Floats) -> tuple[Floats, Floats]:
-        """The slopes and the precision. Where users are few, it leans on the precision of the known users' prior."""
+        """Regress the vectors on the features, and return the slopes and the residuals' precision.
+
+        The precision is shrunk toward `known_precision`, which matters where users are few.
+        """
         slopes = self.inverse_gram @ (self.features.T @ vectors)
         errors = (vectors - self.features @ single(slopes)).astype(float)
         scatter = errors.T @ errors + _NEWCOMER_PRIOR_ROWS * np.linalg.inv(known_precision)
@@ -68,7 +78,7 @@ class NewcomerPrior:
 
 
 def _wishart(inverse_scale: Floats, degrees: int, rng: np.random.Generator) -> Floats:
-    """By Bartlett's decomposition. SciPy's sampler takes a second to import."""
+    """Draw from a Wishart distribution by Bartlett's decomposition. SciPy's sampler takes a second to import."""
     width = len(inverse_scale)
     triangle = np.tril(rng.normal(size=(width, width)), -1) + np.diag(rng.chisquare(degrees - np.arange(width)) ** 0.5)
     root = np.linalg.solve(np.linalg.cholesky(inverse_scale).T, triangle)

@@ -9,7 +9,11 @@ _FIRST_PRECISION = 50.0
 
 
 class Sessions:
-    """The offsets of some cells. The first ones are ratings; any others only read what those say of their time."""
+    """Holds an offset for each user and each span of time in which they rated.
+
+    The first entries of `users` and `times` are ratings, from which the offsets are learnt. Any further entries are
+    pairs to predict, which only read the offsets.
+    """
 
     def __init__(self, users: Ints, times: Floats) -> None:
         self.groups = [_groups(users, times // span) for span in SPANS]
@@ -37,5 +41,6 @@ class Sessions:
 
 
 def _groups(users: Ints, periods: Floats) -> Ints:
+    """Number the distinct pairs of a user and a period, and return each entry's number."""
     distinct, numbers = np.unique(periods, return_inverse=True)
     return np.unique(users.astype(np.int64) * len(distinct) + numbers, return_inverse=True)[1]

@@ -14,13 +14,15 @@ from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.scorers import Scorer
 
 BANDS = (1, 4, 10, 30, 60)
-"""The numbers of given ratings at which a new band of trust begins."""
+"""Users are grouped by their number of given ratings, at these edges. Each group has its own weight for corrections."""
 _MOST_VIEWS_FOR_TRUST = 25_000
 _BLOCK_CELLS = 8000
 
 
 class Corrections(Settings):
-    """t(n) * the mean over networks of f(u, i), for standardised ratings.
+    """An ensemble of small networks that corrects the Gaussian's predictions of standardised ratings.
+
+    The correction is t(n) times the networks' mean output f(u, i).
 
     Each network f learns the Gaussian's errors, and their variance, from training users whose ratings are partly
     hidden. It sees the shape of the user's given ratings, their tastes and the item's features. The trust t, from 0
@@ -33,6 +35,7 @@ class Corrections(Settings):
     seed: int
 
     def fit(self, train: Ratings, describer: Describer) -> Self:
+        """Train the networks, each without a part of the users, and fit the trust on those parts."""
         rng = np.random.default_rng(self.seed)
         views = cross_fitted_views(train, describer, self.views, rng)
         skipped_by = rng.permutation(train.n_users)[views.owners] % self.networks
@@ -49,15 +52,17 @@ class Corrections(Settings):
         return self
 
     def means(self, describer: Describer, given: Ratings) -> Scorer:
+        """Return a function from users to the correction of each of their predictions."""
         outputs, trust = self._outputs(describer, given), self.trust[np.digitize(given.user_counts, BANDS)]
         return lambda users: trust[users, None] * outputs(users)[:, 0]
 
     def spreads(self, describer: Describer, given: Ratings) -> Scorer:
+        """Return a function from users to the standard deviation of each of their predictions."""
         outputs = self._outputs(describer, given)
         return lambda users: np.exp(outputs(users)[:, 1].clip(*network.LOG_VARIANCE_LIMITS) / 2)
 
     def _outputs(self, describer: Describer, given: Ratings) -> Scorer:
-        """From users to users x 2 x items: the networks' mean correction and log variance."""
+        """Return a function from users to the networks' mean correction and log variance (users x 2 x items)."""
         features, gaussian = describer.users(given).astype(float), describer.gaussian.list_scorer(given)
 
         def outputs(users: Ints) -> Floats:
@@ -71,7 +76,10 @@ class Corrections(Settings):
         return outputs
 
     def _fitted_trust(self, views: Views, skipped_by: Ints) -> Floats:
-        """The least-squares weight of the mean correction, whose agreement with the errors is taken on unseen users."""
+        """Fit the weight of the correction for each group in `BANDS`, by least squares.
+
+        Each view is judged by the network that was trained without its user, which `skipped_by` names.
+        """
 
         def corrected(weights: network.Weights) -> Floats:
             parts = blocks(len(skipped_by), 1, network.BATCH)

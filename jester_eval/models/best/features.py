@@ -19,12 +19,15 @@ _KNOTS = 11
 
 
 class Describer(Settings):
-    """A Gaussian fitted on standardised ratings, and the features that come from it."""
+    """Computes the networks' input features, from a `Gaussian` that it fits on standardised ratings."""
 
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings, like: Floats | None = None) -> Self:
-        """The loadings are rotated toward `like`, so that a taste means the same to every describer."""
+        """Fit the Gaussian, and take the items' features from it.
+
+        The loadings are rotated toward `like`, another describer's, so that each feature means the same in both.
+        """
         self.gaussian = Gaussian(seed=self.seed).fit(train)
         self.means = self.gaussian.centre + self.gaussian.unit * self.gaussian.normal.means
         self.loadings = self.gaussian.normal.components(_TASTES)
@@ -39,7 +42,7 @@ class Describer(Settings):
         return self
 
     def users(self, given: Ratings) -> Floats:
-        """Users x features. The first is the user's offset."""
+        """Return a row of features for each user. The first feature is the user's offset."""
 
         def mean(values: Floats) -> Floats:
             return given.user_means(values, damping=1)
@@ -67,7 +70,7 @@ class Describer(Settings):
         return np.column_stack([*summary, *histogram, tastes, strong_opinions]).astype(np.float32)
 
     def cells(self, users: Floats, items: Ints, predictions: Floats) -> Floats:
-        """Rows x features x cells, from each row's user features and the Gaussian's predictions."""
+        """Return the features of each user's row of `items`, as users x features x items."""
         means = self.means[items]
         personal = predictions - means - users[:, :1]
         traits = np.stack([np.ones(items.shape), predictions, 4 * personal, 3 * means, self.popularity[items]], axis=1)

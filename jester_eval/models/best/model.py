@@ -25,7 +25,7 @@ from jester_eval.splits.revealing import shuffled_ranks
 _MOST_ITEMS_FOR_NETWORKS, _FEWEST_USERS_FOR_NETWORKS = 300, 100
 _CHAINS_BY_SIZE = {30_000: 1, 80_000: 4, 400_000: 4, 1_500_000: 1}
 _SWEEPS_BESIDE_A_FULL_COVARIANCE = 40
-"""There `bayes` only has a small part to play."""
+"""Where `gaussian` fits a full covariance, `bayes` adds little, so a short chain is enough."""
 _NEW_USER_SHARE, _HELD_OUT_SHARE = 0.15, 0.1
 _MOST_VALIDATION_RATINGS, _MOST_RATINGS_OF_TESTED_USERS = 2_000_000, 120_000
 _FIRST_WEIGHTS = (0.5, 1.0)
@@ -34,7 +34,9 @@ _WEIGHT_GRID = np.array(list(product(np.linspace(0, 1, 21), repeat=2)))
 
 
 class Best(Model):
-    """r(u, i) = g(u, i) + w * (b(u, i) - g(u, i)) + c * f(u, i).
+    """Blends `gaussian` and `bayes`, and on a small catalogue corrects the blend with small networks.
+
+    It predicts r(u, i) = g(u, i) + w * (b(u, i) - g(u, i)) + c * f(u, i).
 
     g is `Gaussian`, b the mean over some chains of `Bayes`, and f, on a small catalogue, the networks' `Corrections`
     to g. The weights w and c lie between 0 and 1. They are fitted on held-out training ratings, once for known users
@@ -44,7 +46,7 @@ class Best(Model):
     search_space: ClassVar = {"rank": [8, 16, 32]}
 
     rank: Annotated[int, Field(ge=1, le=64)] = 16
-    """Of `bayes`."""
+    """The number of factors in `bayes`."""
     chains: Annotated[int, Field(ge=1, le=100)] | None = None
     """Null takes four, and fewer on tiny, on dense and on large data."""
     networks: Annotated[int, Field(ge=2, le=100)] = 3
@@ -52,7 +54,7 @@ class Best(Model):
     """How many training examples the networks get. Each is a user with some ratings hidden."""
     epochs: Annotated[int, Field(ge=1, le=100)] = 3
     embedding: str | Path | None = None
-    """As for `content`."""
+    """The embedding of the items' texts, as in the model `content`."""
     seed: NonNegativeInt = 0
 
     def prepare(self, ratings: Ratings) -> None:
@@ -94,7 +96,7 @@ class Best(Model):
         return facts | {f"trust_from_{first}": float(value) for first, value in zip(BANDS, trust, strict=True)}
 
     def _scorer(self, given: Ratings, users: Ints) -> Scorer:
-        """It answers for `users` only."""
+        """Return a scorer for the blend. Only `users` are folded in, so it must not be asked about others."""
         given, first = standardised(given, self.centre, self.unit), self.bayes[0]
         of_bayes, of_networks = self.weights[first.took_part(given).astype(int)].T[:, :, None]
         parts = [(1 - of_bayes, self.describer.gaussian.list_scorer(given))]
@@ -124,7 +126,10 @@ class Best(Model):
         return corrections.fit(train, self.describer)
 
     def _validation(self, train: Ratings, bayes: Bayes) -> tuple[Describer, Bayes, Ratings, Ratings] | None:
-        """Both models fitted without some users and some of the others' ratings; what is given; what is held out."""
+        """Hold out some users and some ratings of the others, and fit both models on the rest.
+
+        Return the two models, the given ratings and the held-out ratings, or None if nothing could be held out.
+        """
         rng = np.random.default_rng([self.seed, 1])
         if train.task and train.task.cut == "time":  # The users who are yet to come must not move the draws.
             train = train.compact()
@@ -142,7 +147,7 @@ class Best(Model):
         return describer, bayes.fit(rest), train.subset(is_tested & ~held_out), test
 
     def _weights(self, describer: Describer, bayes: Bayes, given: Ratings, test: Ratings) -> Floats:
-        """(w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
+        """Fit (w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
         cells = test.users, test.items
         base = describer.gaussian.predict(given, *cells)
         corrections: Floats = np.zeros(len(test))

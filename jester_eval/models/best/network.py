@@ -21,15 +21,16 @@ VARIANCE_SHARE = 0.03
 
 
 def outputs(weights: Weights, users: Floats, cells: Floats) -> Floats:
-    """Each cell's mean and log variance, as rows x 2 x cells."""
+    """Return each cell's predicted mean and log variance, as rows x 2 x cells."""
     _, basis, coefficients = _layers(weights, users, cells)
     return coefficients @ basis
 
 
 def gradients(weights: Weights, users: Floats, cells: Floats, targets: Floats, importance: Floats) -> Weights:
-    """Of half the squared error of the mean, plus a share of the variance's negative log likelihood.
+    """Return the gradient of the loss for each array of weights, by backpropagation.
 
-    `by_x` is the loss's derivative by x.
+    The loss is half the squared error of the mean, plus a share of the variance's negative log likelihood. A variable
+    `by_x` holds its derivative with respect to x.
     """
     user_units, basis, coefficients = _layers(weights, users, cells)
     mean, log_variance = (coefficients @ basis).swapaxes(0, 1)
@@ -61,7 +62,7 @@ def trained(
 
 
 def _first_weights(n_user_features: int, n_cell_features: int, rng: np.random.Generator) -> Weights:
-    """A network that outputs zeros."""
+    """Return random starting weights. The last layer is zero, so the network starts by correcting nothing."""
     shapes = {
         "user": (n_user_features, _USER_UNITS),
         "cell": (n_cell_features, _CELL_UNITS),
@@ -73,13 +74,14 @@ def _first_weights(n_user_features: int, n_cell_features: int, rng: np.random.Ge
 
 
 def _layers(weights: Weights, users: Floats, cells: Floats) -> tuple[Floats, Floats, Floats]:
-    user_units = _rectified(users @ weights["user"])
+    """Run the network, and return the users' hidden units, the cells' basis functions and their coefficients."""
+    user_units = _relu(users @ weights["user"])
     cell_units = weights["cell"].T @ cells
     cell_units += (user_units @ weights["shift"])[:, :, None]
     coefficients = (_GAIN * user_units @ weights["output"]).reshape(len(users), 2, -1)
-    return user_units, np.concatenate([_rectified(cell_units), cells], axis=1), coefficients
+    return user_units, np.concatenate([_relu(cell_units), cells], axis=1), coefficients
 
 
-def _rectified(values: Floats) -> Floats:
+def _relu(values: Floats) -> Floats:
     # NumPy only vectorises a maximum between two arrays.
     return np.maximum(values, np.zeros_like(values), out=values)

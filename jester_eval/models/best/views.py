@@ -21,7 +21,10 @@ _BLOCK_CELLS = 500_000
 
 
 class Views(NamedTuple):
-    """One row for each view. The targets are the Gaussian's errors on up to `_ASKED` hidden ratings."""
+    """Training examples, one in each row. A view is a user with some ratings shown and the others hidden.
+
+    The targets are the Gaussian's errors on up to `_ASKED` of the hidden ratings.
+    """
 
     owners: Ints
     n_shown: Ints
@@ -32,7 +35,7 @@ class Views(NamedTuple):
 
 
 def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.random.Generator) -> Views:
-    """About `count` views. Each group of users is described by a Gaussian that was fitted without that group."""
+    """Make about `count` views. Each group of users gets its features from a Gaussian fitted without it."""
     size = min(-(-train.n_users // _GROUPS), _MOST_USERS)
     chosen = rng.permutation(train.n_users)[: _MOST_USERS // size * size]
     repeats = min(-(-count // len(chosen)), _MOST_VIEWS_A_USER)
@@ -51,6 +54,7 @@ def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.ran
 
 
 def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Generator) -> Views:
+    """Make one view for each entry of `owners`, by hiding a random part of that user's ratings."""
     copies = train.rows(owners)
     n_shown = numbers_shown(copies.user_counts, rng)
     columns = shuffled_ranks(copies, int(rng.integers(2**32))) - copies.per_rating(n_shown)
@@ -72,7 +76,7 @@ def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Ge
 
 
 def numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:
-    """Any number from none to all but one, but mostly around a dozen."""
+    """Draw how many of each user's ratings are shown: from none to all but one, but mostly about a dozen."""
     common = rng.lognormal(np.log(_USUAL_SHOWN), _USUAL_LOG_SPREAD, len(counts))
     anywhere = (counts + 1) ** rng.random(len(counts)) - 1
     is_common = (rng.random(len(counts)) < _SHARE_NEAR_A_DOZEN) & (common < counts)

@@ -32,7 +32,7 @@ _FIRST_ITEM_DAMPING, _FIRST_USER_DAMPING = 5, 2.5
 
 
 class FactorNormal(Settings):
-    """Standardised r(u, i) = m(i) + w(i) . z(u) + noise(i), with z(u) ~ N(0, I).
+    """Models standardised ratings as r(u, i) = m(i) + w(i) . z(u) + noise(i), with z(u) ~ N(0, I).
 
     This is factor analysis with missing cells, fitted by variational Bayes (Ilin and Raiko, 2010). Each item's (m, w)
     has a learnt normal prior, whose mean follows the item's popularity. So a rare item falls back on a typical mean
@@ -43,6 +43,7 @@ class FactorNormal(Settings):
     seed: NonNegativeInt = 0
 
     def fit(self, train: Ratings) -> Self:
+        """Learn each item's mean, loadings and noise variance from standardised ratings."""
         n_bytes = (4 * train.n_users + 10 * train.n_items) * (self.rank + 2) ** 2 + 60 * len(train)
         require_memory(n_bytes, f"A covariance of rank {self.rank}", "Use gaussian with a lower model.rank.")
         with serial_blas():
@@ -56,13 +57,16 @@ class FactorNormal(Settings):
         return self
 
     def factors(self, given: Ratings) -> tuple[Floats, Floats]:
-        """A vector for each user and for each item, whose product is the expected deviation from the item's mean."""
+        """Return user and item vectors whose dot product is the expected deviation from the item's mean."""
         deviations = np.sqrt(self.noise)
         residuals = given.matrix((given.values - self.means[given.items]) / deviations[given.items])
         return ridge_rows(residuals, self.loadings / deviations[:, None], 1.0), self.loadings
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        """Only the users who are asked about, and the items that they or the cells name, cost anything."""
+        """Return the standard deviation of each pair's rating, given the user's ratings.
+
+        To save time, it works only with those users, the items that they rated, and `items`.
+        """
         asked, rows = np.unique(users, return_inverse=True)
         known = given.matrix()[asked]
         needed = np.zeros(len(self.noise), dtype=bool)
@@ -75,11 +79,11 @@ class FactorNormal(Settings):
         return np.sqrt(noise[columns] + cell_dots(covariances, products * times_in_matrix, rows, columns))
 
     def components(self, count: int) -> Floats:
-        """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
+        """Return at most `count` principal axes as columns, each scaled by its standard deviation."""
         return self.loadings @ np.linalg.eigh(self.loadings.T @ self.loadings)[1][:, ::-1][:, :count]
 
     def _fitted_items(self, train: Ratings) -> tuple[Floats, Floats]:
-        """Each item's (m, w), and the variance of a rating about m + w . z."""
+        """Run EM, and return each item's (m, w) and the variance of its ratings about m + w . z."""
         by_user, values = SparseRows.of(train.matrix()), single(train.values)
         by_item, order = by_user.transposed()
         item_values, squares = values[order], np.bincount(train.items, train.values**2, train.n_items)
@@ -99,7 +103,7 @@ class FactorNormal(Settings):
         return items.astype(float), noise + np.maximum(uncertainty, 0)
 
     def _first_users(self, train: Ratings) -> Floats:
-        """For each user a 1, their offset, and the leading components of what the offset leaves."""
+        """Return the user vectors that EM starts from: a 1, the offset, and the residuals' components."""
         residuals = train.values - train.item_means(damping=_FIRST_ITEM_DAMPING)[train.items]
         offsets = train.user_means(residuals, _FIRST_USER_DAMPING)
         rest = train.matrix((residuals - train.per_rating(offsets)) / train.per_rating(train.user_counts**0.5))
@@ -108,7 +112,7 @@ class FactorNormal(Settings):
 
 
 class _ItemPrior:
-    """(m, w) ~ N(covariates @ trend, covariance), where an item's covariates are a 1 and its popularity."""
+    """The prior of an item's (m, w): N(covariates @ trend, covariance), with a 1 and popularity as covariates."""
 
     def __init__(self, train: Ratings, width: int) -> None:
         # Rare items would only echo the prior, and many items are little evidence if they share few users.
@@ -138,7 +142,11 @@ class _ItemPrior:
 def _update_items(
     by_item: SparseRows, values: Floats, user_moments: Floats, noise: Floats, prior: _ItemPrior
 ) -> tuple[Floats, Floats, Floats]:
-    """Each item's posterior mean and second moment of (m, w), and its expected squared error less its sum of r^2."""
+    """Take EM's step for the items.
+
+    Return each item's posterior mean and second moment of (m, w), and its expected squared error minus the sum of its
+    squared ratings.
+    """
     width, whiten = len(prior.covariance), _whitening(user_moments)
     whiten_moments = packed(whiten @ unpacked(np.eye(user_moments.shape[1])) @ whiten.T)
     users = single(user_moments[:, :width] @ single(whiten.T))
@@ -161,7 +169,10 @@ def _update_items(
 
 
 def _update_users(by_user: SparseRows, values: Floats, items: Floats, item_moments: Floats, moments: Floats) -> None:
-    """Set `moments` to the posterior second moment of each user's (1, z). The items' come divided by their noise."""
+    """Take EM's step for the users: set `moments` to the posterior second moment of each user's (1, z).
+
+    `items` and `item_moments` must already be divided by each item's noise variance.
+    """
     width, loadings = items.shape[1], single(items[:, 1:])
 
     def update(rows: slice) -> None:
@@ -175,7 +186,7 @@ def _update_users(by_user: SparseRows, values: Floats, items: Floats, item_momen
 
 
 def _whitening(moments: Floats) -> Floats:
-    """The map that gives users' z zero mean and unit covariance. Without it, EM takes many rounds to get there."""
+    """Return the linear map that gives the users' z zero mean and unit covariance. It saves EM many rounds."""
     total = unpacked(moments.sum(axis=0, dtype=float))
     return np.linalg.inv(
         np.linalg.cholesky((total + _PRIOR_USERS * np.eye(len(total))) / (len(moments) + _PRIOR_USERS))

@@ -20,11 +20,12 @@ _TINY = 1e-20
 
 
 class FullNormal(Settings):
-    """Standardised ratings r ~ N(m, S). Each round of EM shrinks S toward a few factors plus noise."""
+    """Models a user's standardised ratings as a draw from N(m, S), with a full covariance matrix S."""
 
     shrinkage: PositiveFloat = 1000.0
 
     def fit(self, train: Ratings) -> Self:
+        """Learn m and S by EM. Each round shrinks S toward a covariance of a few factors plus noise."""
         rated_items = np.flatnonzero(train.item_counts)
         is_rated = train.matrix(np.ones(len(train), dtype=bool)).toarray().take(rated_items, axis=1)
         gaps = (~is_rated).astype(np.float32)
@@ -41,7 +42,7 @@ class FullNormal(Settings):
             filled -= shift
             self.means[rated_items] += shift
             scatter = (filled.T @ filled + gap_pairs * _gap_covariance(gaps, precision)) / train.n_users
-            covariance = _positive(weight * _few_factors(scatter) + (1 - weight) * scatter)
+            covariance = _positive_definite(weight * _few_factors(scatter) + (1 - weight) * scatter)
         self.covariance: Floats = np.zeros((train.n_items, train.n_items))
         self.covariance[np.ix_(rated_items, rated_items)] = covariance
         if len(rated_items) < train.n_items:
@@ -49,17 +50,20 @@ class FullNormal(Settings):
         return self
 
     def _make_typical(self, unrated: Bools, shares: Floats) -> None:
-        """An unrated item stands for the item of a random rating, with noise of its own."""
+        """Give each unrated item the mean and covariances of a typical item, and noise of its own.
+
+        The typical item is the average of all items, weighted by their `shares` of the ratings.
+        """
         mean, variances = shares @ self.means, self.covariance.diagonal().copy()
         with_others = (self.covariance @ shares - variances * shares) / (1 - shares)
         with_others[unrated] = shares @ with_others
         self.covariance[unrated], self.covariance[:, unrated] = with_others, with_others[:, None]
         variances[unrated] = shares @ (variances + (self.means - mean) ** 2)
         np.fill_diagonal(self.covariance, variances)
-        self.means[unrated], self.covariance = mean, _positive(self.covariance)
+        self.means[unrated], self.covariance = mean, _positive_definite(self.covariance)
 
     def factors(self, given: Ratings) -> tuple[Floats, Floats]:
-        """A vector for each user and for each item, whose product is the expected deviation from the item's mean."""
+        """Return user and item vectors whose dot product is the expected deviation from the item's mean."""
         residuals = given.values - self.means[given.items]
         weights = np.zeros((given.n_users, given.n_items))
         for rows, entries in equal_length_rows(given.starts, given.n_items):
@@ -69,6 +73,7 @@ class FullNormal(Settings):
         return weights, self.covariance
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
+        """Return the standard deviation of each pair's rating, given the user's ratings."""
         explained = np.zeros((given.n_users, given.n_items))
         for rows, entries in equal_length_rows(given.starts, given.n_items):
             seen = given.items[entries]
@@ -79,26 +84,29 @@ class FullNormal(Settings):
         return np.sqrt(np.maximum(self.covariance.diagonal()[items] - explained[users, items], _TINY))
 
     def components(self, count: int) -> Floats:
-        """Items x at most `count`: the leading principal axes, each as long as its standard deviation."""
+        """Return at most `count` principal axes as columns, each scaled by its standard deviation."""
         values, vectors = np.linalg.eigh(self.covariance)
         return (vectors * np.sqrt(values - values[0]))[:, ::-1][:, :count]
 
 
 def _submatrices(matrix: Floats, chosen: Ints) -> Floats:
-    """matrix[c][:, c] for each row c of `chosen`."""
+    """Return `matrix[c][:, c]` for each row c of `chosen`."""
     return matrix.take(chosen[:, :, None] * len(matrix) + chosen[:, None, :])
 
 
 def _pairwise_covariance(residuals: Floats, rated: Floats) -> Floats:
-    """The start for EM. Items and pairs that few users rated lean on the average variance and covariance."""
+    """Estimate the covariance that EM starts from, using the users who rated both items of a pair.
+
+    Entries that rest on few users are shrunk toward the average variance or covariance.
+    """
     products, pairs = (residuals.T @ residuals).astype(float), rated.T @ rated
     average = np.full(pairs.shape, products.sum() / pairs.sum())
     np.fill_diagonal(average, products.trace() / pairs.trace())
-    return _few_factors(_positive((products + _PRIOR_PAIRS * average) / (pairs + _PRIOR_PAIRS)))
+    return _few_factors(_positive_definite((products + _PRIOR_PAIRS * average) / (pairs + _PRIOR_PAIRS)))
 
 
 def _improve_fill(filled: Floats, gaps: Floats, precision: Floats) -> None:
-    """Move every gap toward its conditional mean, by conjugate gradients for all users at once."""
+    """Move each missing rating toward its conditional mean, by conjugate gradients for all users at once."""
     residual = -(filled @ precision) * gaps
     direction, squared_norm = residual.copy(), np.vecdot(residual, residual)
     for _ in range(_GRADIENT_STEPS):
@@ -111,7 +119,7 @@ def _improve_fill(filled: Floats, gaps: Floats, precision: Floats) -> None:
 
 
 def _gap_covariance(gaps: Floats, precision: Floats) -> Floats:
-    """The conditional covariance of two gaps, averaged over a sample of the users who have both.
+    """Return the conditional covariance of each two missing ratings, averaged over users who lack both.
 
     It depends on where a user's gaps are but not on the ratings, and only weakly, so a sample is enough.
     """
@@ -125,7 +133,7 @@ def _gap_covariance(gaps: Floats, precision: Floats) -> Floats:
 
 
 def _few_factors(covariance: Floats) -> Floats:
-    """The leading components less the noise in them, with the variances left as they were."""
+    """Approximate the covariance by a few factors plus noise. The variances stay as they are."""
     deviations = np.sqrt(np.maximum(covariance.diagonal(), _LEAST_VARIANCE))
     scales = np.outer(deviations, deviations)
     values, vectors = np.linalg.eigh(covariance / scales)
@@ -136,6 +144,7 @@ def _few_factors(covariance: Floats) -> Floats:
     return common * scales
 
 
-def _positive(covariance: Floats) -> Floats:
+def _positive_definite(covariance: Floats) -> Floats:
+    """Make the covariance positive definite, by raising any eigenvalue that is too small."""
     values, vectors = np.linalg.eigh(covariance)
     return (vectors * np.maximum(values, _LEAST_VARIANCE)) @ vectors.T

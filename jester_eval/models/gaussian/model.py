@@ -19,7 +19,9 @@ _USER_DAMPING = 5.0
 
 
 class Gaussian(Model):
-    """r(u, i) = m(i) + S(i, G) S(G, G)^-1 (r(u, G) - m(G)), where G is the user's given items.
+    """Treats a user's ratings as one draw from a multivariate normal, and predicts the conditional mean.
+
+    That is r(u, i) = m(i) + S(i, G) S(G, G)^-1 (r(u, G) - m(G)), where G is the user's given items.
 
     The variance of that prediction is S(i, i) - S(i, G) S(G, G)^-1 S(G, i). EM fits the means m and the
     covariance S, which is full on a small, densely rated catalogue and of low rank plus a diagonal otherwise.
@@ -32,7 +34,7 @@ class Gaussian(Model):
 
     covariance: Literal["auto", "low_rank"] = "auto"
     rank: Annotated[int, Field(ge=1, le=64)] = 16
-    """Of a low-rank covariance."""
+    """The number of factors in a low-rank covariance."""
     shrinkage: PositiveFloat = 1000.0
     """The weight, in users, of the simpler covariance toward which a full one is shrunk."""
     max_users: Annotated[int, Field(ge=1000)] = 200_000
@@ -86,6 +88,7 @@ class Gaussian(Model):
 
 
 def _suits_full_covariance(train: Ratings) -> bool:
+    """Whether the catalogue is small and densely enough rated to estimate every covariance."""
     counts = train.item_counts[train.item_counts > 0]
     density = len(train) / (train.n_users * len(counts))
     enough_users = train.n_users >= 25 * len(counts) and counts.min() >= 100

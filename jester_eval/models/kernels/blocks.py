@@ -20,12 +20,13 @@ T = TypeVar("T")
 
 
 def blocks(n_rows: int, row_cells: int, cells: int = BLOCK_CELLS) -> list[slice]:
+    """Cut `n_rows` rows of `row_cells` cells each into slices of at most `cells` cells, but at least one row."""
     step = max(1, cells // max(1, row_cells))
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 def uneven_blocks(row_cells: np.ndarray, cells: int = BLOCK_CELLS) -> list[slice]:
-    """For rows of different sizes. A block passes `cells` by less than its last row."""
+    """Cut rows of different sizes into slices of about `cells` cells. Only a slice's last row may pass that."""
     numbers = (np.cumsum(row_cells) - row_cells) // cells
     edges = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(row_cells)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
@@ -33,7 +34,10 @@ def uneven_blocks(row_cells: np.ndarray, cells: int = BLOCK_CELLS) -> list[slice
 
 @cache
 def n_threads() -> int:
-    """As many as BLAS may use, so that one limit (a launcher's, or OMP_NUM_THREADS) governs both."""
+    """Return how many threads to use.
+
+    It is the number that BLAS may use, so that one limit, such as OMP_NUM_THREADS, governs both.
+    """
     if pools := _blas().info():
         return min(pool["num_threads"] for pool in pools)
     # Apple's Accelerate is not visible. The joblib and Ray launchers both set this variable in their workers.
@@ -43,7 +47,10 @@ def n_threads() -> int:
 
 
 def serial_blas() -> AbstractContextManager[object]:
-    """On small matrices BLAS's own threads cost more than they gain, and a hundredfold on a busy machine."""
+    """Return a context in which BLAS uses one thread.
+
+    On small matrices its threads cost more than they gain, and on a busy machine they can be a hundred times slower.
+    """
     n_threads()
     return _blas().limit(limits=1)
 
@@ -54,12 +61,15 @@ def _blas() -> ThreadpoolController:
 
 @cache
 def _find_blas(with_scipy: bool) -> ThreadpoolController:
-    """SciPy loads a BLAS of its own, which a search made before that has not seen."""
+    """Find the BLAS libraries that are loaded.
+
+    `with_scipy` is only a key for the cache. SciPy loads a BLAS of its own, so the search is repeated after that.
+    """
     return ThreadpoolController().select(user_api="blas")
 
 
 def in_threads(work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
-    """Results in order. The work must release the GIL to gain from this."""
+    """Run `work` on each part in threads, and yield the results in order. The work must release the GIL to gain."""
     pool, wait = ThreadPoolExecutor(n_threads(), thread_name_prefix="kernel"), True
     with serial_blas():
         try:

@@ -16,7 +16,10 @@ _TILE = 256
 
 
 def ridge_inverse(matrix: scipy.sparse.csr_array, penalty: float) -> Floats:
-    """(X'X + penalty I)^-1. Raises LinAlgError if rounding swallows the penalty."""
+    """Return the inverse of `X'X + penalty I`, where X is `matrix`.
+
+    It raises LinAlgError if the penalty is so small that rounding loses it.
+    """
     n_rows, n_columns = matrix.shape
     if not n_columns:
         return np.zeros((0, 0), np.float32)
@@ -34,7 +37,7 @@ def ridge_inverse(matrix: scipy.sparse.csr_array, penalty: float) -> Floats:
 
 
 def _cholesky(matrix: scipy.sparse.csr_array, penalty: float) -> Floats:
-    """The lower factor of X'X + penalty I, in column order. Above the diagonal it holds litter."""
+    """Return the lower Cholesky factor of `X'X + penalty I`, in column order. Ignore what is above the diagonal."""
     size = matrix.shape[1]
     if is_dense(matrix) and size <= 2000:
         gram = cross_product(matrix, matrix)
@@ -46,7 +49,7 @@ def _cholesky(matrix: scipy.sparse.csr_array, penalty: float) -> Floats:
 
 
 def _mirrored(upper: Floats) -> Floats:
-    """Copies the upper triangle onto the lower, in place and in tiles that fit the cache."""
+    """Copy the upper triangle onto the lower, in place and in tiles that fit the processor's cache."""
     tiles = blocks(len(upper), 1, _TILE)
     for n, rows in enumerate(tiles):
         upper[rows, rows] = np.triu(upper[rows, rows]) + np.triu(upper[rows, rows], 1).T

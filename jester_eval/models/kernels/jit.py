@@ -7,7 +7,9 @@ from numba import njit
 
 
 def kernel(signature: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """A decorator. The function releases the GIL, divides by zero as NumPy does, and is cached on disk if possible.
+    """Return a decorator that compiles a function with Numba.
+
+    The function releases the GIL, divides by zero as NumPy does, and is cached on disk if possible.
 
     With a signature it is compiled at import, and otherwise at its first call. `options` go to `numba.njit`.
     """

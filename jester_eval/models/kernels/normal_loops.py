@@ -11,7 +11,7 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 @kernel(fastmath={"contract"})
 def add_sparse_product(starts: Ints, columns: Ints, values: Floats, table: Floats, sums: Floats, tiles: int) -> None:
-    """sums += a CSR matrix @ table, in one pass for each of `tiles` equal parts of the table.
+    """Add the product of a CSR matrix and `table` to `sums`, in one pass for each of `tiles` parts of the table.
 
     Adding four of the table's rows at once makes it faster than SciPy's.
     """
@@ -37,7 +37,7 @@ def add_sparse_product(starts: Ints, columns: Ints, values: Floats, table: Float
 
 @kernel(fastmath=True)
 def add_cell_dots(starts: Ints, columns: Ints, left: Floats, right: Floats, dots: Floats) -> None:
-    """dots += left[row] . right[column], for each cell of a CSR matrix."""
+    """For each cell of a CSR matrix, add the dot product of `left[row]` and `right[column]` to `dots`."""
     for row in range(len(left)):
         for entry in range(starts[row], starts[row + 1]):
             total, column = _ZERO, columns[entry]
@@ -48,7 +48,7 @@ def add_cell_dots(starts: Ints, columns: Ints, left: Floats, right: Floats, dots
 
 @kernel()
 def add_outer_products(vectors: Floats, triangles: Floats) -> None:
-    """triangles += the packed upper triangle of each vector's outer product."""
+    """Add the packed upper triangle of each vector's outer product to its row of `triangles`."""
     for row in range(len(vectors)):
         place = np.uint64(0)  # Numba does not check an unsigned index for being negative.
         for i in range(vectors.shape[1]):
@@ -60,10 +60,11 @@ def add_outer_products(vectors: Floats, triangles: Floats) -> None:
 
 @kernel(fastmath={"contract"})
 def sweep(triangles: Floats, targets: Floats, normals: Floats, places: Ints, lanes: int) -> None:
-    """In place, each packed matrix A becomes its inverse, each target b becomes A^-1 b, and each vector of standard
-    normals becomes a draw from N(0, A^-1). This is the sweep operator (Goodnight, 1979).
+    """Solve many small symmetric systems in place, with the sweep operator (Goodnight, 1979).
 
-    `places[i, j]` is where a triangle holds that cell.
+    Each packed matrix A becomes its inverse, each target b becomes A^-1 b, and each vector of standard normals becomes
+    a draw from N(0, A^-1). `places[i, j]` is the position of cell (i, j) in a packed matrix, and `lanes` systems are
+    solved side by side.
     """
     size, n_cells = targets.shape[1], triangles.shape[1]
     matrix = np.empty((n_cells, lanes), np.float32)

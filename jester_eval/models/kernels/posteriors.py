@@ -33,13 +33,13 @@ _USES_OF_A_TILE = 20
 
 @cache
 def loops() -> Any:
-    """The compiled part, whose import is slow."""
+    """Import and return the module of compiled loops. The import is slow, so it waits until they are needed."""
     return import_module("jester_eval.models.kernels.normal_loops")
 
 
 @dataclass(frozen=True)
 class SparseRows:
-    """Which cells of a matrix are known. Their values are passed apart, in the order of `columns`."""
+    """The positions of a sparse matrix's cells, row by row. Their values are kept apart, in the same order."""
 
     starts: Ints
     columns: Ints
@@ -49,6 +49,7 @@ class SparseRows:
 
     @classmethod
     def of(cls, matrix: scipy.sparse.csr_array) -> SparseRows:
+        """Take the positions of a CSR matrix's cells."""
         return cls(np.array(matrix.indptr, np.int32), np.array(matrix.indices, np.int32), matrix.shape[1])
 
     def __len__(self) -> int:
@@ -56,22 +57,26 @@ class SparseRows:
 
     @cached_property
     def counts(self) -> Ints:
+        """The number of cells in each row."""
         return np.diff(self.starts)
 
     @cached_property
     def ones(self) -> Floats:
+        """A 1 for each cell."""
         return np.ones(len(self.columns), np.float32)
 
     def matrix(self, values: np.ndarray) -> scipy.sparse.csr_array:
+        """Return a CSR matrix that holds `values` in these cells."""
         return scipy.sparse.csr_array((values, self.columns, self.starts), (len(self), self.n_columns))
 
     def subset(self, keep: Bools, n_columns: int | None = None) -> SparseRows:
+        """Return only the cells that `keep` marks. The rows keep their numbers."""
         kept = np.flatnonzero(keep)
         starts = np.searchsorted(kept, self.starts).astype(np.int32)
         return SparseRows(starts, self.columns[kept], n_columns or self.n_columns)
 
     def transposed(self) -> tuple[SparseRows, Ints]:
-        """The same cells by column, and the position here of each of them."""
+        """Return the cells of the transposed matrix, and the position that each of them has in this one."""
         positions = self.matrix(np.arange(len(self.columns), dtype=np.int32)).T.tocsr()
         return replace(SparseRows.of(positions), tiled=True), positions.data
 
@@ -83,7 +88,7 @@ class SparseRows:
             list(in_threads(work, self._blocks))
 
     def sums(self, rows: slice, table: Floats, weights: Floats | None = None) -> Floats:
-        """For each of those rows, the weighted sum of the table's rows that its cells name."""
+        """Return those rows of the product of this matrix and `table`. The cells hold `weights`, or else ones."""
         sums = np.zeros((rows.stop - rows.start, table.shape[1]), np.float32)
         starts = self.starts[rows.start : rows.stop + 1]
         tiles = min(table.nbytes // _TILE_BYTES, int(starts[-1] - starts[0]) // (_FEWEST_CELLS_IN_A_TILE * len(starts)))
@@ -112,8 +117,9 @@ class SparseRows:
 
 
 def solve(precisions: Floats, targets: Floats, normals: Floats | None = None) -> tuple[Floats, Floats, Floats]:
-    """For each packed precision A and target b: the mean A^-1 b, the packed covariance A^-1, and a draw from
-    N(0, A^-1) that is made of that row's standard normals.
+    """Solve a system for each packed precision matrix A and target b.
+
+    Return the means A^-1 b, the packed covariances A^-1, and draws from N(0, A^-1) that are made from `normals`.
     """
     means, covariances = np.array(targets, np.float32, order="C"), np.array(precisions, np.float32, order="C")
     deviations = np.zeros_like(means)
@@ -124,7 +130,7 @@ def solve(precisions: Floats, targets: Floats, normals: Floats | None = None) ->
 
 
 def outer_products(vectors: Floats) -> Floats:
-    """Of each vector with itself, packed."""
+    """Return the outer product of each vector with itself, packed."""
     width = vectors.shape[1]
     triangles = np.zeros((len(vectors), width * (width + 1) // 2), np.float32)
     loops().add_outer_products(single(vectors), triangles)
@@ -132,19 +138,23 @@ def outer_products(vectors: Floats) -> Floats:
 
 
 def packed(matrices: Floats) -> Floats:
+    """Pack each symmetric matrix into a vector that holds its upper triangle, row by row."""
     return single(matrices[..., np.tri(matrices.shape[-1], dtype=bool).T])
 
 
 def unpacked(triangles: Floats) -> Floats:
+    """Turn packed triangles back into whole symmetric matrices."""
     return triangles.take(_places(isqrt(2 * triangles.shape[-1])), axis=-1)
 
 
 def single(values: np.ndarray) -> Floats:
+    """Return the values as a contiguous array in single precision, as the compiled loops take them."""
     return np.ascontiguousarray(values, np.float32)
 
 
 @cache
 def _places(width: int) -> Ints:
+    """Return the position of each cell (i, j) in a packed matrix of that width."""
     rows, columns = np.triu_indices(width)
     places = np.empty((width, width), np.int32)
     places[rows, columns] = places[columns, rows] = np.arange(len(rows))

@@ -16,16 +16,17 @@ _WHOLE_ROWS_FROM = 0.01
 
 
 def is_dense(matrix: scipy.sparse.csr_array) -> bool:
+    """Whether the matrix is so full that dense products are quicker than sparse ones."""
     return bool(matrix.nnz >= _DENSE_FROM * matrix.shape[0] * matrix.shape[1])
 
 
 def with_data(matrix: scipy.sparse.sparray, data: Floats) -> scipy.sparse.sparray:
-    """The same cells, by row or by column, holding other values."""
+    """Return a sparse matrix with the same cells and layout, which holds `data` as its values."""
     return type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def row_view(matrix: scipy.sparse.csr_array, rows: slice) -> scipy.sparse.csr_array:
-    """Slicing the matrix itself would copy its cells first."""
+    """Return some rows of a CSR matrix without copying their cells, as ordinary slicing would."""
     starts = matrix.indptr[rows.start : rows.stop + 1]
     cells = slice(starts[0], starts[-1])
     parts = (matrix.data[cells], matrix.indices[cells], starts - starts[0])
@@ -33,7 +34,7 @@ def row_view(matrix: scipy.sparse.csr_array, rows: slice) -> scipy.sparse.csr_ar
 
 
 def cross_product(left: scipy.sparse.csr_array, right: scipy.sparse.csr_array) -> Floats:
-    """left.T @ right, as a dense array."""
+    """Return `left.T @ right` as a dense array."""
     if not is_dense(right):
         return (left.T.tocsr() @ right).toarray()
 
@@ -47,7 +48,10 @@ def cross_product(left: scipy.sparse.csr_array, right: scipy.sparse.csr_array) -
 
 
 def column_cosines(matrix: scipy.sparse.csr_array, whole: bool) -> Floats:
-    """Of every pair of columns: over the rows that have both or, with `whole`, all rows. NaN where undefined."""
+    """Return the cosine of every pair of columns, or NaN where it is undefined.
+
+    The columns' lengths are taken over the rows that have both columns or, with `whole`, over all rows.
+    """
     products = cross_product(matrix, matrix)
     if whole:
         squares = products.diagonal()[:, None]
@@ -58,12 +62,15 @@ def column_cosines(matrix: scipy.sparse.csr_array, whole: bool) -> Floats:
 
 
 def cell_dots(user_factors: Floats, item_factors: Floats, users: Ints, items: Ints) -> Floats:
-    """user_factors[u] . item_factors[i] for each cell. `users` is sorted."""
+    """Return the dot product of the user's and the item's factors for each pair. `users` must be sorted."""
     return CellDots(users, items, len(user_factors), len(item_factors))(user_factors, item_factors)
 
 
 class CellDots:
-    """`cell_dots` for the same cells and any factors. Many cells are picked from whole rows of the product."""
+    """Computes `cell_dots` again and again for the same pairs, with different factors.
+
+    Where the pairs are many, it is quicker to multiply whole rows and then pick them out.
+    """
 
     def __init__(self, users: Ints, items: Ints, n_users: int, n_items: int) -> None:
         self.users, self.items = users, items

@@ -12,9 +12,10 @@ from jester_eval.models.kernels.blocks import blocks, in_threads
 
 
 def equal_length_rows(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
-    """Batches of non-empty rows of one length, and the positions (rows x length) of their entries.
+    """Yield batches of a sparse matrix's rows that have equally many entries. Empty rows are left out.
 
-    `width` is the number of cells that the caller makes for each entry.
+    Each batch is the rows' numbers and a table of the positions of their entries. `width` is the number of cells that
+    the caller makes for each entry, and limits the size of a batch.
     """
     counts = np.diff(starts)
     order = np.argsort(counts, kind="stable")
@@ -25,8 +26,10 @@ def equal_length_rows(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
 
 
 def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float | Floats) -> Floats:
-    """For each row, the w that minimises the sum over its stored cells of (target - features[column] . w)^2
-    plus penalty * |w|^2. The penalty is one number or one for each row. An empty row gets w = 0.
+    """Fit a ridge regression to each row of `targets`, and return the weights.
+
+    A row's weights w minimise `sum((target - features[column] . w)^2) + penalty * |w|^2` over its stored cells. The
+    penalty is one number, or one for each row. An empty row gets w = 0.
     """
     rank = features.shape[1]
     weights = np.zeros((targets.shape[0], rank))

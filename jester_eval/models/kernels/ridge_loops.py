@@ -41,7 +41,7 @@ class RidgeRows:
 
 @kernel(fastmath=_FAST)
 def _add_products(vectors: Floats, count: int, length: int, products: Floats) -> None:
-    """Adds the dot products of the first `count` vectors to the lower triangle, in tiles of 4 x 4 sums.
+    """Add the dot products of the first `count` vectors to the lower triangle, in tiles of 4 x 4 sums.
 
     Both arrays have room for `count` to be rounded up to a whole tile.
     """
@@ -67,7 +67,7 @@ def _plus(sums: tuple[float, ...], x: float, y: tuple[float, ...]) -> tuple[floa
 
 @kernel(fastmath={"contract"})
 def _solve(system: Floats, size: int, penalty: float, solution: Floats) -> None:
-    """Solves (A + penalty I) w = b by Cholesky's method. `system` holds A's lower triangle, with b as row `size`."""
+    """Solve (A + penalty I) w = b by Cholesky's method. `system` holds A's lower triangle, with b as row `size`."""
     for j in range(size):
         pivot = system[j, j] + penalty
         for t in range(j):
@@ -88,7 +88,7 @@ def _solve(system: Floats, size: int, penalty: float, solution: Floats) -> None:
 def _fill_rows(
     starts: Ints, columns: Ints, targets: Floats, features: Floats, penalty_per_entry: float, weights: Floats
 ) -> None:
-    """For the rows of a CSR matrix. `weights` must start at 0."""
+    """Solve the ridge regression of each row of a CSR matrix into `weights`, which must start at 0."""
     rank = features.shape[1]
     room = rank + 4
     vectors, system, duals = np.zeros((room, max(rank, _CHUNK))), np.zeros((room, room)), np.zeros(rank)

@@ -23,22 +23,30 @@ LARGE_MATRIX_RANK = 100
 
 @dataclass(frozen=True)
 class Spectrum:
+    """The result of a truncated singular value decomposition."""
+
     vectors: Floats
     """The kept right singular vectors, columns x rank."""
     singular_values: Floats
-    """All that were computed, largest first."""
+    """All singular values that were computed, largest first."""
     length: float
     """The norm of all singular values, computed or not."""
 
 
 def length_rule(singular_values: Floats, length: float, share: float) -> int:
-    """The smallest k whose first k singular values have `share` of the length; all of them if none has."""
+    """Return the smallest k for which the norm of the first k singular values reaches `share * length`.
+
+    If no k does, return the number of singular values.
+    """
     lengths = np.sqrt(np.cumsum(singular_values**2))
     return min(int(np.searchsorted(lengths, share * length * (1 - 1e-12))) + 1, len(singular_values))
 
 
 def load_libraries(side: int, rank: int | None) -> None:
-    """Those for a matrix with this shorter side. A small one is spared SciPy's solvers, which are slow to import."""
+    """Import what `truncated_svd` needs for a matrix whose shorter side is `side`.
+
+    A small matrix does not need SciPy's solvers, which are slow to import.
+    """
     import_module("scipy.sparse" if _takes_whole_spectrum(side, rank) else "scipy.sparse.linalg")
     n_threads()
 
@@ -48,7 +56,7 @@ def _takes_whole_spectrum(side: int, rank: int | None) -> bool:
 
 
 def truncated_svd(matrix: scipy.sparse.csr_array, rank: int | None, share: float = 1.0) -> Spectrum:
-    """Keep `rank` vectors or, if that is None, as many as the length rule gives for `share`."""
+    """Decompose the matrix, and keep `rank` vectors or, if that is None, as many as `length_rule` gives."""
     length = float(np.sqrt(np.einsum("i,i->", matrix.data, matrix.data)))
     if length == 0:
         return Spectrum(np.zeros((matrix.shape[1], 0)), np.zeros(0), 0.0)

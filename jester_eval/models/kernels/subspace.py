@@ -17,7 +17,10 @@ _LEAST_EIGENVALUE = 1e-9
 
 
 def leading_axes(matrix: scipy.sparse.csr_array, count: int, rng: np.random.Generator) -> Floats:
-    """Columns x at most `count`, orthonormal and strongest first, by subspace iteration (Halko and others, 2011)."""
+    """Return at most `count` leading right singular vectors as columns, the strongest first.
+
+    They are approximated by subspace iteration (Halko and others, 2011).
+    """
     axes: Floats = rng.normal(size=(matrix.shape[1], min(count, *matrix.shape)))
     for _ in range(_ITERATIONS):
         axes = _orthonormal(matrix.T @ _orthonormal(matrix @ axes))
@@ -25,7 +28,7 @@ def leading_axes(matrix: scipy.sparse.csr_array, count: int, rng: np.random.Gene
 
 
 def _orthonormal(vectors: Floats) -> Floats:
-    """The left singular vectors of a tall matrix."""
+    """Return an orthonormal basis for the columns of a tall matrix: its left singular vectors."""
     squares, rotation = np.linalg.eigh(vectors.T @ vectors)
     kept = np.flatnonzero(squares > _LEAST_EIGENVALUE * squares.max(initial=0))[::-1]
     return vectors @ (rotation[:, kept] / np.sqrt(squares[kept]))
