@@ -1,5 +1,6 @@
 """The docs' examples work, and their links lead somewhere."""
 
+import inspect
 import re
 import shlex
 import subprocess
@@ -8,14 +9,17 @@ from pathlib import Path
 
 import pytest
 
+from jester_eval import api
 from jester_eval.cli.purposes import PURPOSES
 from jester_eval.common import catalog
 from jester_eval.data import File
 from jester_eval.evaluation.plan import Plan
-from tests.support import ROOT
+from jester_eval.recommending.recommender import Recommender
+from tests.support import ROOT, random_log
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(sh|python|yaml)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r'(?ms)^```(sh|python|yaml)(?: title="([^"]+)")?\n(.*?)^```(?:\n\n```text\n(.*?)^```)?')
+"""A block's language, the file that it stands for, its text, and the output that the page shows under it."""
 RANKED_ROW = r"^ +1  .* \d+\.\d{3} \[\d+\.\d{3}, \d+\.\d{3}\]"
 PRINTS = {
     "--help": r"^  recommend +list",
@@ -30,10 +34,20 @@ PRINTS = {
 }
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] if page.stem == "tutorial" else [])
+        for page in PAGES
+        if BLOCK.search(page.read_text())
+    ],
+)
 def test_examples_run(cli, page):
     Path("dated.csv").rename("ratings.csv")
-    for language, file, text in BLOCK.findall(page.read_text()):
+    if page.stem == "README":  # Its reader has run on Jester in the same folder, and brings a log of their own.
+        cli("model=global_mean")
+        random_log().to_csv("orders.csv", index=False)
+    for language, file, text, shown in BLOCK.findall(page.read_text()):
         if file:
             Path(file).parent.mkdir(parents=True, exist_ok=True)
             Path(file).write_text(text)
@@ -42,7 +56,30 @@ def test_examples_run(cli, page):
         else:
             for program, *arguments in (shlex.split(line, comments=True) for line in text.splitlines()):
                 assert program == "jester-eval"
-                check_command(arguments, cli(shlex.join(arguments)).out)
+                printed = cli(shlex.join(arguments)).out
+                check_command(arguments, printed)
+            if "data=file" not in text:  # The pages' files are not the made-up ones that stand in for them here.
+                assert not lines_not_printed(shown, printed), printed
+
+
+def lines_not_printed(shown, printed):
+    """A page may leave out lines and columns, so a shown line counts if a printed one has its words in that order."""
+
+    def is_within(words, line):
+        rest = iter(re.findall(r"[^\s:]+", line))
+        return all(word in rest for word in words)
+
+    return [
+        line
+        for line in filter(None, shown.splitlines())
+        if not any(is_within(re.findall(r"[^\s:]+", line), each) for each in printed.splitlines())
+    ]
+
+
+def test_a_figure_that_was_not_printed_is_found():
+    page = "```sh\njester-eval\n```\n\n```text\nbias 4.4 worse\n\nsvd 4.4\n4.6 svd\n```"
+    ((*_, shown),) = BLOCK.findall(page)
+    assert lines_not_printed(shown, "1 bias 4.4 0.02 worse\n2 svd 4.6 0.04 worse") == ["svd 4.4", "4.6 svd"]
 
 
 def check_command(arguments, printed):
@@ -99,3 +136,21 @@ def test_every_command_setting_and_study_is_documented():
     assert not undocumented(Plan.defaults(), r"(?=\w+[=.])", manual)
     assert not undocumented(File.defaults(), r"data\.", manual)
     assert not undocumented([path.stem for path in catalog.EXPERIMENTS_DIR.glob("*.yaml")], "experiment=", manual)
+
+
+def test_the_readme_links_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_the_reference_of_the_api_has_every_name_and_argument():
+    reference = (ROOT / "docs/python.md").read_text().partition("## Reference")[2]
+    assert not {name for name in api.__all__ if not re.search(rf"`api\.{name}\b", reference)}
+    calls = {f"api.{name}": getattr(api, name) for name in api.__all__}
+    calls |= {name: member for name, member in vars(Recommender).items() if not name.startswith("_")}
+    shown = dict(re.findall(r"^\| `([\w.]+)\((.*?)\)` \|", reference, re.MULTILINE))
+    for name, function in calls.items():
+        if inspect.isfunction(function):
+            arguments = [each for each in inspect.signature(function).parameters if each != "self"]
+            assert re.findall(r"\w+", shown[name]) == arguments, name
+    assert not [setting for setting in Plan.defaults() if f"`{setting}`" not in reference]
