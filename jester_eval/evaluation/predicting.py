@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from jester_eval.evaluation.fold_scores import FoldOutput
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.pictures import actual_and_predicted
 from jester_eval.evaluation.plan import Plan
-from jester_eval.evaluation.predictor import PredictedRatings, Predictor, training_set
+from jester_eval.evaluation.predictor import PredictedRatings, Predictor, fold_for, training_set
 from jester_eval.evaluation.search import Point
 from jester_eval.evaluation.suitability import has_constant_scores
 from jester_eval.evaluation.tuning import best_point
@@ -41,7 +41,7 @@ class FitNotes:
 def predict_folds(
     model: Model, scheme: Scheme, split: Split, plan: Plan, notes: FitNotes
 ) -> Iterator[tuple[Fold, FoldOutput]]:
-    """Fills `notes` as it goes. A model that has answered nothing by the end is refused."""
+    """Yield each fold with the model's answers, and fill in `notes`. Refuse a model that answers nothing at all."""
     answered = False
     models = fold_models(model, scheme, split, plan)
     for fold, fold_model in zip(progress(split, model.label, len(split)), models, strict=True):
@@ -53,6 +53,7 @@ def predict_folds(
 
 
 def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[Model]:
+    """Return the model for each fold. Only a file of predictions has a different one for each."""
     if isinstance(model, Predictions):
         lists_all_items = bool(plan.top_n) and plan.candidates == "all"
         return model.by_fold(split, lists_all_items, split_is_named=isinstance(scheme, ReadyMade))
@@ -60,6 +61,7 @@ def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[
 
 
 def storable_facts(model: Model) -> dict[str, float]:
+    """Return the model's facts under their names in a run, and refuse a name that MLflow cannot store."""
     facts = model.facts()
     for key in facts:
         if not _STORABLE_KEY.fullmatch(str(key).replace("/", "", 1)) or str(key).endswith("/"):
@@ -71,7 +73,7 @@ def storable_facts(model: Model) -> dict[str, float]:
 
 
 def check_facts_early(model: Model) -> None:
-    """Most facts need a fit, and are checked after the first."""
+    """Check the names of the facts before any work, if the model can tell them without a fit."""
     try:
         model.facts()
     except Exception:
@@ -80,10 +82,14 @@ def check_facts_early(model: Model) -> None:
 
 
 def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: FitNotes) -> FoldOutput:
-    output, search, chosen = FoldOutput(), plan.search(model), {}
+    fold, output, search, chosen = fold_for(model, fold), FoldOutput(), plan.search(model), {}
+
+    def validation_fold(seed: int) -> Fold:
+        return fold_for(model, scheme.validation_fold(fold, seed), is_validation=True)
+
     if search.space:
         points, began = search.points(), time.perf_counter()
-        chosen = best_point(model, points, scheme.validation_fold(fold, plan.seed + 1), plan)
+        chosen = best_point(model, points, validation_fold(plan.seed + 1), plan)
         model = model.replace(**chosen)
         output.seconds["tune_seconds"] = time.perf_counter() - began
     predictor = Predictor.for_fold(model, fold)
@@ -92,11 +98,12 @@ def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: F
         output.ratings = predicted = _held_out_ratings(model, predictor, fold)
         output.seconds["predict_seconds"] = predicted.seconds
         if plan.intervals:
-            calibration = Calibration.fit(model, scheme.validation_fold(fold, plan.seed + 2))
+            calibration = Calibration.fit(model, validation_fold(plan.seed + 2))
             cells = fold.shown.given, fold.shown.test.users, fold.shown.test.items
             output.bounds = calibration.bounds(predictor.model, *cells, predicted.values)
     if plan.top_n:
-        saw_times = predictor.gives_ratings and model.needs_times and not fold.task.cut
+        reads_times = model.needs_times or (model.holds_own_code() and fold.ratings.has_order)
+        saw_times = predictor.gives_ratings and reads_times and not fold.task.cut
         lister = Predictor.for_fold(model, fold, for_lists=True) if saw_times else predictor
         began = time.perf_counter()
         output.lists = lister.list_held_out(fold, plan)
@@ -123,7 +130,7 @@ def _held_out_ratings(model: Model, predictor: Predictor, fold: Fold) -> Predict
     """
     predicted, known = predictor.predict_held_out(fold), fold.known_items
     if not known.all() and predictor.model.tells_new_items_apart() and (is_new := ~known[fold.test.items]).any():
-        wider = fold.shown_with_new_items()
+        wider = replace(fold, shows_new_items=True)
         again = Predictor.for_fold(model, wider).predict_held_out(wider)
         predicted.values[is_new], predicted.fallback[is_new] = again.values[is_new], again.fallback[is_new]
     return predicted

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.errors import UserError
@@ -18,6 +19,8 @@ from jester_eval.splits import Fold
 
 @dataclass(frozen=True)
 class PredictedRatings:
+    """A model's predictions for some cells, with no gaps."""
+
     values: Floats
     fallback: Bools
     """Where the model had no answer, and the value is the baseline's."""
@@ -51,6 +54,7 @@ class Predictor:
 
     @property
     def gives_ratings(self) -> bool:
+        """Whether the answers are ratings, and not only scores that order items."""
         return self.model.predicts_ratings and not self.train.implicit
 
     def answers(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> Floats:
@@ -75,6 +79,7 @@ class Predictor:
         return PredictedRatings(np.clip(answers, *given.scale, out=answers), gaps)
 
     def predict(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> PredictedRatings:
+        """Predict the cells (users[n], items[n]), with the gaps filled and all values within the scale."""
         began = time.perf_counter()
         answers = self.answers(given, users, items, times)
         seconds = time.perf_counter() - began
@@ -94,10 +99,9 @@ class Predictor:
         lists = top_lists(self.model, query_of(fold, plan), max(plan.top_n), plan.seed)
         if fold.shown is fold:
             return lists
-        known = np.flatnonzero(fold.known_items)
         allowed = np.zeros(fold.ratings.n_items, dtype=bool)
-        allowed[known] = np.asarray(lists.allowed)[:-1]
-        return replace(lists, items=np.append(known, -1).astype(np.int32)[lists.items], allowed=allowed)
+        allowed[fold.shown_items[np.asarray(lists.allowed)]] = True
+        return replace(lists, items=np.append(fold.shown_items, -1).astype(np.int32)[lists.items], allowed=allowed)
 
     @cached_property
     def _baseline(self) -> Bias:
@@ -108,16 +112,30 @@ def query_of(fold: Fold, plan: Plan) -> Query:
     """Return what a fold asks of a model. A rating that the fold withholds is neither a hit nor a miss."""
     shown = fold.shown
     allowed = with_enough_ratings(shown.train, plan.min_ratings) if plan.min_ratings else None
-    if shown is not fold:  # The last item stands for those that are yet to come.
-        is_known = np.arange(shown.train.n_items) < shown.train.n_items - 1
+    if shown is not fold:
+        is_known = np.append(fold.known_items, False)[fold.shown_items]
         allowed = is_known if allowed is None else allowed & is_known
+
+    def shown_pairs(part: Ratings) -> "scipy.sparse.csr_array":
+        return pairs_of(part) if shown is fold else pairs_of(part)[:, fold.shown_items]
+
     candidates = Candidates(
         fold.task.repeats,
         allowed,
-        excluded=pairs_of(shown.withheld) if len(shown.withheld) and not fold.task.repeats else None,
-        among=pairs_of(shown.test) if plan.candidates == "held_out" else None,
+        excluded=shown_pairs(fold.withheld) if len(fold.withheld) and not fold.task.repeats else None,
+        among=shown_pairs(fold.test) if plan.candidates == "held_out" else None,
     )
     return Query(_for_lists(shown.given, fold), np.flatnonzero(fold.test.user_counts), fold.moments, candidates)
+
+
+def fold_for(model: Model, fold: Fold, is_validation: bool = False) -> Fold:
+    """Return the fold as that model is to see it. A user's own model may look ids up, so it gets no nameless item.
+
+    In a validation fold it is shown the new items instead, which is safe because they all come from training data.
+    """
+    if fold.task.cut != "time" or not model.holds_own_code():
+        return fold
+    return replace(fold, shows_nameless_item=False, shows_new_items=is_validation)
 
 
 def prepare(model: Model, train: Ratings) -> None:

@@ -57,6 +57,10 @@ class Model(Settings):
         """Whether the class is part of this package."""
         return cls.__module__.startswith("jester_eval.")
 
+    def holds_own_code(self) -> bool:
+        """Whether this model, or one inside it, is of a class that the user wrote."""
+        return not self.is_shipped()
+
     @property
     def label(self) -> str:
         return self.name or type(self).__name__

@@ -72,6 +72,9 @@ class Hybrid(Model):
     def side_information(self) -> list[str]:
         return [used for member in self.fitted for used in member.side_information()]
 
+    def holds_own_code(self) -> bool:
+        return super().holds_own_code() or any(member.holds_own_code() for member in self.members)
+
     def tells_new_items_apart(self) -> bool:
         return any(member.tells_new_items_apart() for member in self.fitted)
 

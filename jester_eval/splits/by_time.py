@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from jester_eval.common.arrays import Bools, Floats
+from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError
 from jester_eval.common.memory import require_memory
 from jester_eval.data import Ratings, Task
@@ -42,6 +43,13 @@ class Time(Scheme):
 
     def cuts_at_one_moment(self, ratings: Ratings) -> bool:
         return True
+
+    def reserved_users(self, ratings: Ratings) -> Bools:
+        """With a cut by the calendar, decide by each user's id alone, so that later users change nobody's part."""
+        if not (self.reserve and (self.start or self.period)):
+            return super().reserved_users(ratings)
+        draws = (digest(self.reserve_seed, user) for user in ratings.user_ids)
+        return np.array([int(draw, 16) < self.reserve * 16 ** len(draw) for draw in draws])
 
     def divide_events(self, ratings: Ratings, reserved: Bools, seed: int, repeats: bool) -> Split:
         times = ratings.events.require_times("split=time")

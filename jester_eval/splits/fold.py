@@ -26,13 +26,19 @@ class Fold:
     task: Task = field(default_factory=Task)
     start: float | None = None
     """Under a cut by time, the moment at which the test period begins."""
+    shows_nameless_item: bool = True
+    """Under a cut by time, whether a model is shown one nameless item in place of all that are yet to come."""
+    shows_new_items: bool = False
+    """Under a cut by time, whether it is shown the held-out items that are new, so that it can read their features."""
 
     @cached_property
     def train(self) -> Ratings:
+        """What a model is fitted on."""
         return self._part(self.roles == TRAIN)
 
     @cached_property
     def test(self) -> Ratings:
+        """What is held out and scored."""
         return self._part(self.roles == TEST)
 
     @cached_property
@@ -42,6 +48,7 @@ class Fold:
 
     @cached_property
     def train_and_given(self) -> Ratings:
+        """All that the fold reveals, of any user."""
         return self._part(self.roles <= GIVEN)
 
     @cached_property
@@ -84,20 +91,21 @@ class Fold:
         return self.train_and_given.item_counts > 0
 
     @cached_property
+    def shown_items(self) -> Ints:
+        """The numbers of the items that a model is shown, in order. The nameless item is -1, and comes last."""
+        items = np.flatnonzero(self.known_items | (self.shows_new_items and self.test.item_counts > 0))
+        return np.append(items, -1) if self.task.cut == "time" and self.shows_nameless_item else items
+
+    @cached_property
     def shown(self) -> Fold:
-        """The fold as a model sees it. Under a cut by time, one nameless item stands for all that come later.
+        """The fold as a model sees it. Under a cut by time, it leaves out the items that are yet to come.
 
         Even the number of those items would move a model's random draws, and so let the future move its answers.
+        The last of `shown_items` stands in for them among the held-out events.
         """
-        return self._with_catalogue(self.known_items) if self.task.cut == "time" else self
-
-    def shown_with_new_items(self) -> Fold:
-        """Return `shown`, with the held-out items that are new kept apart, so that their features can be read."""
-        return self._with_catalogue(self.known_items | (self.test.item_counts > 0))
-
-    def _with_catalogue(self, items: Bools) -> Fold:
-        catalogue = np.append(np.flatnonzero(items), -1)
-        return _ShownFold(self.ratings, self.roles, self.validation, self.task, self.start, catalogue)
+        if self.task.cut != "time":
+            return self
+        return _ShownFold(self.ratings, self.roles, self.validation, self.task, self.start, catalogue=self.shown_items)
 
     def _part(self, events: Bools) -> Ratings:
         return replace(self.ratings.events.subset(events).merged(), task=self.task, scale=self._scale)

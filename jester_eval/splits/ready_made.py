@@ -22,6 +22,7 @@ class ReadyMade(Scheme):
     """Folds that were made elsewhere. They are validated, and tested for differences, like the scheme they resemble."""
 
     def read(self, ratings: Ratings) -> Split:
+        """Return the folds as they were made, with a role for each event."""
         raise NotImplementedError
 
     def cuts_at_one_moment(self, ratings: Ratings) -> bool:
@@ -92,13 +93,12 @@ def _task_of(split: Split) -> Task:
     tested = test.user_counts > 0
     if not (len(train) and len(test)):
         return Task()
-    share = float(np.clip(round(len(test) / (len(train) + len(test)), 2), 0.01, 0.5))
-    if cuts == {"time"}:
-        return Task("time", test_share=share)
+    if cuts == {"time"}:  # The usual share, since the size of the test is a fact of the future.
+        return Task("time", test_share=Time.test_share / len(split))
     if None not in cuts:
         return Task("last", held_out=int(np.median(test.user_counts[tested])))
     if train.user_counts[tested].any():
-        return Task(test_share=share)
+        return Task(test_share=float(np.clip(round(len(test) / (len(train) + len(test)), 2), 0.01, 0.5)))
     return Task(test_share=0.25, given=int(np.median(fold.given.user_counts[tested])))
 
 

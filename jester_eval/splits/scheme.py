@@ -47,7 +47,7 @@ class Scheme(Settings):
         minimums = None
         if ratings.unfiltered and self.cuts_at_one_moment(ratings.unfiltered):
             ratings, minimums = replace(ratings.unfiltered, good_rating=ratings.good_rating), ratings.minimums
-        reserved = self._reserved_users(ratings)
+        reserved = self.reserved_users(ratings)
         split = self.divide_events(ratings, reserved, seed, repeats)
         events = ratings.events
         for number, roles in zip(split.fold_numbers, split.roles, strict=True):
@@ -110,14 +110,15 @@ class Scheme(Settings):
             ) from None
 
     def inner_scheme(self, fold: Fold) -> "Scheme":
-        """The scheme that draws a validation fold from that fold's training ratings."""
+        """Return the scheme that draws a validation fold from that fold's training ratings."""
         return self.replace(reserve=0, score_reserved=False)
 
     def warning(self, split: Split) -> str | None:
-        """Advice, if few users can be tested."""
+        """Return advice for the user if the split is not what they would expect, as when few users can be tested."""
         return None
 
-    def _reserved_users(self, ratings: Ratings) -> Bools:
+    def reserved_users(self, ratings: Ratings) -> Bools:
+        """Mark the users who are set aside."""
         order = np.random.default_rng([self.reserve_seed, 0]).permutation(ratings.n_users)
         return order < round(self.reserve * ratings.n_users)
 

@@ -14,7 +14,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.evaluation.predicting import check_facts_early, fold_models
-from jester_eval.evaluation.predictor import prepare, training_set
+from jester_eval.evaluation.predictor import fold_for, prepare, training_set
 from jester_eval.evaluation.suitability import require_suitable
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
@@ -142,7 +142,7 @@ def _refusal(job: Job) -> UserError | None:
         if model.needs_times:
             job.split.ratings.require_times(model.label)
         if type(model).prepare is not Model.prepare:  # Taking the training set costs time.
-            prepare(model, training_set(model, next(iter(job.split))))
+            prepare(model, training_set(model, fold_for(model, next(iter(job.split)))))
     except UserError as error:
         return error
     return None

@@ -1,5 +1,6 @@
 """What run=best means, and what may be written where."""
 
+import json
 import os
 import pty
 import subprocess
@@ -200,3 +201,15 @@ def test_ask_prints_its_questions_and_on_a_terminal_recommends(cli):
 def test_tab_completion(cli, monkeypatch, line, offered):
     monkeypatch.setenv("COMP_LINE", f"jester-eval {line}")
     assert cli("-sc query=bash").out.split() == [offered]
+
+
+def test_confirm_accepts_an_earlier_release_s_cut_by_time(cli):
+    rows = "".join(f"u{n % 40},j{n % 7},{n % 5 + 1},{1_600_000_000 + 1000 * n}\n" for n in range(280))
+    Path("dated.csv").write_text("user,item,rating,timestamp\n" + rows)
+    cli("data=file data.path=dated.csv split=time split.reserve=0.25 model=bias")
+    for path in Path().rglob("run.json"):  # As release 0.2.0 stored a run whose cut fell elsewhere.
+        record = json.loads(path.read_text())
+        del record["fingerprints"]["task"]
+        record["fingerprints"]["split"] = "other"
+        path.write_text(json.dumps(record))
+    assert "reserved users" in cli("confirm").out

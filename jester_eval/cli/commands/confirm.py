@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from jester_eval.cli.output import print_boards
@@ -5,7 +6,7 @@ from jester_eval.cli.refitting import BEST, RefittingCommand
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import build
 from jester_eval.runs.spec import Spec
-from jester_eval.splits import Scheme
+from jester_eval.splits import Last, Scheme, Time
 
 
 class Confirm(RefittingCommand):
@@ -29,10 +30,13 @@ class Confirm(RefittingCommand):
 
         recipe = self.recipe_of(winner)
         scheme = build(self.finder.located(record.split_config, record), Scheme)
-        if (
-            scheme.split(recipe.ratings, record.plan.seed, record.plan.repeats).fingerprint
-            != record.fingerprints["split"]
-        ):
+        ratings = recipe.ratings
+        # Earlier releases cut by time after the minimums and after merging repeats. Their folds may differ from
+        # today's, but the same ratings give the same reserved users, and that is all that matters here.
+        was_cut_otherwise = isinstance(scheme, Time | Last) and "task" not in record.fingerprints
+        if was_cut_otherwise:
+            ratings = replace(ratings, unfiltered=None)
+        elif scheme.split(ratings, record.plan.seed, record.plan.repeats).fingerprint != record.fingerprints["split"]:
             raise UserError("The split changed after the sweep. Bring the original back, or run the sweep again.")
         plan = record.plan if record.plan.tune or not self.metric else record.plan.replace(metric=self.metric)
         groups: dict[str, Any] = {
@@ -43,7 +47,7 @@ class Confirm(RefittingCommand):
         spec = Spec(**plan.values() | groups)
         tracking = self.tracking.resolved().replace(experiment=self.stored_runs.store.experiment_of(str(winner.run_id)))
         study = Study(tracking, SweepRecord(sweep_id(), self.invocation.typed, confirms=winner.run_id))
-        study.inputs.provided[data_key(spec)] = lambda: recipe.ratings
+        study.inputs.provided[data_key(spec)] = lambda: ratings
         (result,) = study.run_all([spec])
         goal = self.goal or record.plan.goal
         score = f"{goal.title} {winner.metrics[goal.name]:.3f}"
