@@ -16,7 +16,7 @@ from jester_eval.models.scorers import Scorer, SparseScores
 from jester_eval.splits import Fold, earlier_folds
 from jester_eval.splits.calendar import DAY
 
-_SHARES_OF_THE_SPAN = 2.0 ** -np.arange(12)
+_SHARES_OF_THE_SPAN = 2.0 ** -np.arange(0, 11.5, 0.5)
 """The half-lives that are tried, besides an endless one."""
 _VALIDATION_FOLDS = 2
 _LIST_SIZE = 10

@@ -25,6 +25,7 @@ WEIGHTINGS = {
     "taste": ["liked", "all", "recent"],
     "context": ["last", "recent", "lately", "all"],
     "next": ["last", "recent", "lately"],
+    "next_blurred": ["last", "recent"],
     "previous": ["last", "recent", "lately"],
 }
 """For each table, the weightings of the history that it is asked with, where the data has them."""

@@ -84,8 +84,8 @@ def train_and_choose(examples: Examples, layout: Layout, seed: int) -> tuple[Rer
 
 
 def _is_clearly_positive(differences: Floats) -> bool:
-    """Return whether the mean is more than two standard errors above 0."""
-    return bool(differences.sum() > 2 * np.sqrt(np.sum(differences**2)))
+    """Return whether the mean is more than one standard error above 0."""
+    return bool(differences.sum() > np.sqrt(np.sum(differences**2)))
 
 
 def _examples_of_cut(cut: Cut, number: int, layout: Layout, most_lists: int, seed: int) -> Iterator[Examples]:

@@ -47,16 +47,16 @@ def add_table_scores(history: Rows, weights: Floats, table: Csr, shortlists: Int
 
 @kernel()
 def add_dense_scores(history: Rows, weights: Floats, table: Floats, shortlists: Ints, scores: Floats) -> None:
-    """Do as `add_table_scores` does with a dense table. The number -1 stands for an item that the table lacks."""
+    """Do as `add_table_scores` does with a dense table. An item whose number is past its end scores 0."""
     starts, items = history
     entries = np.zeros(shortlists.shape[1], np.float32)
     for user in range(len(shortlists)):
         for n in range(starts[user], starts[user + 1]):
-            if items[n] < 0:
+            if items[n] >= len(table):
                 continue
             table_row = table[items[n]]
             for place, item in enumerate(shortlists[user]):
-                entries[place] = table_row[np.uint32(item)] if item >= 0 else 0
+                entries[place] = table_row[np.uint32(item)] if item < len(table) else 0
             for weighting in range(weights.shape[1]):
                 weight, row = weights[n, weighting], scores[user, weighting]
                 for place in range(len(row)):

@@ -28,7 +28,7 @@ from jester_eval.models.ranking.trending import Trending
 from jester_eval.models.scorers import Scorer, SparseScores
 
 MOST_CUTS = 6
-_EVENTS_IN_ALL_CUTS = 2_500_000
+_EVENTS_IN_ALL_CUTS = 2_000_000
 """Each cut fits the signals again, so large data gets fewer cuts. One of its cuts gives many lists to learn from."""
 
 

@@ -20,6 +20,8 @@ FEW_STEPS, MOST_EPOCHS = 150, 24
 """Where lists are few, training goes on for more epochs, until it reaches one of these limits."""
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.7
+_MANY_LISTS = 3000
+"""With fewer lists than this, the weights decay faster."""
 _START_WEIGHT = 0.5
 """The first weight of the first feature, so that with little to learn from, a shortlist keeps its order."""
 _MOST_DEVIATIONS = 12.0
@@ -111,7 +113,8 @@ def first_weights(n_features: int, rng: np.random.Generator) -> Weights:
 
 def _trained(inputs: Floats, is_filled: Bools, gains: Floats, batches: Ints, rng: np.random.Generator) -> Weights:
     """Train one network on the lists in each row of `batches`, with a learning rate that falls to zero."""
-    optimiser = AdamW(first_weights(inputs.shape[1], rng), WEIGHT_DECAY, epsilon=1e-8)
+    weight_decay = WEIGHT_DECAY * min(max(1, (_MANY_LISTS / len(inputs)) ** 0.5), 5)
+    optimiser = AdamW(first_weights(inputs.shape[1], rng), weight_decay, epsilon=1e-8)
     for step, batch in enumerate(batches):
         by_layer = gradients(optimiser.weights, inputs[batch], is_filled[batch], gains[batch])
         optimiser.step(by_layer, LEARNING_RATE * (1 - step / len(batches)))

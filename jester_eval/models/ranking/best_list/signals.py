@@ -26,7 +26,7 @@ class Signals(Settings):
     """Holds the fitted signals. Those that score a history are item-to-item tables, stored in one of three forms.
 
     - `tables` has the arrays of one CSR matrix with the sparse ones below each other, in the order of `table_names`.
-    - `dense` has the kinds of EASE, for the most rated items. `head_places` gives each item's row, or -1.
+    - `dense` has the kinds of EASE, for the most rated items. `head_places` gives each item's row and column.
     - `vectors` has low-rank ones, as a pair of arrays: a vector for each item of the history, and for each candidate.
 
     The rest describe an item alone: `likes`, `item_traits`, `trends`, and `charts`, whose rows order the items by
@@ -49,13 +49,13 @@ class Signals(Settings):
 
         self._fit_items(train, counts, by_likes)
         user_scales, item_scales = np.maximum(np.diff(rated.indptr), 1) ** -0.25, (counts + DAMPING) ** -0.5
-        self.head_places = np.full(train.n_items + 1, -1, np.int32)
+        self.head_places = np.full(train.n_items + 1, len(head), np.int32)
         self.head_places[head] = np.arange(len(head))
         self.dense = {"ease": tables.plain_ease(rated[:, head], liked[:, head])}
         if not self.layout.has_order:  # With an order, the tables of what comes next leave this one nothing to add.
             self.dense["balanced_ease"] = tables.balanced_ease(rated[:, head], user_scales, item_scales[head])
         if self.layout.liked_from is not None:
-            surprises = train.sums(self.surprises(train))[:, head]
+            surprises = train.sums(self.surprises(train))[:, head[: tables.SURPRISE_ITEMS]]
             self.dense["rating_ease"] = ease_weights(surprises, tables.SURPRISE_PENALTY)
 
         scales = np.sqrt(item_scales).astype(np.float32)
@@ -113,7 +113,8 @@ class Signals(Settings):
         """Add the vectors that come from the order of events, and return the sparse tables that do.
 
         Items with the same neighbours get similar "context" vectors, even if no user had both. An item's "next" vector
-        is the mean context of what follows it, and its "previous" vector that of what comes before it.
+        is the mean context of what follows it, and its "previous" vector that of what comes before it. The
+        blurred kind also describes a candidate by its neighbours, which steadies the vectors of rare items.
         """
         from jester_eval.models.kernels.top_k import top_k_product
 
@@ -124,4 +125,5 @@ class Signals(Settings):
         self.vectors["context"] = (context, context)
         self.vectors["next"] = (unit_rows(sparse["after"] @ vectors), context)
         self.vectors["previous"] = (context, unit_rows(sparse["before"] @ vectors))
+        self.vectors["next_blurred"] = (unit_rows(sparse["after"] @ context), unit_rows(sparse["near"] @ context))
         return sparse | {"two_hops": top_k_product(nearest, nearest, NEIGHBOURS)}

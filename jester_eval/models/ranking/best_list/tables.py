@@ -15,7 +15,8 @@ HEAD_ITEMS = 4000
 PLAIN_PENALTY = 1500.0
 BALANCED_PENALTY = 5.0
 """For a matrix whose columns have a mean squared length of 1."""
-SURPRISE_PENALTY = 300.0
+SURPRISE_PENALTY, SURPRISE_ITEMS = 300.0, 2000
+"""For the EASE that predicts how high a rating is. That takes many ratings of each item, so it covers fewer."""
 DAMPING = 3
 """An item's rates and means are damped as if it had this many more ratings."""
 _POWER_ITERATIONS = 4
