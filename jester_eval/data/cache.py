@@ -22,12 +22,12 @@ MOST_ENTRIES, MOST_BYTES = 8, 4_000_000_000
 
 
 def cached(name: str, key: object, parse: Callable[[], Ratings]) -> Ratings:
-    """What `parse` returns, from the cache if it has been called with this name and key before."""
+    """Return what `parse` returns, from the cache if it has been called with this name and key before."""
     return cached_file(f"{name}-{digest(_VERSION, key)}.npz", parse, _read, _write)
 
 
 def cached_if_large(paths: list[Path], settings: object, parse: Callable[[], Ratings]) -> Ratings:
-    """What `parse` makes of the user's files or folders, from the cache if they are large.
+    """Return what `parse` makes of the user's files or folders, from the cache if they are large.
 
     The key is the files' content, so an entry is never out of date.
     """

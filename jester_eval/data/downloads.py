@@ -20,7 +20,7 @@ class Remote:
     addresses: tuple[str, ...]
 
     def fetch(self) -> Path:
-        """The copy in JESTER_EVAL_DATA, or else in the cache, downloaded if it is absent or damaged."""
+        """Return the path of the file in JESTER_EVAL_DATA or in the cache. Download it if it is absent or damaged."""
         import pooch
 
         folder = os.environ.get("JESTER_EVAL_DATA")

@@ -16,11 +16,11 @@ class Features:
     """Columns by name, each with one entry for each user, or each item, in the numbering of the ratings."""
 
     numbers: dict[str, Floats] = field(default_factory=dict)
-    """NaN where unknown."""
+    """The numeric columns, with NaN where a value is unknown."""
     categories: dict[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
     """An entry lists its categories, since a film has several genres. It is empty where unknown."""
     texts: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Empty where unknown."""
+    """The columns of free text, with an empty text where it is unknown."""
     is_new: Bools | None = None
     """Under a cut by time, the entries that came after it. They are encoded, but must not shape the encoding."""
 
@@ -32,11 +32,11 @@ class Features:
 
     @cached_property
     def joined_texts(self) -> tuple[str, ...] | None:
-        """Each entry's texts as one."""
+        """Each entry's text columns joined into one text, or None if there are no text columns."""
         return tuple(" ".join(filter(None, parts)) for parts in zip(*self.texts.values(), strict=True)) or None
 
     def take(self, rows: Ints) -> Features:
-        """Those entries, in that order. Row -1 gives an entry of which nothing is known."""
+        """Return the features of those rows, in that order. Row -1 gives an entry of which nothing is known."""
 
         if not self:
             return Features()
@@ -52,12 +52,13 @@ class Features:
         )
 
     def as_plain(self) -> dict[str, Any]:
-        """What JSON can hold, and `from_plain` reads."""
+        """Return the features as dicts and lists, which JSON can hold."""
         numbers = {name: column.tolist() for name, column in self.numbers.items()}
         return {"numbers": numbers, "categories": self.categories, "texts": self.texts}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Features:
+        """Rebuild the features from what `as_plain` returned."""
         return cls(
             {name: np.array(column, dtype=float) for name, column in plain["numbers"].items()},
             {name: tuple(map(tuple, column)) for name, column in plain["categories"].items()},

@@ -53,7 +53,7 @@ class Jester5k(Source):
 
 
 class Downloaded(Source):
-    """Fetched and parsed once, and read from the cache after that."""
+    """A public data set that is downloaded and parsed once, and read from the cache after that."""
 
     remotes: ClassVar[tuple[Remote, ...]]
 
@@ -63,6 +63,7 @@ class Downloaded(Source):
         return cached(type(self).__name__, key, lambda: self.parse(*(remote.fetch() for remote in self.remotes)))
 
     def parse(self, *paths: Path) -> Ratings:
+        """Read the ratings from the downloaded files, which come in the order of `remotes`."""
         raise NotImplementedError
 
 
@@ -83,13 +84,17 @@ class Jester5k2016(Downloaded):
         return File(path=paths[0], scale=JESTER_SCALE).load()
 
     def users_in_file_order(self) -> list[str]:
+        """Return the users' ids in the order of the R file's rows."""
         from jester_eval.data.reading.rda import rda_objects
 
         return rda_objects(unpack(self.remotes[0].fetch()))["Jester5k"].data.Dimnames[0].tolist()
 
 
 class JesterSheets(Downloaded):
-    """The first remote holds the jokes and the others a sheet each. Users are numbered on through the sheets."""
+    """A Jester data set that is published as Excel sheets.
+
+    The first remote holds the jokes' texts, and each other one a sheet. The users are numbered across the sheets.
+    """
 
     good_rating: float | None = 1.0
     out_of_scale: OutOfScale = "error"
@@ -109,6 +114,8 @@ class JesterSheets(Downloaded):
 
 
 class JesterAll(JesterSheets):
+    """All three parts of Jester's first data set."""
+
     remotes: ClassVar[tuple[Remote, ...]] = (
         _jester_file(
             "jester_dataset_1_joke_texts.zip", "874a97180ac49a1d815ab6829fd9411021cdd25a92557dc39af46a26d5d1a9da"
@@ -120,10 +127,14 @@ class JesterAll(JesterSheets):
 
 
 class Jester1(JesterSheets):
+    """The first part of Jester's first data set, whose users rated at least 36 jokes."""
+
     remotes: ClassVar[tuple[Remote, ...]] = JesterAll.remotes[:2]
 
 
 class Jester4(JesterSheets):
+    """Jester's fourth data set, which has more jokes and is much sparser."""
+
     remotes: ClassVar[tuple[Remote, ...]] = (
         _jester_file("Dataset4JokeSet.zip", "3a7645eaea4ba5185f238fd0ffbb7da6fb79920a7b50cc927a4e811de12cdede"),
         _jester_file("JesterDataset4.zip", "98382f7f652daf67d7c6963afd7e007cea180b20af290c115fcb587387ea831b"),
@@ -131,6 +142,8 @@ class Jester4(JesterSheets):
 
 
 class MovieLens100k(Downloaded):
+    """MovieLens 100K, with the ratings' times, the users' features, and titles and genres as texts."""
+
     remotes: ClassVar[tuple[Remote, ...]] = (
         Remote(
             "ml-100k.zip",

@@ -112,10 +112,12 @@ class Ratings:
 
     @property
     def n_users(self) -> int:
+        """The number of users, including any who have no rating in this subset."""
         return len(self.user_ids)
 
     @property
     def n_items(self) -> int:
+        """The number of items, including any that have no rating in this subset."""
         return len(self.item_ids)
 
     @cached_property
@@ -137,14 +139,14 @@ class Ratings:
 
     @property
     def texts(self) -> tuple[str, ...] | None:
-        """One for each item; empty where an item has none."""
+        """Each item's text, which is empty where it has none. None if the data has no texts."""
         return self.item_features.joined_texts
 
     @property
     def liked_from(self) -> float:
-        """`good_rating`, or for want of one the mean. A model takes this from its training set, once.
+        """The lowest value that counts as liked: `good_rating`, or the mean rating if that is not set.
 
-        Every interaction counts as liked.
+        Every interaction counts as liked. A model should take this once, from its training set.
         """
         if self.implicit:
             return 0.0
@@ -159,7 +161,7 @@ class Ratings:
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        """Of each part that a model can read."""
+        """A digest of each part that a model can read: the ratings, texts, features, times and events."""
         features = [self.user_features.as_plain(), self.item_features.as_plain()]
         parts = {"texts": self.texts, "features": features, "times": self.times}
         found = {"data": self.fingerprint} | {name: digest(part) for name, part in parts.items()}
@@ -266,7 +268,7 @@ class Ratings:
         return replace(self, times=np.full(len(self), moment), log=log)
 
     def require_order(self, purpose: str) -> Floats:
-        """Return the times, which may only give an order, or say why there are none."""
+        """Return the times, which may only give an order. If there are none, raise an error that says why."""
         if self.times is None:
             remedy = (
                 "This data has none. Name their column with data.time_column, "
@@ -276,7 +278,7 @@ class Ratings:
         return self.times
 
     def require_times(self, purpose: str) -> Floats:
-        """Return the times on a clock, or say why there are none."""
+        """Return the times on a clock. If there are none, raise an error that says why."""
         if self.times is None:
             remedy = "This data has none. Name their column with data.time_column."
             raise UserError(f"{purpose} needs the times of the events. {self.why_undated or remedy}")
@@ -288,10 +290,11 @@ class Ratings:
         return self.times
 
     def with_texts(self, texts: Sequence[str]) -> Ratings:
+        """Return the same ratings with a text for each item."""
         return replace(self, item_features=self.item_features | Features(texts={"text": tuple(texts)}))
 
     def cell_numbers(self, users: Ints, items: Ints) -> Ints:
-        """One number for each pair. They sort by user and then by item, as the ratings do."""
+        """Return one number for each pair. The numbers sort by user and then by item, as the ratings do."""
         return users.astype(np.int64) * self.n_items + items
 
     def per_rating(self, per_user: np.ndarray) -> np.ndarray:
@@ -304,7 +307,7 @@ class Ratings:
         return self._take(kept, np.searchsorted(kept, self.starts))
 
     def _take(self, positions: Ints, starts: Ints) -> Ratings:
-        """The one place that knows which fields have an entry for each rating."""
+        """Return the ratings at those positions. Every field that has an entry for each rating must be listed here."""
         values = self.values[positions]
         values.flags.writeable = False  # Several models read one fold, and none may change it for the others.
         return replace(
@@ -319,7 +322,7 @@ class Ratings:
         )
 
     def rows(self, users: Ints) -> Ratings:
-        """Those users alone, renumbered in that order. One may come twice, and -1 is a nameless, empty row."""
+        """Return only those users, renumbered in that order. A user may come twice, and -1 gives an empty row."""
         starts, positions = gather_rows(self.starts, users)
         user_ids = np.where(users < 0, "", self.user_ids[users])
         return replace(self._take(positions, starts), user_ids=user_ids, user_features=self.user_features.take(users))
@@ -341,22 +344,22 @@ class Ratings:
         return self.subset(self.per_rating(chosen))
 
     def compact(self) -> Ratings:
-        """The same ratings without the empty rows. This renumbers the users."""
+        """Return the same ratings without the users who have none. This renumbers the users."""
         rated = np.flatnonzero(self.user_counts)
         starts = np.append(self.starts[rated], self.starts[-1])
         return replace(self, starts=starts, user_ids=self.user_ids[rated], user_features=self.user_features.take(rated))
 
     def matrix(self, values: Floats | None = None) -> scipy.sparse.csr_array:
-        """Users by items, holding the ratings or other values in their cells. Zeros stay stored."""
+        """Return a sparse matrix of users by items that holds the ratings, or else `values`. Zeros stay stored."""
         data = self.values if values is None else values
         return scipy.sparse.csr_array((data, self.items, self.starts), shape=(self.n_users, self.n_items))
 
     def user_means(self, values: Floats | None = None, damping: float = 0) -> Floats:
-        """Each user's sum / (count + damping) of the ratings or of other values; NaN for 0 / 0."""
+        """Return each user's mean of the ratings, or of `values`, as sum / (count + damping). 0 / 0 is NaN."""
         return _ratio(self.matrix(values) @ np.ones(self.n_items), self.user_counts + damping)
 
     def item_means(self, values: Floats | None = None, damping: float = 0) -> Floats:
-        """The same for each item."""
+        """Return each item's mean of the ratings, or of `values`, as sum / (count + damping). 0 / 0 is NaN."""
         return _ratio(self.matrix(values).T @ np.ones(self.n_users), self.item_counts + damping)
 
     def user_centred(self) -> Floats:
@@ -366,7 +369,10 @@ class Ratings:
 
 
 def _sort(keys: Ints) -> Ints:
-    """Sort in place, and return where each key was. Appending that to the keys is far quicker than an argsort."""
+    """Sort the keys in place, and return the position that each had before.
+
+    The positions are packed into the keys' low bits, since one plain sort is far quicker than an argsort.
+    """
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         order = np.argsort(keys, kind="stable")
@@ -396,7 +402,7 @@ def _ratio(sums: Floats, counts: np.ndarray) -> Floats:
 
 
 def _natural_order(ids: Sequence[str] | Ids) -> tuple[Ids, Ints]:
-    """The ids sorted so that u2 comes before u10, and each id's position in that order."""
+    """Return the ids sorted so that u2 comes before u10, and each id's position in that order."""
     keys = [(name.rstrip("0123456789"), len(name), name) for name in ids]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     positions = np.empty(len(keys), dtype=np.int32)

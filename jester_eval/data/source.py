@@ -1,4 +1,4 @@
-"""What a `data=` config makes."""
+"""The base class of the `data=` configs."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,8 @@ from jester_eval.data.reading.archives import locate
 
 
 class Source(Settings):
+    """A data set and the settings for loading it. A subclass writes `read`."""
+
     group: ClassVar[str] = "data"
     readable_texts: ClassVar[bool] = True
     """False where the texts are bags of words, which are not worth showing."""
@@ -40,16 +42,19 @@ class Source(Settings):
 
     @property
     def label(self) -> str:
+        """The name of the data in reports."""
         return self.name
 
     def load(self) -> Ratings:
+        """Read the ratings, and apply the settings that every source has."""
         return self.finish(self.read())
 
     def read(self) -> Ratings:
+        """Return the ratings as the source holds them, before `finish` adds features and applies the minimums."""
         raise NotImplementedError
 
     def files(self) -> list[Path]:
-        """The user's own files that this reads, which no command may overwrite."""
+        """List the user's own files that this reads, which no command may overwrite."""
         return [locate(path)[0] for path in (self.users, self.items) if path]
 
     def finish(self, ratings: Ratings, users: Any = None, items: Any = None) -> Ratings:
@@ -75,6 +80,7 @@ class Source(Settings):
         return core(ratings, self.min_user_ratings, self.min_item_ratings)
 
     def _features(self, kind: str, ratings: Ratings, frame: Any) -> tuple[Features, list[str]]:
+        """Read the features of the users or of the items, as `kind` says. Also return notes for the user."""
         settings = self.values()
         if frame is None and not settings[f"{kind}s"]:
             return Features(), []

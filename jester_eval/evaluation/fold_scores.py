@@ -62,9 +62,9 @@ def fold_value(output: FoldOutput, fold: Fold, plan: Plan) -> float:
 
 
 class FoldScores:
-    """One fold's output as sums and rows. It keeps no reference to the fold, whose training set can then be freed.
+    """Turns one fold's predictions and lists into the sums and rows of a run's tables.
 
-    docs/formats.md describes the columns.
+    It keeps no reference to the fold, so the training set can be freed. docs/formats.md describes the columns.
     """
 
     def __init__(self, output: FoldOutput, fold: Fold, plan: Plan, unit: Unit) -> None:

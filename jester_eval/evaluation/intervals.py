@@ -22,8 +22,10 @@ _UNBOUNDED = 1e30
 
 @dataclass(frozen=True)
 class Calibration:
+    """The widths that make a model's prediction intervals cover the stated share of held-out ratings."""
+
     widths: Floats
-    """Bands x levels: half an interval's width, in units of the model's own spread."""
+    """Half an interval's width, in units of the model's own spread, for each band of users and each level."""
 
     @classmethod
     def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> "Calibration":
@@ -61,10 +63,11 @@ class Calibration:
 
     @classmethod
     def whole_scale(cls) -> "Calibration":
-        """For data too small to spare any users."""
+        """Return intervals that span the whole rating scale, for data too small to spare any users."""
         return cls(np.full((len(_BAND_STARTS) + 1, len(LEVELS)), _UNBOUNDED))
 
     def bounds(self, model: Model, given: Ratings, users: Ints, items: Ints, centres: Floats) -> dict[str, Floats]:
+        """Return the ends of the intervals around the predictions `centres`, under names such as `low_80`."""
         widths = self.widths[_bands(given, users)].T * _spread(model, given, users, items)
         return {
             f"{side}_{level}": np.clip(centres + sign * width, *given.scale)
@@ -74,10 +77,12 @@ class Calibration:
 
 
 def _bands(given: Ratings, users: Ints) -> Ints:
+    """Return each user's band, which goes by their number of given ratings."""
     return np.searchsorted(_BAND_STARTS, given.user_counts, side="right")[users]
 
 
 def _spread(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
+    """Return the model's own standard deviation for each pair, or ones if it has none."""
     spread = model.spread(given, users, items)
     if spread is None:
         return np.ones(len(users))
@@ -87,5 +92,6 @@ def _spread(model: Model, given: Ratings, users: Ints, items: Ints) -> Floats:
 
 
 def _quantiles(scores: Floats) -> Floats:
+    """Return the conformal quantile of the scores at each level. It is unbounded if the scores are too few."""
     ranks = np.ceil((len(scores) + 1) * np.array(LEVELS) / 100).astype(int) - 1
     return np.append(np.sort(scores), _UNBOUNDED)[ranks]

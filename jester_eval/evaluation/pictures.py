@@ -1,4 +1,4 @@
-"""What any model's predictions can show."""
+"""A picture of held-out ratings beside their predictions, which works for any model."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ _MOST_USERS, _MOST_ITEMS = 60, 100
 
 
 def actual_and_predicted(test: Ratings, predictions: Floats) -> HeatMap:
+    """Make heat maps of the actual and the predicted ratings of the most tested users and items."""
     users, items = _most_tested(test.user_counts, _MOST_USERS), _most_tested(test.item_counts, _MOST_ITEMS)
     users = users[np.argsort(test.user_means()[users])]
     held_out, actual, answers = (

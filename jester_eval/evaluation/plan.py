@@ -23,9 +23,11 @@ from jester_eval.models import Model
 
 
 class Plan(Settings):
+    """The settings that say how a model is tuned and scored, apart from the data and the split."""
+
     seed: NonNegativeInt = 0
     metric: str | None = None
-    """What tunes and ranks. Null takes RMSE, or nDCG@10 where there is no rating to predict."""
+    """The metric that tuning and ranking go by. Null takes RMSE, or nDCG@10 where there is no rating to predict."""
     extra_metrics: list[Metric] = field(default_factory=list)
     """The user's own metrics, which are measured beside the built-in ones. An own `metric` is added to them."""
     tune: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Plan(Settings):
     """The most points that tuning tries. With this set, a model that `tune` leaves out searches its default space."""
     top_n: list[PositiveInt] = field(default_factory=list)
     good_rating: float | None = None
-    """Null takes the data's own."""
+    """The lowest rating that counts as liked. Null takes the data's own setting."""
     candidates: Literal["all", "held_out"] = "all"
     """What a list is drawn from: all that the user is not known to have rated, or their held-out items."""
     min_ratings: NonNegativeInt = 0
@@ -53,27 +55,28 @@ class Plan(Settings):
 
     @property
     def goal(self) -> Metric:
-        """The metric that tunes and ranks."""
+        """The metric by which models are tuned and ranked."""
         return metric_named(self.metric, self.extra_metrics) if self.metric else RMSE
 
     @property
     def rating_metrics(self) -> list[RatingMetric]:
-        """What is measured of predicted ratings. MSE follows from the sums of RMSE."""
+        """The metrics of predicted ratings. MSE is not among them, since it follows from the sums of RMSE."""
         return [RMSE, MAE, *(each for each in self.extra_metrics if isinstance(each, RatingMetric))]
 
     @property
     def list_metrics(self) -> list[ListMetric]:
-        """What is measured of each user's list, at each size of `top_n`."""
+        """The metrics of each user's list, at each size of `top_n`."""
         wanted = (*USUAL_LIST_METRICS, self.goal, *self.extra_metrics)
         kinds = {each.kind: each for each in wanted if isinstance(each, ListMetric)}
         return [each.at(size) for size in self.top_n for each in kinds.values()]
 
     @property
     def list_rules(self) -> dict[str, Any]:
-        """List metrics can be compared only where these agree."""
+        """The settings that must agree before two runs' list metrics can be compared."""
         return {"good_rating": self.good_rating, "candidates": self.candidates, "min_ratings": self.min_ratings}
 
     def search(self, model: Model) -> Search:
+        """Return the search that tunes this model. Its space is empty if the model is not tuned."""
         shared = {key: values for key, values in self.tune.items() if not isinstance(values, dict)}
         own = self.tune.get(model.label)
         space = shared | own if isinstance(own, dict) else shared

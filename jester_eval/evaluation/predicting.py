@@ -28,7 +28,7 @@ _STORABLE_KEY = re.compile(r"[\w.\- :]{1,200}(?<!\.)")
 
 @dataclass
 class FitNotes:
-    """What the fits have to say besides their predictions."""
+    """Collects what a run records about its fits, such as the tuned values and the pictures."""
 
     chosen: list[Point] = field(default_factory=list)
     """The tuned values, for each fold."""
@@ -41,7 +41,10 @@ class FitNotes:
 def predict_folds(
     model: Model, scheme: Scheme, split: Split, plan: Plan, notes: FitNotes
 ) -> Iterator[tuple[Fold, FoldOutput]]:
-    """Yield each fold with the model's answers, and fill in `notes`. Refuse a model that answers nothing at all."""
+    """Fit the model on each fold, and yield the fold with the model's predictions and lists.
+
+    It fills in `notes` as it goes. If the model has answered nothing by the end, it raises a UserError.
+    """
     answered = False
     models = fold_models(model, scheme, split, plan)
     for fold, fold_model in zip(progress(split, model.label, len(split)), models, strict=True):
@@ -53,7 +56,7 @@ def predict_folds(
 
 
 def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[Model]:
-    """Return the model for each fold. Only a file of predictions has a different one for each."""
+    """Return the model to fit on each fold. Only a file of predictions differs from fold to fold."""
     if isinstance(model, Predictions):
         lists_all_items = bool(plan.top_n) and plan.candidates == "all"
         return model.by_fold(split, lists_all_items, split_is_named=isinstance(scheme, ReadyMade))
@@ -61,7 +64,7 @@ def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[
 
 
 def storable_facts(model: Model) -> dict[str, float]:
-    """Return the model's facts under their names in a run, and refuse a name that MLflow cannot store."""
+    """Return the fitted model's `facts` as metrics, and refuse a key that MLflow cannot store."""
     facts = model.facts()
     for key in facts:
         if not _STORABLE_KEY.fullmatch(str(key).replace("/", "", 1)) or str(key).endswith("/"):
@@ -73,7 +76,7 @@ def storable_facts(model: Model) -> dict[str, float]:
 
 
 def check_facts_early(model: Model) -> None:
-    """Check the names of the facts before any work, if the model can tell them without a fit."""
+    """Check the keys of the model's `facts` before any work, if it can give them without being fitted."""
     try:
         model.facts()
     except Exception:
@@ -82,6 +85,7 @@ def check_facts_early(model: Model) -> None:
 
 
 def _predict_fold(model: Model, scheme: Scheme, fold: Fold, plan: Plan, notes: FitNotes) -> FoldOutput:
+    """Tune and fit the model on one fold, and make the predictions and lists that the plan asks for."""
     fold, output, search, chosen = fold_for(model, fold), FoldOutput(), plan.search(model), {}
 
     def validation_fold(seed: int) -> Fold:
@@ -137,6 +141,7 @@ def _held_out_ratings(model: Model, predictor: Predictor, fold: Fold) -> Predict
 
 
 def _why_silent(fold: Fold) -> str:
+    """Give the likeliest reason why a model answered nothing on this fold, and a remedy."""
     by_new_users, of_new_items = fold.without_history
     if of_new_items == len(fold.test):
         return "They are all of items with no training rating. Use a model that answers for those, such as content."

@@ -1,4 +1,4 @@
-"""The one place where a model's answers become ratings: gaps are filled and counted, and all is clipped."""
+"""Fitting a model and asking it for ratings and lists. A baseline fills its gaps, and ratings are clipped."""
 
 import time
 from dataclasses import dataclass, replace
@@ -19,18 +19,18 @@ from jester_eval.splits import Fold
 
 @dataclass(frozen=True)
 class PredictedRatings:
-    """A model's predictions for some cells, with no gaps."""
+    """A predicted rating for each pair that was asked about, with no gaps and within the scale."""
 
     values: Floats
     fallback: Bools
     """Where the model had no answer, and the value is the baseline's."""
     seconds: float = 0.0
-    """The model's own time."""
+    """How long the model took to predict, without the time of the baseline."""
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A fitted model, with the bias baseline behind it."""
+    """A fitted model, together with the bias baseline that predicts wherever the model has no answer."""
 
     model: Model
     train: Ratings
@@ -54,7 +54,7 @@ class Predictor:
 
     @property
     def gives_ratings(self) -> bool:
-        """Whether the answers are ratings, and not only scores that order items."""
+        """Whether there are ratings to predict: the model predicts them, and the data is not implicit."""
         return self.model.predicts_ratings and not self.train.implicit
 
     def answers(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> Floats:
@@ -79,7 +79,7 @@ class Predictor:
         return PredictedRatings(np.clip(answers, *given.scale, out=answers), gaps)
 
     def predict(self, given: Ratings, users: Ints, items: Ints, times: Floats | None = None) -> PredictedRatings:
-        """Predict the cells (users[n], items[n]), with the gaps filled and all values within the scale."""
+        """Predict a rating for each pair, with the gaps filled and the values clipped to the scale."""
         began = time.perf_counter()
         answers = self.answers(given, users, items, times)
         seconds = time.perf_counter() - began

@@ -15,7 +15,10 @@ from jester_eval.splits import Fold
 
 
 def best_point(model: Model, points: list[Point], validation: Fold, plan: Plan) -> Point:
-    """The one that does best by the plan's metric; of equals, the first. One that answers nothing never wins."""
+    """Return the combination of settings that does best on the validation fold, by the plan's metric.
+
+    The first wins a tie. A combination that answers nothing never wins.
+    """
     outputs = _outputs([model.replace(**point) for point in points], validation, plan)
     losses = [
         plan.goal.loss(fold_value(output, validation, plan)) if output.has_answers else np.inf
@@ -25,6 +28,7 @@ def best_point(model: Model, points: list[Point], validation: Fold, plan: Plan) 
 
 
 def _outputs(variants: list[Model], fold: Fold, plan: Plan) -> Iterator[FoldOutput]:
+    """Yield each variant's predictions or lists on the fold. The variants share one fit where the model allows it."""
     first, cells = variants[0], (fold.shown.given, fold.shown.test.users, fold.shown.test.items)
     if not plan.goal.list_size and first.shares_fits_in_tuning and not first.needs_times:
         prepare(first, training_set(first, fold))

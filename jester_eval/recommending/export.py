@@ -23,6 +23,7 @@ _NUMBERS = {"rank": pa.int64(), "score": pa.float64()}
 
 
 def check_target(path: Path, rows: int, columns: int) -> None:
+    """Refuse, before any work, a file name of no known format or a table that is too large for it."""
     suffix, shape = path.suffix.lower(), f"A table of {rows:,} rows and {columns:,} columns"
     if suffix not in _WRITERS:
         raise UserError(f"Cannot tell the format of {path}. End its name in .csv, .xlsx or .parquet.")
@@ -47,6 +48,7 @@ def write_lists(path: Path, lists: pd.DataFrame) -> None:
 
 
 def write_matrix(path: Path, item_ids: Ids, blocks: Iterable[tuple[Ids, Floats]]) -> None:
+    """Write a completed rating matrix. `blocks` yields the ids of some users at a time, and their rows."""
     schema = pa.schema([("user", pa.string()), *((item, pa.float64()) for item in item_ids)])
     _write(path, "ratings", schema, (pa.table([users, *rows.T.copy()], schema=schema) for users, rows in blocks))
 
@@ -68,6 +70,7 @@ def _write_csv(path: Path, title: str, schema: pa.Schema, tables: Iterable[pa.Ta
 
 
 def _escaped(ids: pa.ChunkedArray) -> pa.Array:
+    """Escape each text that a spreadsheet would run as a formula."""
     encoded = pc.dictionary_encode(ids.combine_chunks())
     return pa.array(map(escape_formula, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
 

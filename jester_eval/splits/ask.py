@@ -32,6 +32,7 @@ class HeldOutItems:
     kept_askable: list[str]
 
     def askable(self, ratings: Ratings, seed: int) -> Bools:
+        """Mark the items that are not held out, and so may be asked about."""
         others = np.flatnonzero(~named_items(ratings, self.kept_askable))
         held_out = np.random.default_rng([seed, 7]).permutation(others)[: max(1, round(self.share * ratings.n_items))]
         return ~np.isin(np.arange(ratings.n_items), held_out)
@@ -78,7 +79,7 @@ class Ask(UserScheme):
         return split
 
     def questions(self, train: Ratings, askable: Bools) -> Ints:
-        """The items that every user is asked about, in order."""
+        """Return the items that every user is asked about, in order."""
         if self.order == "listed":
             return np.array([train.item_ids.tolist().index(item) for item in self.items[: self.given]], dtype=int)
         if self.order == "popular":
@@ -97,7 +98,10 @@ class Ask(UserScheme):
         return HeldOutItems(self.held_out_share, self.items)
 
     def _asked_at_random(self, ratings: Ratings, askable: Bools, seed: int) -> Bools:
-        """The items stand in a random circle, and each user starts at a random place in it."""
+        """Mark the ratings of `given` random items for each user.
+
+        The items stand in a shuffled circle, and each user is asked about those that follow a random place in it.
+        """
         rng, count = np.random.default_rng([seed, 8]), max(int(askable.sum()), 1)
         places = rng.permutation(count)[np.cumsum(askable) - 1]
         return (

@@ -9,7 +9,7 @@ from jester_eval.splits.split import TEST, TRAIN, Split
 
 
 class RatingFolds(Scheme):
-    """Ordinary k-fold cross-validation."""
+    """Ordinary k-fold cross-validation: each rating is held out in one fold."""
 
     folds: FoldCount = 4
 

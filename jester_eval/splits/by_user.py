@@ -21,6 +21,7 @@ class UserScheme(Scheme):
     """A scheme over users. It makes two separate choices: who is tested in each fold, and what those users reveal."""
 
     def strategies(self) -> tuple[Sampling, Revealing]:
+        """Return the rule that picks each fold's test users, and the rule for what they reveal."""
         raise NotImplementedError
 
     def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
@@ -34,7 +35,10 @@ class UserScheme(Scheme):
         return self.test(tested, ratings, ~reserved, seed)
 
     def test(self, tested: Bools, ratings: Ratings, available: Bools, seed: int) -> Split:
-        """Make the folds that test the users marked in `tested`, folds x users, if they have a rating to hold out."""
+        """Make a fold for each row of `tested`, which marks its test users.
+
+        A user with no rating to hold out only trains. `available` marks the users who are not reserved.
+        """
         revealing = self.strategies()[1]
         roles = revealing.roles(ratings, seed)
         testable = _has_any(ratings, roles == TEST)
@@ -49,7 +53,7 @@ class UserScheme(Scheme):
         return Split(ratings, folds, task=Task(test_share=0.25, given=self.usually_revealed(revealed)))
 
     def usually_revealed(self, counts: Ints) -> float:
-        """Sum up how many ratings the test users reveal, for a model that imitates this split."""
+        """Return how many ratings a typical test user reveals, for a model that imitates this split."""
         return int(np.median(counts))
 
     def describe(self) -> str:
@@ -85,6 +89,8 @@ class GivenScheme(UserScheme):
 
 
 class Given(GivenScheme):
+    """Cross-validation over users. Each is tested once, after revealing `given` random ratings."""
+
     folds: FoldCount = 4
 
     def strategies(self) -> tuple[Sampling, Revealing]:
@@ -92,6 +98,8 @@ class Given(GivenScheme):
 
 
 class Holdout(GivenScheme):
+    """Tests a random share of the users, `repeats` times. Each of them reveals `given` random ratings."""
+
     repeats: PositiveInt = 4
     test_share: Share = 0.25
 
@@ -100,6 +108,8 @@ class Holdout(GivenScheme):
 
 
 class Bootstrap(GivenScheme):
+    """Trains on a bootstrap sample of the users, and tests the others, who reveal `given` random ratings."""
+
     repeats: PositiveInt = 4
 
     def strategies(self) -> tuple[Sampling, Revealing]:
@@ -107,6 +117,8 @@ class Bootstrap(GivenScheme):
 
 
 class AllBut(UserScheme):
+    """Cross-validation over users. Each test user reveals all but `held_out` random ratings."""
+
     folds: FoldCount = 4
     held_out: PositiveInt = 1
 
@@ -115,6 +127,8 @@ class AllBut(UserScheme):
 
 
 class Gauge(UserScheme):
+    """Cross-validation over users. Every test user reveals their ratings of the same `items`, the gauge set."""
+
     folds: FoldCount = 4
     items: Annotated[list[str], Field(min_length=1)]
 
@@ -123,5 +137,5 @@ class Gauge(UserScheme):
 
 
 def _has_any(ratings: Ratings, flagged: Bools) -> Bools:
-    """For each user, whether one of their ratings is flagged."""
+    """Mark the users who have at least one flagged rating."""
     return np.diff(np.searchsorted(np.flatnonzero(flagged), ratings.starts)) > 0

@@ -39,6 +39,7 @@ class Period:
 
     @property
     def mean_seconds(self) -> float:
+        """The length in seconds, with a month counted as a twelfth of a year."""
         return self.seconds + self.months * 365.25 / 12 * DAY
 
     def after(self, moment: float, count: int) -> float:

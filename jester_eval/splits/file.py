@@ -15,7 +15,7 @@ from jester_eval.data import Ratings
 from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Split
 
 _VALIDATION = np.int8(UNUSED + 1)
-"""A role of files only: a training rating that tuning and intervals hold out."""
+"""A role that only files use. It marks a training rating that tuning and intervals hold out."""
 _ROLES = {"given": GIVEN, "test": TEST, "unused": UNUSED, "validation": _VALIDATION}
 _ROWS_AT_ONCE = 1 << 20
 
@@ -91,7 +91,7 @@ def _event_numbers(split: Split) -> Ints | None:
 
 
 def holds_split(path: Path, split: Split) -> bool:
-    """Whether writing the split there would change nothing."""
+    """Whether the file already holds exactly this split, so that writing it would change nothing."""
     if not path.is_file():
         return False
     with tempfile.TemporaryDirectory() as folder:
@@ -100,6 +100,6 @@ def holds_split(path: Path, split: Split) -> bool:
 
 
 def _csv_cell(name: str) -> str:
-    """Quoted also for delimiters other than ours, on which a spreadsheet may split."""
+    """Write an id as a CSV cell. It is also quoted for other delimiters, on which a spreadsheet may split."""
     text = escape_formula(name)
     return '"' + text.replace('"', '""') + '"' if any(char in text for char in ',;|:"\t\r\n') else text

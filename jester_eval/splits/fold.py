@@ -16,11 +16,14 @@ TRAIN, GIVEN, TEST, UNUSED = (np.int8(role) for role in range(4))
 
 @dataclass(frozen=True)
 class Fold:
-    """Gives each event a role. Each part is merged into a matrix of its own, so no count includes another part's."""
+    """One division of the events into training, given and held-out ones.
+
+    Each part is merged into a matrix of its own, so that no count includes the events of another part.
+    """
 
     ratings: Ratings
     roles: Ints
-    """One for each of `ratings.events`."""
+    """The role of each of `ratings.events`: TRAIN, GIVEN, TEST or UNUSED."""
     validation: Bools | None = None
     """The training events that tuning and intervals hold out, where the scheme fixes them in advance."""
     task: Task = field(default_factory=Task)
@@ -33,12 +36,12 @@ class Fold:
 
     @cached_property
     def train(self) -> Ratings:
-        """What a model is fitted on."""
+        """The ratings that a model is fitted on."""
         return self._part(self.roles == TRAIN)
 
     @cached_property
     def test(self) -> Ratings:
-        """What is held out and scored."""
+        """The held-out ratings, against which a model is scored."""
         return self._part(self.roles == TEST)
 
     @cached_property
@@ -48,7 +51,7 @@ class Fold:
 
     @cached_property
     def train_and_given(self) -> Ratings:
-        """All that the fold reveals, of any user."""
+        """The training and the given ratings together, for a model that cannot take new users."""
         return self._part(self.roles <= GIVEN)
 
     @cached_property
@@ -79,7 +82,7 @@ class Fold:
 
     @property
     def without_history(self) -> tuple[int, int]:
-        """How many held-out ratings are by a user, and how many of an item, of which no rating is known."""
+        """Two counts of held-out ratings: those by users with no known rating, and those of items with none."""
         by_new_users = self.test.user_counts[self.given.user_counts == 0].sum()
         return int(by_new_users), int(self.test.item_counts[self.train.item_counts == 0].sum())
 
@@ -112,7 +115,7 @@ class Fold:
 
     @cached_property
     def _scale(self) -> tuple[float, float]:
-        """A scale that was inferred from all the values is inferred again without the held-out ones."""
+        """The rating scale. If it was inferred from the values, it is inferred again without the held-out ones."""
         if not self.ratings.scale_is_inferred:
             return self.ratings.scale
         known = self.ratings.events.subset(self.roles <= GIVEN).merged()
@@ -143,7 +146,7 @@ class _ShownFold(Fold):
 
 
 def without_repeats_tested(events: Ratings, roles: Ints) -> Ints:
-    """Leave unused each held-out event whose user is already known to have had that item."""
+    """Return the roles, with UNUSED for each held-out event whose user is known to have had the item."""
     if events.merge_rule is None:
         return roles
     firsts = events.cell_starts()

@@ -12,12 +12,15 @@ _USERS_AT_ONCE = 10_000
 
 
 def most_rated(ratings: Ratings, askable: Bools) -> Ints:
+    """Return the askable items, the most rated first."""
     order = np.argsort(-ratings.item_counts, kind="stable")
     return order[askable[order]]
 
 
 def most_telling(ratings: Ratings, askable: Bools, count: int) -> Ints:
-    """One by one, the item whose rating is expected to lower the summed variance of all the others the most.
+    """Choose the `count` items whose ratings tell most about a user's other ratings.
+
+    Each step takes the item that is expected to lower the summed variance of all the others the most.
 
     Ratings are taken as multivariate normal. An item's gain, and its weight in the sum, go by the share of users
     who rated it, since a question that the user cannot answer is wasted.
@@ -38,7 +41,10 @@ def most_telling(ratings: Ratings, askable: Bools, count: int) -> Ints:
 
 
 def _covariance(ratings: Ratings, items: Ints) -> Floats:
-    """Of the standardised ratings of each pair of those items, over the users who rated both; of clicks, over all."""
+    """Estimate the covariance of those items' standardised ratings, from the users who rated both of a pair.
+
+    For implicit feedback it is the covariance of having clicked, over all users.
+    """
     rated = ratings.matrix(np.ones(len(ratings)))[:, items]
     residuals = ratings.values - ratings.item_means()[ratings.items]
     residuals = ratings.matrix(residuals / (residuals.std() or 1))[:, items]

@@ -22,7 +22,7 @@ class ReadyMade(Scheme):
     """Folds that were made elsewhere. They are validated, and tested for differences, like the scheme they resemble."""
 
     def read(self, ratings: Ratings) -> Split:
-        """Return the folds as they were made, with a role for each event."""
+        """Return the folds that were made for these ratings."""
         raise NotImplementedError
 
     def cuts_at_one_moment(self, ratings: Ratings) -> bool:

@@ -14,18 +14,21 @@ _SORTED_AT_ONCE = 1 << 16
 
 
 class Revealing(Protocol):
-    """Its `str` is a phrase for a methods section."""
+    """A rule for which ratings a test user reveals. Its `str` describes it for a report's methods section."""
 
     def roles(self, ratings: Ratings, seed: int) -> Ints:
-        """Each rating's role when its user is tested."""
+        """Return the role that each rating has when its user is tested."""
 
     def advice(self, ratings: Ratings) -> str:
-        """The setting that would leave more users to test."""
+        """Tell the user which setting would leave more users to test."""
 
 
 @dataclass(frozen=True)
 class RandomRatings:
-    """Reveals a number of each user's ratings, or a share of them. A larger `given` only adds to a smaller one's."""
+    """Reveals a number of each user's ratings, or a share of them, at random.
+
+    A larger `given` reveals the same ratings as a smaller one, and some more.
+    """
 
     given: float
     max_given: int | None
@@ -60,6 +63,8 @@ class RandomRatings:
 
 @dataclass(frozen=True)
 class AllButRandom:
+    """Holds out `held_out` random ratings of each user, and reveals the rest."""
+
     held_out: int
 
     def roles(self, ratings: Ratings, seed: int) -> Ints:
@@ -95,6 +100,7 @@ class GaugeSet:
 
 
 def named_items(ratings: Ratings, names: list[str]) -> Bools:
+    """Mark the items with those ids, and refuse an id that the data does not have."""
     if unknown := sorted(set(names) - set(ratings.item_ids)):
         raise UserError(
             f"split.items names {unknown[0]!r}, which is no item of this data. "
@@ -104,7 +110,7 @@ def named_items(ratings: Ratings, names: list[str]) -> Bools:
 
 
 def shuffled_ranks(ratings: Ratings, seed: int) -> Ints:
-    """Each rating's place in a random order of its user's ratings."""
+    """Shuffle each user's ratings, and return each rating's place in that order, counted from 0."""
     keys = np.random.default_rng([seed, 1]).random(len(ratings))
     keys *= 0.5  # Rounding must never carry a key over into the next user's range.
     keys += ratings.users

@@ -10,14 +10,16 @@ from jester_eval.splits.scheme import deal
 
 
 class Sampling(Protocol):
-    """Its `str` is a phrase for a methods section."""
+    """A rule for which users each fold tests. Its `str` describes it for a report's methods section."""
 
     def draw(self, n_users: int, rng: np.random.Generator) -> Bools:
-        """Folds x users."""
+        """Return a row for each fold, which marks its test users."""
 
 
 @dataclass(frozen=True)
 class EachOnce:
+    """Deals the users into folds, so that each is tested exactly once."""
+
     folds: int
 
     def draw(self, n_users: int, rng: np.random.Generator) -> Bools:
@@ -29,6 +31,8 @@ class EachOnce:
 
 @dataclass(frozen=True)
 class RandomShare:
+    """Tests a fresh random share of the users in each repeat."""
+
     repeats: int
     share: float
 
@@ -37,7 +41,8 @@ class RandomShare:
         return np.stack([rng.permutation(n_users) < size for _ in range(self.repeats)])
 
     def __str__(self) -> str:
-        return f"{self.repeats} random split{'s' * (self.repeats > 1)} with {self.share:.0%} of the users tested"
+        splits = "splits" if self.repeats > 1 else "split"
+        return f"{self.repeats} random {splits} with {self.share:.0%} of the users tested"
 
 
 @dataclass(frozen=True)
@@ -51,4 +56,5 @@ class OutOfBag:
         return np.stack([np.bincount(draw, minlength=n_users) == 0 for draw in draws])
 
     def __str__(self) -> str:
-        return f"{self.repeats} bootstrap draw{'s' * (self.repeats > 1)} of users, tested out of bag"
+        draws = "draws" if self.repeats > 1 else "draw"
+        return f"{self.repeats} bootstrap {draws} of users, tested out of bag"

@@ -1,4 +1,4 @@
-"""What a `split=` config makes: a rule for turning ratings into folds."""
+"""The base class of the `split=` configs, each of which is a rule for turning ratings into folds."""
 
 from dataclasses import replace
 from typing import Annotated, ClassVar
@@ -114,7 +114,7 @@ class Scheme(Settings):
         return self.replace(reserve=0, score_reserved=False)
 
     def warning(self, split: Split) -> str | None:
-        """Return advice for the user if the split is not what they would expect, as when few users can be tested."""
+        """Return a warning about the split, such as that few users can be tested, or None."""
         return None
 
     def reserved_users(self, ratings: Ratings) -> Bools:
@@ -132,7 +132,7 @@ def _below_minimums(events: Ratings, roles: Ints, min_user_ratings: int, min_ite
 
 
 def deal(count: int, what: str, folds: int, rng: np.random.Generator) -> Bools:
-    """Deal things into folds at random. Return folds x things, with each thing in one fold."""
+    """Deal `count` things into folds at random, and return a row for each fold that marks its things."""
     if folds > count:
         raise UserError(f"split.folds={folds} is more than the {count:,} {what}. Use fewer folds.")
     return rng.permutation(count) % folds == np.arange(folds)[:, None]

@@ -23,11 +23,11 @@ class Split:
 
     ratings: Ratings
     roles: Ints
-    """Folds x events."""
+    """The role of each event, with a row for each fold."""
     numbers: tuple[int, ...] | None = None
     """The folds' numbers, if they do not count from 0."""
     validation: Bools | None = None
-    """Folds x events; see `Fold`."""
+    """A row for each fold, which marks the events of `Fold.validation`."""
     unit: Unit = "users"
     """What the split samples, and so what the statistics resample."""
     task: Task = field(default_factory=Task)
@@ -44,11 +44,12 @@ class Split:
 
     @property
     def fold_numbers(self) -> tuple[int, ...]:
+        """The number by which each fold is known in files and tables."""
         return self.numbers or tuple(range(len(self)))
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for splits that hold out the same cells of the same data, however they were made."""
+        """A digest that is equal for splits that hold out the same cells of the same data."""
         if self.task.repeats:
             return digest(self.ratings.fingerprint.encode(), self.roles, "repeats")
         of_cells = self.roles if self.ratings.log is None else self.roles.take(self.ratings.earliest_events(), axis=1)

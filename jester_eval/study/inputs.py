@@ -14,7 +14,7 @@ _CACHE_BYTES = 2_000_000_000
 
 
 def _size(value: Ratings | Split) -> int:
-    """Capped, so that the latest data and split always fit."""
+    """Estimate the bytes that a cached value takes. The estimate is capped, so the latest data and split always fit."""
     return min(value.roles.nbytes if isinstance(value, Split) else 16 * len(value), _CACHE_BYTES // 2)
 
 
@@ -23,18 +23,23 @@ _built: LRUCache[tuple[str, str], Any] = LRUCache(_CACHE_BYTES, _size)
 
 
 class Inputs:
+    """Loads the data and makes the splits of one sweep, and caches them for its other jobs."""
+
     def __init__(self, sweep_id: str) -> None:
         self._sweep_id = sweep_id
         self.provided: dict[str, Callable[[], Any]] = {}
-        """By key, how to get what no file holds: a DataFrame's ratings, or for a remote worker, the driver's files."""
+        """Functions, by key, that supply what this process cannot load itself, such as a DataFrame's ratings."""
 
     def ratings(self, spec: Spec) -> Ratings:
+        """Return the spec's data."""
         return self._once(data_key(spec), spec.data.load)
 
     def split(self, spec: Spec) -> Split:
+        """Return the spec's folds."""
         return self._once(split_key(spec), lambda: spec.split.split(self.ratings(spec), spec.seed, spec.repeats))
 
     def release(self) -> None:
+        """Drop this sweep's data and splits from the cache."""
         for key in [key for key in _built if key[0] == self._sweep_id]:
             del _built[key]
 
@@ -45,8 +50,10 @@ class Inputs:
 
 
 def data_key(spec: Spec) -> str:
+    """Return a key that is equal for specs that load the same data."""
     return json.dumps(spec.data.config())
 
 
 def split_key(spec: Spec) -> str:
+    """Return a key that is equal for specs that have the same folds."""
     return json.dumps([data_key(spec), spec.split.config(), spec.seed, spec.repeats])

@@ -37,6 +37,8 @@ _baselines: LRUCache[str, Scores] = LRUCache(12)
 
 @dataclass(frozen=True)
 class Job:
+    """One model to be cross-validated on one split, under one plan."""
+
     spec: Spec
     split: Split
     plan: Plan
@@ -44,7 +46,7 @@ class Job:
 
     @cached_property
     def record(self) -> Record:
-        """Everything that is known before the work."""
+        """The run's record, with everything that is known before the work: its name, configs and fingerprints."""
         model, scheme, ratings, plan = self.spec.model, self.spec.split, self.split.ratings, self.plan
         configs = self.spec.data.config(), scheme.config(), model.config()
         changed = catalog.changes(model)
@@ -75,10 +77,14 @@ class Job:
 
     @property
     def is_reusable(self) -> bool:
-        """Not if files cannot show the model's code, as in a notebook: then its digest never repeats."""
+        """Whether an earlier run of this job may stand in for it.
+
+        It may not if no file holds the model's code, as in a notebook, since an edit would go unseen.
+        """
         return self.record.fingerprints["code"] == self._code_digest()
 
     def compute(self) -> Result:
+        """Cross-validate the model and the simple baselines, and return the result."""
         record, notes = self.record, FitNotes()
         scores = cross_validate(self.spec.model, self.spec.split, self.split, self.plan, notes)
         for baseline in self._baselines:
@@ -125,7 +131,10 @@ class Job:
         return found
 
     def _code_digest(self) -> str:
-        """With the variants that tuning lists, since those may name other files or members."""
+        """Return a digest of all the code that the job runs.
+
+        That includes the variants that tuning lists, since they may name other files or other members of a hybrid.
+        """
         model = self.spec.model
         listed = [
             (key, value) for key, values in self.plan.tune.items() if isinstance(values, list) for value in values
@@ -138,6 +147,7 @@ class Job:
         return simple_baselines(self.split.ratings, self.plan.repeats) if self.plan.top_n else []
 
     def _with_texts(self, lists: pa.Table) -> pa.Table:
+        """Add the start of each item's text to the table of lists, if the texts are readable."""
         texts = self.split.ratings.texts
         if not (texts and self.spec.data.readable_texts):
             return lists
@@ -158,6 +168,6 @@ class Job:
 
 
 def simple_baselines(ratings: Ratings, repeats: bool) -> list[Model]:
-    """Return the one-line lists that any model has to beat on that data."""
+    """Return the simple models, such as `most_popular`, whose lists any model has to beat on that data."""
     applies = {"most_popular": True, "trending": ratings.is_dated, "buy_again": repeats}
     return [as_model(name) for name in BASELINES if applies[name]]

@@ -32,7 +32,10 @@ if TYPE_CHECKING:
 
 
 class Study:
-    """It holds no data and no connection, so a launcher can send it to a worker."""
+    """Checks and runs the jobs of one sweep, and records the sweep in the store.
+
+    It holds no data and no connection, so a launcher can send it to a worker.
+    """
 
     def __init__(self, tracking: Tracking, sweep: SweepRecord | None = None, lists_optional: bool = False) -> None:
         """`lists_optional` lets data with no `good_rating` go without the `top_n` of its specs."""
@@ -42,7 +45,11 @@ class Study:
         self._said: set[str] = set()
 
     def check(self, specs: Sequence[Spec], aloud: bool = False) -> list[UserError | None]:
-        """Raises for data, a split or a plan that cannot work. Returns each model's own refusal of its data, if any."""
+        """Check every spec before any work, and raise a UserError for data, a split or a plan that cannot work.
+
+        Return, for each spec, the error with which its model refuses the data, or None. With `aloud`, notes for the
+        user are printed.
+        """
         rankers = [spec.model.label for spec in specs if not spec.model.predicts_ratings and not spec.metric]
         self._by_lists = bool(rankers)
         notes = [f"{rankers[0]} gives no ratings, so the metric is {NDCG.name}."] if rankers else []
@@ -83,12 +90,15 @@ class Study:
         return Job(spec, self.inputs.split(spec), plan, self.sweep.command)
 
     def begin(self, planned: int | None, left_out: Sequence[str] = ()) -> None:
+        """Record that the sweep has started, with the number of jobs that it plans and the models that it leaves
+        out.
+        """
         self.sweep = replace(self.sweep, planned=planned, left_out=list(left_out))
         if self.tracking.enabled:
             self.store().record_sweep(self.sweep)
 
     def run(self, job: Job, folder: Path | None = None, rerun: bool = False) -> tuple[Result, bool]:
-        """The result, and whether an earlier finished run gave it."""
+        """Run one job, or reuse an earlier run of it. Return the result, and whether it was reused."""
         if folder:
             require_own_folder(folder)
         if self.tracking.enabled:
@@ -99,14 +109,14 @@ class Study:
         return result, False
 
     def end(self) -> None:
-        """Every job has finished or failed."""
+        """Record that every job has finished or failed."""
         self.sweep = replace(self.sweep, ended=True)
         if self.tracking.enabled:
             with suppress(UserError):  # A store that is down has been reported with each job.
                 self.store().record_sweep(self.sweep)
 
     def run_all(self, specs: Sequence[Spec], folder: Path | None = None, rerun: bool = False) -> list[Result]:
-        """In this process, stopping at the first failure."""
+        """Check and run all the specs in this process, and stop at the first failure."""
         try:
             for refusal in filter(None, self.check(specs)):
                 raise refusal
@@ -120,9 +130,11 @@ class Study:
             self.inputs.release()
 
     def store(self) -> Store:
+        """Return the store that the runs are logged to. Each process opens it once."""
         return _open(self.sweep.id, self.tracking.uri, self.tracking.experiment)
 
     def _say(self, notes: Sequence[str | None]) -> None:
+        """Print each note that has not been printed before."""
         for note in notes:
             if note and note not in self._said:
                 self._said.add(note)
@@ -135,7 +147,7 @@ def _open(sweep_id: str, uri: str, experiment: str) -> Store:
 
 
 def _refusal(job: Job) -> UserError | None:
-    """The model is shown what it will be shown first: the first fold's training set."""
+    """Return the error with which the job's model refuses its first training set, or None if it accepts it."""
     try:
         require_suitable(job.spec.model, job.split.ratings, by_lists=bool(job.plan.goal.list_size))
         model = fold_models(job.spec.model, job.spec.split, job.split, job.plan)[0]

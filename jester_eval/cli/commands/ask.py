@@ -1,3 +1,5 @@
+"""`jester-eval ask`, which picks the items to ask a new user about."""
+
 import sys
 import textwrap
 from typing import Literal
@@ -40,7 +42,7 @@ class Ask(FittingCommand):
 
 
 def _answer(ratings: Ratings) -> float | None:
-    """None for an item that the user does not know."""
+    """Ask on the terminal until the user types a valid rating. Return None if they skip the item."""
     low, high = (1, float("inf")) if ratings.implicit else ratings.scale
     wanted = "How many times" if ratings.implicit else f"Your rating, from {low:g} to {high:g}"
     while True:

@@ -1,3 +1,5 @@
+"""`jester-eval check`, which tests that a model follows the rules for models."""
+
 from pydantic import NonNegativeInt
 
 from jester_eval.cli.command import Command

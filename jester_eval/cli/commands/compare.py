@@ -1,3 +1,5 @@
+"""`jester-eval compare`, which ranks stored runs."""
+
 from jester_eval.cli.files import output_path
 from jester_eval.cli.output import print_failures, print_sections
 from jester_eval.cli.stored import RunsCommand

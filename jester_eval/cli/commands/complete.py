@@ -1,3 +1,5 @@
+"""`jester-eval complete`, which fills the gaps of the rating matrix."""
+
 from jester_eval.cli.files import output_path
 from jester_eval.cli.refitting import FittingCommand
 from jester_eval.common.errors import UserError

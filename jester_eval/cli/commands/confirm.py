@@ -1,3 +1,5 @@
+"""`jester-eval confirm`, which scores a sweep's winner on the reserved users."""
+
 from dataclasses import replace
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The default command, which cross-validates models."""
+
 from jester_eval.cli.command import Command
 from jester_eval.cli.invocation import Invocation
 from jester_eval.cli.sweep.planning import plan_sweep

@@ -1,3 +1,5 @@
+"""`jester-eval inspect`, which describes the data and the split."""
+
 import numpy as np
 from pydantic import NonNegativeInt
 
@@ -35,7 +37,7 @@ class Inspect(Command):
         tally = "{test_users:,} users can be tested, {train_only_users:,} only train, {reserved_users:,} are reserved"
         rows = [(f"split {scheme.name}", tally.format(**split.user_tally))]
         if split.starts:
-            rows.append(("tested from", _ends_of([moment_text(start) for start in split.starts])))
+            rows.append(("tested from", _abridged([moment_text(start) for start in split.starts])))
         new_users, new_items, held_out = np.sum([(*fold.without_history, len(fold.test)) for fold in split], axis=0)
         rows.append(("held out", f"{held_out:,} {_noun(ratings)}: {without_history(new_users, new_items, held_out)}"))
         return rows + [("", advice) for advice in [scheme.warning(split)] if advice]
@@ -47,9 +49,9 @@ def _data_rows(ratings: Ratings) -> list[tuple[str, str]]:
     unrated, texts = np.count_nonzero(ratings.item_counts == 0), sum(map(bool, ratings.texts or ()))
     rows = [
         ("users", f"{ratings.n_users:,}"),
-        ("user ids", _ends(ratings.user_ids)),
+        ("user ids", _sample_ids(ratings.user_ids)),
         ("items", f"{ratings.n_items:,} ({unrated:,} with no {noun}, {texts:,} with a text)"),
-        ("item ids", _ends(ratings.item_ids)),
+        ("item ids", _sample_ids(ratings.item_ids)),
     ]
     if ratings.implicit:
         rows.append((noun, f"{len(events):,}, of {len(ratings):,} distinct pairs of a user and an item"))
@@ -64,7 +66,7 @@ def _data_rows(ratings: Ratings) -> list[tuple[str, str]]:
         *rows,
         ("density", f"{100 * len(ratings) / ratings.n_users / ratings.n_items:.3g}%"),
         (per_user, "min {:,.0f}, quartiles {:,.0f} / {:,.0f} / {:,.0f}, max {:,.0f}".format(*counts)),
-        ("times", _times(events)),
+        ("times", _time_span(events)),
         *(("loading", note) for note in ratings.notes or ["Nothing was dropped."]),
         ("fingerprint", ratings.fingerprint),
     ]
@@ -74,7 +76,7 @@ def _noun(ratings: Ratings) -> str:
     return "interactions" if ratings.implicit else "ratings"
 
 
-def _times(events: Ratings) -> str:
+def _time_span(events: Ratings) -> str:
     if events.times is None:
         return events.why_undated or "none"
     if not events.has_clock:
@@ -82,10 +84,10 @@ def _times(events: Ratings) -> str:
     return f"{moment_text(events.times.min())} to {moment_text(events.times.max())}"
 
 
-def _ends(ids: Ids) -> str:
-    return _ends_of([repr(name[:30]) for name in (*ids[:5], *ids[5:][-2:])])
+def _sample_ids(ids: Ids) -> str:
+    return _abridged([repr(name[:30]) for name in (*ids[:5], *ids[5:][-2:])])
 
 
-def _ends_of(texts: list[str]) -> str:
+def _abridged(texts: list[str]) -> str:
     """Join the texts, or only the first four and the last two of a long list."""
     return ", ".join(texts if len(texts) <= 6 else [*texts[:4], "...", *texts[-2:]])

@@ -1,3 +1,5 @@
+"""`jester-eval recommend`, which prints or writes users' lists."""
+
 from __future__ import annotations
 
 import re

@@ -1,3 +1,5 @@
+"""`jester-eval register`, which puts a fitted model into MLflow's registry."""
+
 from jester_eval.cli.refitting import BEST, RefittingCommand
 from jester_eval.common.progress import notice
 

@@ -1,3 +1,5 @@
+"""`jester-eval report`, which writes an HTML page about stored runs."""
+
 from pathlib import Path
 from typing import Literal
 

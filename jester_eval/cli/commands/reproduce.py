@@ -1,3 +1,5 @@
+"""`jester-eval reproduce`, which checks this package against published figures."""
+
 from jester_eval.cli.command import Command
 
 

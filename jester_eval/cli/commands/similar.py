@@ -1,3 +1,5 @@
+"""`jester-eval similar`, which lists similar items."""
+
 from jester_eval.cli.files import output_path
 from jester_eval.cli.output import print_similar
 from jester_eval.cli.refitting import ListingCommand

@@ -1,3 +1,5 @@
+"""`jester-eval split`, which writes the folds to a file."""
+
 from pathlib import Path
 
 from pydantic import NonNegativeInt

@@ -1,3 +1,5 @@
+"""`jester-eval ui`, which opens the MLflow UI."""
+
 import webbrowser
 from contextlib import suppress
 from typing import Annotated

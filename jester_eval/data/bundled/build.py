@@ -13,6 +13,7 @@ from jester_eval.data.words import words
 
 
 def build(rda: str, folder: Path = BUNDLED) -> None:
+    """Write the bundled ratings and the jokes' word counts into `folder`, from recommenderlab's Jester5k.rda."""
     ratings = File(path=rda).load()
     np.savez_compressed(
         folder / "jester5k.npz",
