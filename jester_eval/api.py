@@ -67,8 +67,12 @@ SplitSpec = Scheme | str | dict[str, Any]
 
 
 def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
-    """What `data=NAME data.KEY=VALUE` loads, such as `load("file", path="my.csv")`."""
-    if name == "jester5k" and settings.get("name") in catalog.names(Source.group):  # load(name="jester1")
+    """Load a data set as `data=NAME data.KEY=VALUE` does, such as `load("file", path="my.csv")`.
+
+    After a config's name, `name=` sets the name of the data in reports. Alone, as in `load(name="jester1")`, it chooses
+    the config.
+    """
+    if name == "jester5k" and settings.get("name") in catalog.names(Source.group):
         name = settings.pop("name")
     return catalog.create(Source, name, **settings).load()
 
@@ -119,14 +123,14 @@ def compare(
 
 
 def results_table(*runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None) -> ResultsTable:
-    """Models by data sets, from what `compare` and `evaluate` gave. Seeds of one config are pooled."""
+    """Make a table of models by data sets from what `compare` and `evaluate` returned. Seeds are pooled."""
     return ResultsTable(_boards(runs, metric, baseline))
 
 
 def figures(
     *runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None, by: str | None = None
 ) -> "dict[str, Plot]":
-    """The report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
+    """Return the report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
     from jester_eval.report.figures import Figures
 
     return Figures([Section(_boards(runs, metric, baseline))], by).by_name()
@@ -200,7 +204,7 @@ def export_split(
 
 
 def questions(data: Data, n: int = 5, order: Literal["chosen", "popular"] = "chosen") -> list[str]:
-    """The ids of the items to ask a new user about, in order."""
+    """Return the ids of the items to ask a new user about, in order."""
     ratings = _ratings(data)
     return ratings.item_ids[Ask(given=n, order=order).questions(ratings, ratings.item_counts > 0)].tolist()
 
@@ -214,6 +218,7 @@ def _run(
     plan: dict[str, Any],
     folder: Path | None = None,
 ) -> list[Result]:
+    """Run the models as one sweep in this process, and return a result for each."""
     ratings = _ratings(data)
     source = _source(data) or Source(name=ratings.name or "frame")
     objects = ("metric", "extra_metrics")  # A user's own metric may be of a class that no config could name.
@@ -231,6 +236,7 @@ def _run(
 
 
 def _recipe(run: Result | Leaderboard, data: Data | None, tracking: Tracking | str | None) -> Recipe:
+    """Return what is needed to fit a run's model, or a leaderboard's winner, again on all the data."""
     if isinstance(run, Leaderboard):
         run = winner.leader_among([each for entry in run.entries for each in entry.runs]).run
     if not isinstance(run, Result):
@@ -258,6 +264,7 @@ def _model(model: ModelSpec | None, ratings: Ratings, seed: int) -> Model:
 
 
 def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline: str | None) -> list[Ranking]:
+    """Sort the runs of some results and leaderboards into new leaderboards."""
     runs = [
         run
         for each in given
@@ -269,6 +276,7 @@ def _boards(given: Iterable[Leaderboard | Result], metric: str | None, baseline:
 
 
 def _source(data: Data) -> Source | None:
+    """Return the data config that `data` is or names, or None for a DataFrame or loaded ratings."""
     return catalog.create(Source, data) if isinstance(data, str) else data if isinstance(data, Source) else None
 
 

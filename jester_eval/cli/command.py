@@ -8,14 +8,19 @@ from jester_eval.common.settings import Settings
 
 
 class Command(Settings):
-    """A field that is named like a config group takes that group. The docstring is the command's help."""
+    """The base class of the commands. A subclass's fields are its settings, and its docstring is its help.
+
+    A field that is named like a config group, such as `model`, takes that group.
+    """
 
     invocation: ClassVar[Invocation]
 
     @classmethod
     def launch(cls, invocation: Invocation) -> int:
+        """Build the command from the command line, run it, and return the exit status."""
         cls.invocation = invocation
         return cls(**with_built_groups(invocation.settings())).execute() or 0
 
     def execute(self) -> int | None:
+        """Do the command's work. Return the exit status, or None for success."""
         raise NotImplementedError

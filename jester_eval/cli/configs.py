@@ -15,7 +15,10 @@ _EXTRAS = {"joblib": "joblib", "ray": "ray", "optuna": "optuna", "submitit_slurm
 
 
 def open_config(defaults: dict[str, Any]) -> DictConfig:
-    """A command's settings as a Hydra config. Its groups take any key without a `+`, since their classes check them."""
+    """Turn a command's settings into a Hydra config.
+
+    Its groups take any key without a `+`, since their classes check the keys.
+    """
     config = OmegaConf.create({key: {} if key in GROUPS else plain(value) for key, value in defaults.items()})
     for key in config:
         if OmegaConf.is_dict(config[key]):
@@ -39,7 +42,7 @@ def fill_in_defaults(config: DictConfig) -> DictConfig:
 
 
 def resolved(config: DictConfig, key: Any = None) -> Any:
-    """A config, or one key of it, as plain data with every `${...}` replaced by its value."""
+    """Return a config, or one key of it, as plain data with every `${...}` replaced by its value."""
     try:
         node = config if key is None else config[key]
         return OmegaConf.to_container(node, resolve=True, throw_on_missing=True) if OmegaConf.is_config(node) else node
@@ -48,7 +51,7 @@ def resolved(config: DictConfig, key: Any = None) -> Any:
 
 
 def with_built_groups(values: dict[str, Any]) -> dict[str, Any]:
-    """The same settings, with an object in the place of each group's config."""
+    """Return the same settings, with an object in the place of each group's config."""
     refuse_unknown_keys(values)
     return values | {group: build(values[group], Settings) for group in GROUPS if group in values}
 

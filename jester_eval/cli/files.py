@@ -19,7 +19,7 @@ def load_with_notes(source: Source) -> Ratings:
 
 
 def output_path(out: str | None, example: str, tracking: Tracking, inputs: Iterable[Path] = ()) -> Path:
-    """Refuses a file that this command reads, or that a stored run does."""
+    """Return the path that `out=` names, and refuse a file that this command or a stored run reads."""
     if not out:
         raise UserError(f"Say where to write, such as out={example}.")
     path = Path(out).expanduser()

@@ -28,7 +28,7 @@ _MODEL_KINDS = {
 
 
 def help_text(command: type[Settings], options: dict[str, list[str]], settings: str, with_commands: bool) -> str:
-    """A command's docstring, the `options` of each of its config groups, and its `settings` as YAML."""
+    """Put together a command's help: its docstring, the `options` of each config group, and its `settings`."""
     sections = [inspect.cleandoc(command.__doc__ or "")]
     if with_commands:
         lines = [f"  {name:<10} {purpose}" for name, purpose in PURPOSES.items()]
@@ -56,7 +56,7 @@ def _kind_of(model: str) -> str:
 
 
 def _listing(title: str, rows: dict[str, list[str]]) -> str:
-    """A title, and under it each row's label and names, wrapped into two columns."""
+    """Return a title, and under it each row's label and names, wrapped into two columns."""
     margin = max(map(len, rows)) + 4
     lines = [
         textwrap.fill(

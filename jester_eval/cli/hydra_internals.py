@@ -78,7 +78,7 @@ def new_hydra(
 
 
 def launch(hydra: Hydra, config: DictConfig, task: Callable[[DictConfig], float], jobs: Sequence[list[str]]) -> None:
-    """What Hydra's basic sweeper does, for jobs that need not be a full product."""
+    """Launch the jobs as Hydra's basic sweeper does, although they need not be a full product of values."""
     callbacks, name = Callbacks(config), config.hydra.job.config_name
     callbacks.on_multirun_start(config=config, config_name=name)
     context = HydraContext(hydra.config_loader, callbacks)

@@ -97,7 +97,10 @@ class Invocation:
         return config
 
     def settings(self, config: DictConfig | None = None) -> dict[str, Any]:
-        """A config as plain data, with the tracking password in place of its mask. By default, the command's own."""
+        """Return a config as plain data, with the tracking password in place of its mask.
+
+        By default, the command's own.
+        """
         config = self.compose(RunMode.RUN) if config is None else config
         values = {str(key): resolved(config, key) for key in config if key != "hydra"}
         if self._secret_uri and "tracking" in values:
@@ -109,7 +112,7 @@ class Invocation:
         return any(f"{overrides.key_of(override)}.".startswith(f"{key}.") for override in self.flags.overrides)
 
     def question(self, study: str | None) -> str:
-        """The question that a study answers, which is the comment at the top of its file."""
+        """Return the question that a study answers, which is the comment at the top of its file."""
         folders = [EXPERIMENTS_DIR, *([self.config_dir / "experiment"] if self.config_dir else [])]
         files = [path for folder in folders if (path := folder / f"{study}.yaml").is_file()]
         lines = files[0].read_text(encoding="utf-8").splitlines() if files else []
@@ -124,7 +127,7 @@ class Invocation:
         return chosen.get("model") == default_model(implicit=False) and not is_named
 
     def _protected(self, override: str) -> str:
-        """The override as Hydra should get it: with text in quotes, and with a mask in place of a password."""
+        """Return the override as Hydra should get it: with text in quotes, and with a mask in place of a password."""
         uri = overrides.typed_uri(override)
         if uri and redact(uri) != uri:
             self._secret_uri = uri

@@ -33,7 +33,7 @@ def for_other_command(command: type[Settings], flags: Namespace) -> MainConfig:
 
 
 def for_evaluation(command: type[Settings], flags: Namespace, config_dir: Path | None) -> MainConfig:
-    """The main config of the default command: conf/config.yaml, the user's own, or one that a run has saved."""
+    """Return the main config of the default command: conf/config.yaml, the user's own, or one that a run has saved."""
     _store_settings(command)
     for study in EXPERIMENTS_DIR.glob("*.yaml"):
         ConfigStore.instance().store(study.stem, read_yaml(study), "experiment", "_global_")
@@ -65,7 +65,7 @@ def _chooses_one_of(entry: Any, groups: set[str]) -> bool:
 
 
 def _named_file(main: MainConfig, flags: Namespace, config_dir: Path | None) -> Path | None:
-    """The file that --config-path or --config-name names, if there is one."""
+    """Return the file that --config-path or --config-name names, if there is one."""
     name = f"{main.name.removesuffix('.yaml')}.yaml"
     if not flags.config_path:
         return config_dir / name if flags.config_name and config_dir and (config_dir / name).is_file() else None
@@ -77,7 +77,10 @@ def _named_file(main: MainConfig, flags: Namespace, config_dir: Path | None) -> 
 
 
 def _replay_config(saved: dict[str, Any], overrides: list[str]) -> dict[str, Any]:
-    """The shipped config with a run's saved values in it. A group that the user chooses anew loses its saved values."""
+    """Return the shipped config with a run's saved values in it.
+
+    A group that the user chooses anew loses its saved values.
+    """
     chosen_anew = {*GROUPS} & set(map(key_of, overrides))
     kept = {key: value for key, value in saved.items() if key not in chosen_anew}
     shipped = _shipped_config()

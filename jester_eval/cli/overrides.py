@@ -31,17 +31,18 @@ _WORD_WITH_ACCENTS = re.compile(r"[^,\[\]{}:]*[^\x00-\x7f][^,\[\]{}:]*")
 
 
 def key_of(override: str) -> str:
-    """The key that an override sets, such as `model.rank` of `+model.rank=5`."""
+    """Return the key that an override sets, such as `model.rank` of `+model.rank=5`."""
     return override.partition("=")[0].lstrip("+~")
 
 
 def quoted(key: str, text: str) -> str:
-    """The override that sets a key to exactly this text."""
+    """Return the override that sets a key to exactly this text."""
     return f"{key}={_in_quotes(text)}"
 
 
 def protect_text(override: str, sweeping: bool) -> str:
-    """The override with quotes around each value that the user meant as text, but that Hydra's grammar would not.
+    """Return the override with quotes around each value that the user meant as text, but that Hydra's grammar would
+    not.
 
     `sweeping` says that the command has -m, so that a comma between paths lists several.
     """
@@ -61,7 +62,7 @@ def protect_text(override: str, sweeping: bool) -> str:
 
 
 def typed_uri(override: str) -> str | None:
-    """The value, if this override sets tracking.uri."""
+    """Return the value, if this override sets tracking.uri."""
     key, _, value = override.partition("=")
     if key.lstrip("+") != "tracking.uri":
         return None

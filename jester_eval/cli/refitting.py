@@ -67,6 +67,7 @@ class RefittingCommand(RunsCommand):
 
     @property
     def finder(self) -> DataFinder:
+        """Finds the data files that the stored runs name."""
         from jester_eval.study.data_sets import DataFinder
 
         return DataFinder(self.database and self.database.parent)

@@ -41,6 +41,7 @@ class RunsCommand(Command):
 
     @cached_property
     def stored_runs(self) -> History:
+        """The runs in the store, which is opened on first use."""
         store = self.tracking.open()
         from jester_eval.tracking.history import History
 

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def cache_folder() -> Path:
-    """The folder that JESTER_EVAL_CACHE names, or else the system's usual place for caches."""
+    """Return the folder that JESTER_EVAL_CACHE names, or else the system's usual place for caches."""
     return Path(os.environ.get("JESTER_EVAL_CACHE") or platformdirs.user_cache_dir("jester-eval")).expanduser()
 
 

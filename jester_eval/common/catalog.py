@@ -51,12 +51,15 @@ class UserFolders:
 
 
 def default_model(implicit: bool) -> str:
-    """The model that runs when none is named. Clicks get a ranking model, since they have no ratings to learn."""
+    """Return the model that runs when none is named.
+
+    Clicks get a ranking model, since they have no ratings to learn.
+    """
     return "best_list" if implicit else "gaussian"
 
 
 def names(group: str) -> list[str]:
-    """The names of a group's configs, shipped or the user's own."""
+    """Return the names of a group's configs, shipped or the user's own."""
     return sorted([*_shipped(group), *_own_configs.get(group, {})])
 
 
@@ -69,12 +72,14 @@ def create(base: type[S], name: str, /, **values: Any) -> S:
 
 
 def shipped_class(group: str, name: str) -> type[Settings] | None:
-    """The class that a shipped config makes, or None if no shipped config has that name."""
+    """Return the class that a shipped config makes, or None if no shipped config has that name."""
     return locate(_config(group, name)[TARGET], group) if name in _shipped(group) else None
 
 
 def changes(settings: Settings) -> dict[str, Any]:
-    """The settings whose values differ from those in the object's named config, or else from the class's defaults."""
+    """Return the settings whose values differ from those in the object's named config, or else from the class's
+    defaults.
+    """
     values = settings.values()
     name = values.pop("name")
     usual = settings.defaults() | (_config(settings.group, name) if name in names(settings.group) else {})
@@ -82,7 +87,7 @@ def changes(settings: Settings) -> dict[str, Any]:
 
 
 def _config(group: str, name: str) -> dict[str, Any]:
-    """A config's values, merged with those of the configs in its `defaults` list."""
+    """Return a config's values, merged with those of the configs in its `defaults` list."""
     values = dict((_shipped(group) | _own_configs.get(group, {}))[name])
     for base in reversed(values.pop("defaults", [])):
         values = (_config(group, base) if base in names(group) else {}) | values
@@ -95,7 +100,7 @@ def _shipped(group: str) -> dict[str, dict[str, Any]]:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The content of a config file. Raises a UserError if it is not YAML."""
+    """Read a config file, and raise a UserError if it is not YAML."""
     try:
         return yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
     except yaml.YAMLError as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 
 def digest(*parts: Any) -> str:
-    """A short fingerprint of the parts, each of which is an array, bytes, or anything that JSON can hold.
+    """Return a short fingerprint of the parts, each of which is an array, bytes, or anything that JSON can hold.
 
     Stored runs hold these fingerprints, so the way they are computed must not change.
     """
@@ -23,6 +23,6 @@ def digest(*parts: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """The SHA-256 of a file's content, in hexadecimal."""
+    """Return the SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

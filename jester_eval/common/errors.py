@@ -9,7 +9,7 @@ class UserError(ValueError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known name nearest to a misspelt one, or else lists all the known names."""
+    """Return a sentence that offers the known name nearest to a misspelt one, or else lists all the known names."""
     choices = sorted(known)
     if close := get_close_matches(name, choices, n=1):
         return f"Did you mean '{close[0]}'?"
@@ -17,7 +17,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Any exception as one line of text."""
+    """Return any exception as one line of text."""
     text = " ".join(str(error).split())
     if isinstance(error, KeyboardInterrupt):  # The command line raises it for other signals too, with their names.
         return f"It was stopped by the signal {text}." if text else "It was stopped with Ctrl-C."
@@ -33,7 +33,7 @@ def has_remedy(error: BaseException) -> bool:
 
 
 def printable(text: str) -> str:
-    """The text with escapes such as \\xe9 for any bytes that are not UTF-8.
+    """Return the text with escapes such as \\xe9 for any bytes that are not UTF-8.
 
     Such bytes come from file names, and neither a database nor JSON takes them as Python holds them.
     """

@@ -34,7 +34,7 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
 
 
 def _left_under_ulimits() -> Iterator[float]:
-    """The bytes that are left under `ulimit -v` and under `ulimit -d`, where they are set."""
+    """Yield the bytes that are left under `ulimit -v` and under `ulimit -d`, where they are set."""
     if sys.platform == "linux":
         process = psutil.Process()
         used = process.memory_info()
@@ -44,7 +44,10 @@ def _left_under_ulimits() -> Iterator[float]:
 
 
 def _left_in_containers() -> Iterator[float]:
-    """The bytes that are left in each control group around this process. Docker, Kubernetes and SLURM set these."""
+    """Yield the bytes that are left in each control group around this process.
+
+    Docker, Kubernetes and SLURM set these.
+    """
     with suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
             _, controllers, path = line.split(":", 2)

@@ -51,7 +51,7 @@ class Settings:
 
     @classmethod
     def key(cls, field: str) -> str:
-        """A setting's name as it is typed on the command line, such as `model.rank`."""
+        """Return a setting's name as it is typed on the command line, such as `model.rank`."""
         return f"{cls.group}.{field}" if cls.group else field
 
     @classmethod
@@ -61,15 +61,15 @@ class Settings:
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        """Each setting's default value, in the order of their declaration."""
+        """Return each setting's default value, in the order of their declaration."""
         return {field.name: _default(field) for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
 
     def values(self) -> dict[str, Any]:
-        """Each setting's present value."""
+        """Return each setting's present value."""
         return {field: getattr(self, field) for field in self.defaults()}
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed, and with nothing fitted or loaded."""
+        """Return a copy with some settings changed, and with nothing fitted or loaded."""
         copy = type(self)(**self.values() | changes)
         # A setting that was left at its default still counts as such, so that a seed goes on following the run's.
         copy.typed_keys = list(dict.fromkeys([*self.typed_keys, *changes]))
@@ -120,7 +120,7 @@ def locate(path: str, group: str) -> type[Settings]:
 
 
 def plain(value: Any) -> Any:
-    """Settings, tuples and NumPy's values as the dicts and lists that YAML and JSON hold."""
+    """Convert settings, tuples and NumPy's values into the dicts, lists and numbers that YAML and JSON can hold."""
     if isinstance(value, Settings):
         return value.config()
     if isinstance(value, dict):
@@ -154,7 +154,10 @@ def _adapter(cls: type, field: str) -> TypeAdapter[Any]:
 
 
 def _public_path(cls: type) -> str:
-    """A class's dotted path. Ours go by the package that exports them, so that their files can move inside it."""
+    """Return a class's dotted path.
+
+    Ours go by the package that exports them, so that their files can move inside it.
+    """
     package = ".".join(cls.__module__.split(".")[:2])
     exported = package.startswith("jester_eval.") and hasattr(importlib.import_module(package), cls.__name__)
     return f"{package if exported else cls.__module__}.{cls.__qualname__}"

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 
 def harmless(text: str) -> str:
-    """The text with a space for each control character, which could drive a terminal or break a file."""
+    """Return the text with a space for each control character, which could drive a terminal or break a file."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def one_line(text: str) -> str:
-    """The text on one line, with single spaces and no control characters."""
+    """Return the text on one line, with single spaces and no control characters."""
     return " ".join(harmless(text).split())
 
 
 def markdown_text(text: str) -> str:
-    """The text on one line, with a backslash before each character that Markdown would take for markup."""
+    """Return the text on one line, with a backslash before each character that Markdown would take for markup."""
     return re.sub(r"([\\`*|<>&~$]|\](?=[(\[])|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text))
 
 

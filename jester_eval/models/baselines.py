@@ -13,7 +13,7 @@ from jester_eval.models.variants import SearchSpace
 
 
 class GlobalMean(Model):
-    """r(u, i) = the mean of all training ratings."""
+    """Predicts the mean of all training ratings, for every user and item."""
 
     goes_by_history: ClassVar[bool] = True
 
@@ -29,7 +29,7 @@ class GlobalMean(Model):
 
 
 class ItemMean(Model):
-    """r(u, i) = the mean of item i's training ratings."""
+    """Predicts the mean of the item's training ratings."""
 
     goes_by_history: ClassVar[bool] = True
 
@@ -45,7 +45,7 @@ class ItemMean(Model):
 
 
 class UserMean(Model):
-    """r(u, i) = the mean of user u's given ratings."""
+    """Predicts the mean of the user's given ratings."""
 
     goes_by_history: ClassVar[bool] = True
 
@@ -60,7 +60,9 @@ class UserMean(Model):
 
 
 class Bias(Model):
-    """r(u, i) = m(i) + sum over given j of (r(u, j) - m(j)) / (count + user_damping).
+    """Predicts the item's mean rating m(i), plus how far above or below the means the user tends to rate.
+
+    That is r(u, i) = m(i) + sum over given j of (r(u, j) - m(j)) / (count + user_damping).
 
     m(i) is the item's mean, damped toward the global mean. This model has an answer for every cell.
     """
@@ -83,10 +85,11 @@ class Bias(Model):
         return Factors.of_biases(self.user_offsets(given), self.means)
 
     def user_offsets(self, given: Ratings) -> Floats:
+        """Return how far each user's ratings lie above the items' means, damped toward 0."""
         return np.nan_to_num(given.user_means(given.values - self.means[given.items], self.user_damping))
 
     def residuals(self, ratings: Ratings) -> Floats:
-        """Each rating less its prediction from those same ratings."""
+        """Return each rating less its prediction from those same ratings."""
         deviations = ratings.values - self.means[ratings.items]
         deviations -= ratings.per_rating(ratings.user_means(deviations, self.user_damping))
         return deviations

@@ -39,18 +39,22 @@ class Hybrid(Model):
 
     @property
     def predicts_ratings(self) -> bool:  # type: ignore[override]
+        """Whether all members predict ratings."""
         return all(member.predicts_ratings for member in self.members)
 
     @property
     def folds_in(self) -> bool:  # type: ignore[override]
+        """Whether all members can answer for new users."""
         return all(member.folds_in for member in self.members)
 
     @property
     def goes_by_history(self) -> bool:  # type: ignore[override]
+        """Whether all members' answers follow from the given ratings alone."""
         return all(member.goes_by_history for member in self.members)
 
     @property
     def needs_times(self) -> bool:  # type: ignore[override]
+        """Whether any member needs the times of the held-out ratings."""
         return any(member.needs_times for member in self.members)
 
     @property

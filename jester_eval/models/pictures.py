@@ -33,6 +33,8 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class WordLists:
+    """Lists of words under headings, such as the strongest words of each topic."""
+
     title: str
     lists: dict[str, list[str]]
     caption: str = ""

@@ -67,7 +67,7 @@ class Query:
 
     @cached_property
     def barred(self) -> scipy.sparse.csr_array:
-        """Users x items, true where that user must not be shown that item."""
+        """A matrix of users by items that is true where the user must not be shown the item."""
         excluded = self.candidates.excluded
         if self.candidates.repeats:
             shape = self.given.n_users, self.given.n_items

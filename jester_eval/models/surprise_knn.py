@@ -35,6 +35,7 @@ class BatchKNNWithMeans(KNNWithMeans):
         self._batch: dict[tuple[int, int], tuple[float, int]] = {}
 
     def fit(self, trainset: Trainset) -> Self:
+        """Index the training set for the neighbour search."""
         SymmetricAlgo.fit(self, trainset)
         pairs = np.array([pair for x in range(self.n_x) for pair in self.xr[x]])
         starts = np.cumsum([0, *(len(self.xr[x]) for x in range(self.n_x))])
@@ -54,12 +55,14 @@ class BatchKNNWithMeans(KNNWithMeans):
         return self.candidates.average_for_each_cell(self._similarity(queries), rows, columns, averagings, self.means)
 
     def estimate(self, u: Any, i: Any) -> tuple[float, dict[str, int]]:
+        """Predict one rating from Surprise's inner ids, as `KNNWithMeans.estimate` does."""
         if not (self.trainset.knows_user(u) and self.trainset.knows_item(i)):
             raise PredictionImpossible("User and/or item is unknown.")
         estimate, neighbours = self._batch.get((u, i)) or self._estimates([(u, i)])[u, i]
         return estimate, {"actual_k": neighbours}
 
     def test(self, testset: Iterable[tuple[Any, Any, float]], verbose: bool = False) -> list[Prediction]:
+        """Predict a whole test set in one search, which is much quicker than one rating at a time."""
         testset = list(testset)
         users = {self.trainset.to_raw_uid(u): u for u in self.trainset.all_users()}
         items = {self.trainset.to_raw_iid(i): i for i in self.trainset.all_items()}
@@ -70,6 +73,7 @@ class BatchKNNWithMeans(KNNWithMeans):
             self._batch = {}
 
     def get_neighbors(self, iid: int, k: int) -> list[int]:
+        """Return the inner ids of the k nearest neighbours of a user or an item."""
         weights = np.nan_to_num(self._similarity(self.candidates.matrix).dense(np.array([iid]))[0])
         order = np.argsort(-weights, kind="stable")
         return order[order != iid][:k].tolist()

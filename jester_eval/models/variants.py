@@ -11,13 +11,14 @@ M = TypeVar("M", bound=Model)
 
 
 def settings_but(model: Model, *fields: str) -> Hashable:
+    """Return a key that is equal for models whose settings agree, apart from the named ones."""
     return repr({field: value for field, value in model.values().items() if field not in fields})
 
 
 def predict_in_groups(
     variants: Sequence[M], key: Callable[[M], Hashable], predict_group: Callable[[list[M]], Iterable[Floats]]
 ) -> Iterator[Floats]:
-    """Each variant's predictions, in order. `predict_group` is called once for all variants with an equal key."""
+    """Yield each variant's predictions, in order. `predict_group` is called once for all variants with an equal key."""
     keys = [key(variant) for variant in variants]
     started: dict[Hashable, Iterator[Floats]] = {}
     for place, own in enumerate(keys):

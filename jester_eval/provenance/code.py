@@ -34,7 +34,7 @@ _first_seen: dict[int, tuple[object, str]] = {}
 
 
 def code_digest(*settings: Settings) -> str:
-    """A digest of all the code, libraries and files that could change the result of these settings.
+    """Return a digest of all the code, libraries and files that could change the result of these settings.
 
     Comments and formatting do not count. Where the inputs cannot be known, each call gives a new digest.
     """
@@ -50,7 +50,7 @@ def code_digest(*settings: Settings) -> str:
 
 
 def own_digest(*settings: Settings, fields: PathFields = path_fields) -> str:
-    """A digest of the user's own code, and of the files that the settings name.
+    """Return a digest of the user's own code, and of the files that the settings name.
 
     It leaves out this package and the libraries, so a stored run still matches it after an upgrade.
     """
@@ -60,7 +60,7 @@ def own_digest(*settings: Settings, fields: PathFields = path_fields) -> str:
 
 @cache
 def _our_code(roots: frozenset[str]) -> list[Module]:
-    """The modules of this package that the roots use, and those that split the data and score a model."""
+    """Return the modules of this package that the roots use, and those that split the data and score a model."""
     return list(our_modules([*roots, *modules_in(*SCORING_FOLDERS)], used_imports).values())
 
 
@@ -73,7 +73,7 @@ def _makes_models_by_name(module: Module) -> bool:
 
 
 def _class_digest(cls: type) -> str:
-    """A digest of a user's class and of the user's modules that it imports.
+    """Return a digest of a user's class and of the user's modules that it imports.
 
     The files do not show what runs if the class was defined in a notebook, or if a file was edited after its import.
     The digest is then unique, so that no run is reused.

@@ -13,19 +13,22 @@ _RELEASE_0_1_FILES = Path(__file__).with_name("release_0_1.txt")
 
 
 def code_digest_of_0_1(model: Settings) -> str:
-    """What release 0.1.0 would store for the user's files as they are now. It mixed its own files with theirs."""
+    """Compute the digest that release 0.1.0 would store for the user's files as they are now.
+
+    That release mixed its own files into the digest.
+    """
     files = [module.path for cls in own_classes(model) for module in own_modules(cls, stated_imports).values()]
     own = [file_digest(file) for file in files if file.suffix == ".py"]
     return digest("".join([*_RELEASE_0_1_FILES.read_text().split(), *own]).encode())
 
 
 def path_fields_of_0_2(cls: type[Settings]) -> list[str]:
-    """The settings in which release 0.2.0 looked for paths: all but the name and those with fixed choices."""
+    """Return the settings in which release 0.2.0 looked for paths: all but the name and those with fixed choices."""
     return [field for field, hint in type_hints(cls).items() if field != "name" and not _is_choice(hint)]
 
 
 def relocated_by_0_2(config: dict[str, Any], moved: dict[str, str]) -> dict[str, Any]:
-    """A config that release 0.2.0 stored, with its files in their new places.
+    """Return a config that release 0.2.0 stored, with its files in their new places.
 
     That release took any text for a path if the path existed. A single word that matched a folder, as in
     `centre="items"`, may well have been a coincidence, so it is moved only in a setting that is declared as a path.

@@ -24,22 +24,24 @@ _all_type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def classes_in(*settings: Settings) -> list[type]:
-    """The classes of these settings and of the settings inside them, such as a hybrid's members."""
+    """Return the classes of these settings and of the settings inside them, such as a hybrid's members."""
     return [type(each) for each in _with_nested(settings)]
 
 
 def own_classes(*settings: Settings) -> list[type]:
-    """Those of `classes_in` that the user wrote."""
+    """Return those of `classes_in` that the user wrote."""
     return [cls for cls in classes_in(*settings) if top_level(cls.__module__) != PACKAGE_NAME]
 
 
 def path_fields(cls: type[Settings]) -> list[str]:
-    """The settings of a class that are declared as paths, such as `Path`, `str | Path | None` or `list[Path]`."""
+    """Return the settings of a class that are declared as paths, such as `Path`, `str | Path | None` or
+    `list[Path]`.
+    """
     return [field for field, hint in type_hints(cls).items() if any(map(_is_path_type, _parts_of(hint)))]
 
 
 def named_paths(*settings: Settings, fields: PathFields = path_fields) -> dict[str, Path]:
-    """The files and folders that the models' settings name, by the text that names each one."""
+    """Return the files and folders that the models' settings name, by the text that names each one."""
     paths = _existing_paths(settings, fields)
     return {text: path for text, path in paths.items() if not _holds_working_folder(path)}
 
@@ -65,7 +67,7 @@ def names_working_folder(*settings: Settings) -> bool:
 
 
 def relocated(config: Any, moved: dict[str, str], fields: PathFields = path_fields) -> Any:
-    """A model's config in which each path that is a key of `moved` is replaced by its new place."""
+    """Return a model's config in which each path that is a key of `moved` is replaced by its new place."""
     if moved and isinstance(config, list):
         return [relocated(entry, moved, fields) for entry in config]
     if moved and isinstance(config, dict):
@@ -77,7 +79,7 @@ def relocated(config: Any, moved: dict[str, str], fields: PathFields = path_fiel
 
 
 def with_moved_paths(value: Any, moved: dict[str, str]) -> Any:
-    """The value of one setting, in which each path that is a key of `moved` is replaced by its new place."""
+    """Return the value of one setting, in which each path that is a key of `moved` is replaced by its new place."""
     if type(value) is dict and TARGET not in value:
         return {key: with_moved_paths(entry, moved) for key, entry in value.items()}
     if type(value) in (list, tuple):
@@ -86,7 +88,7 @@ def with_moved_paths(value: Any, moved: dict[str, str]) -> Any:
 
 
 def files_in(path: Path) -> list[Path]:
-    """That file, or the files under that folder. Hidden files such as .env and Python's caches are left out."""
+    """List that file, or the files under that folder, without hidden files such as .env and Python's caches."""
     found = [path]
     for folder, folders, files in os.walk(path, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
@@ -95,18 +97,18 @@ def files_in(path: Path) -> list[Path]:
 
 
 def content_digest(path: Path) -> str:
-    """A digest of what a file or folder holds, which does not depend on where it lies."""
+    """Return a digest of what a file or folder holds, which does not depend on where it lies."""
     return digest([(file.relative_to(path).as_posix(), _remembered_digest(file)) for file in files_in(path)])
 
 
 def type_hints(cls: type[Settings]) -> dict[str, Any]:
-    """The declared type of each setting of a class."""
+    """Return the declared type of each setting of a class."""
     hints = _all_type_hints(cls)
     return {field: hints[field] for field in cls.defaults()}
 
 
 def _parts_of(hint: Any) -> Iterator[Any]:
-    """A type, and every type that it is built from."""
+    """Yield a type, and every type that it is built from."""
     yield hint
     for part in get_args(getattr(hint, "__value__", hint)):  # An alias made by `type X = ...` has a __value__.
         yield from _parts_of(part)
@@ -118,7 +120,7 @@ def _is_path_type(hint: Any) -> bool:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    """The value itself, or the entries of a list, tuple or dict at any depth."""
+    """Yield the value itself, or the entries of a list, tuple or dict at any depth."""
     if isinstance(value, dict | list | tuple):
         for entry in value.values() if isinstance(value, dict) else value:
             yield from _leaves(entry)
@@ -127,7 +129,7 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _with_nested(values: Iterable[Any]) -> Iterator[Settings]:
-    """Each Settings object among the values, followed by those inside it."""
+    """Yield each Settings object among the values, followed by those inside it."""
     for value in _leaves(list(values)):
         if isinstance(value, Settings):
             yield value
@@ -135,7 +137,7 @@ def _with_nested(values: Iterable[Any]) -> Iterator[Settings]:
 
 
 def _path_texts(model: Settings, fields: PathFields) -> Iterator[str]:
-    """The paths in a model's settings and in those of the models inside it, in the order of their declaration."""
+    """Yield the paths in a model's settings and in those of the models inside it, in the order of their declaration."""
     for field, value in model.values().items():
         for leaf in _leaves(value):
             if isinstance(leaf, Settings):
@@ -145,7 +147,7 @@ def _path_texts(model: Settings, fields: PathFields) -> Iterator[str]:
 
 
 def _existing_paths(settings: tuple[Settings, ...], fields: PathFields) -> dict[str, Path]:
-    """The paths that the models name and that exist.
+    """Return the paths that the models name and that exist.
 
     A split's file is left out, since the split has a fingerprint of its own and a cluster's workers lack the file.
     """
@@ -163,7 +165,7 @@ def _holds_working_folder(path: Path) -> bool:
 
 
 def _remembered_digest(file: Path) -> str:
-    """A file's digest. A large file is read again only when its size or its times have changed."""
+    """Return a file's digest. A large file is read again only when its size or its times have changed."""
     status = file.stat()
     read = _read_digest if status.st_size > _ALWAYS_READ_BYTES else _read_digest.__wrapped__
     return read(file.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)

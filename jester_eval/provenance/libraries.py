@@ -22,13 +22,13 @@ _owners = cache(packages_distributions)
 
 @cache
 def versions() -> dict[str, str]:
-    """The versions of this package, of Python and of the main libraries. Every run records them."""
+    """Return the versions of this package, of Python and of the main libraries. Every run records them."""
     own = {"jester-eval": __version__, "python": platform.python_version()}
     return own | {name: version(name) for name in _LOGGED}
 
 
 def imported_libraries(modules: Iterable[Module]) -> dict[str, str]:
-    """The version of each library that those modules import, by the name under which it is installed."""
+    """Return the version of each library that those modules import, by the name under which it is installed."""
     imported, in_source = set(), {PACKAGE_NAME}
     for module in modules:
         imported |= {source for source, _ in module.syntax.imports} | set(module.syntax.imports_by_call)
@@ -39,7 +39,7 @@ def imported_libraries(modules: Iterable[Module]) -> dict[str, str]:
 
 @cache
 def _distributions(module: str) -> dict[str, str]:
-    """The name and version of each installed distribution that provides a top-level module."""
+    """Return the name and version of each installed distribution that provides a top-level module."""
     name = _DISTRIBUTIONS.get(module, module)
     try:
         return {name: version(name)}

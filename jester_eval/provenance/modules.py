@@ -27,7 +27,7 @@ class Module:
 
     @property
     def relative_path(self) -> Path:
-        """Its path from the folder that it is imported from."""
+        """The file's path from the folder that it is imported from."""
         parts = self.name.split(".")
         return Path(*(parts if self.path.stem == "__init__" else parts[:-1]), self.path.name)
 
@@ -37,12 +37,15 @@ Follow = Callable[[Module], Iterable[str]]
 
 
 def top_level(name: str) -> str:
-    """The first part of a dotted name, such as `scipy` of `scipy.sparse`."""
+    """Return the first part of a dotted name, such as `scipy` of `scipy.sparse`."""
     return name.partition(".")[0]
 
 
 def walk(names: Iterable[str], follow: Follow, inside: Callable[[str], bool]) -> dict[str, Module]:
-    """The named modules and all that `follow` leads to from them, sorted by name. Only names `inside` are visited."""
+    """Return the named modules and all that `follow` leads to from them, sorted by name.
+
+    Only names `inside` are visited.
+    """
     seen: dict[str, Module | None] = {}
     pending = list(names)
     while pending:
@@ -53,20 +56,20 @@ def walk(names: Iterable[str], follow: Follow, inside: Callable[[str], bool]) ->
 
 
 def stated_imports(module: Module) -> Iterator[str]:
-    """Every name in its import statements that could be a module."""
+    """Yield every name in its import statements that could be a module."""
     for source, name in module.syntax.imports:
         yield from (source, f"{source}.{name}") if name else (source,)
 
 
 def all_imports(module: Module) -> Iterator[str]:
-    """Every module that importing and using this one can run, including the packages above each of them."""
+    """Yield every module that importing and using this one can run, including the packages above each of them."""
     for name in (module.name, *stated_imports(module), *module.syntax.imports_by_call):
         parts = name.split(".")
         yield from (".".join(parts[:depth]) for depth in range(1, len(parts) + 1))
 
 
 def used_imports(module: Module) -> Iterator[str]:
-    """The modules that define the names that this one imports.
+    """Yield the modules that define the names that this one imports.
 
     `from jester_eval.models import Bias` leads to the file of Bias, and not to every other model.
     """
@@ -76,7 +79,7 @@ def used_imports(module: Module) -> Iterator[str]:
 
 
 def own_modules(cls: type, follow: Follow = all_imports) -> dict[str, Module]:
-    """A user's class's file and all the user's files that it imports, at any depth."""
+    """Return a user's class's file and all the user's files that it imports, at any depth."""
     packages = {top_level(base.__module__) for base in cls.__mro__ if issubclass(base, Settings)}
     return walk(
         [cls.__module__],
@@ -86,12 +89,12 @@ def own_modules(cls: type, follow: Follow = all_imports) -> dict[str, Module]:
 
 
 def our_modules(names: Iterable[str], follow: Follow) -> dict[str, Module]:
-    """The named modules of this package, and those of this package that they lead to."""
+    """Return the named modules of this package, and those of this package that they lead to."""
     return walk(names, follow, lambda name: top_level(name) == PACKAGE_NAME)
 
 
 def modules_in(*folders: str) -> list[str]:
-    """The names of all modules in those folders of this package."""
+    """Return the names of all modules in those folders of this package."""
     files = [path.relative_to(PACKAGE) for folder in folders for path in (PACKAGE / folder).rglob("*.py")]
     return [".".join([PACKAGE_NAME, *file.with_suffix("").parts]).removesuffix(".__init__") for file in files]
 
@@ -117,7 +120,7 @@ def _is_own(name: str) -> bool:
 
 
 def _defining_module(source: str, name: str) -> str:
-    """The module in which the `name` of `from source import name` is defined."""
+    """Return the module in which the `name` of `from source import name` is defined."""
     if not _locate(source)[1]:
         return source
     if any(_locate(f"{source}.{name}")):
@@ -132,7 +135,7 @@ def _parent(name: str) -> str:
 
 
 def _locate(name: str) -> tuple[Path | None, list[str]]:
-    """A module's file and, for a package, its folders."""
+    """Return a module's file and, for a package, its folders."""
     if module := sys.modules.get(name):
         file, folders = vars(module).get("__file__"), vars(module).get("__path__", [])
         return Path(file) if file else None, list(folders)

@@ -12,7 +12,7 @@ from jester_eval.provenance.inputs import PathFields, named_paths, own_classes, 
 
 
 def scored_model(config: dict[str, Any], fingerprints: dict[str, str], ran_in: str | None) -> Model | None:
-    """The model of the run with this config and these fingerprints, or None if its code or files have changed.
+    """Return the model of the run with this config and these fingerprints, or None if its code or files have changed.
 
     Its files are looked for in the working folder first, and then in the folder in which the run was made.
     """
@@ -34,7 +34,7 @@ def own_part_changed(model: Settings, fingerprints: dict[str, str]) -> bool:
 
 
 def _matching_rule(model: Settings, fingerprints: dict[str, str]) -> PathFields | None:
-    """The rule for finding paths under which the model has the stored digest, if there is one."""
+    """Return the rule for finding paths under which the model has the stored digest, if there is one."""
     if "own" not in fingerprints:
         is_unchanged = not own_classes(model) or fingerprints["code"] == code_digest_of_0_1(model)
         return path_fields if is_unchanged else None

@@ -44,6 +44,7 @@ def read_syntax(source: bytes, package: str) -> Syntax:
 
 
 def _parse(source: bytes, package: str) -> Syntax:
+    """Parse a file's source, and collect its imports and the digest of its code."""
     words: list[str] = []
     imports: list[tuple[str, str | None]] = []
     by_call: list[str] = []
@@ -91,7 +92,7 @@ def _has_no_effect(node: ast.AST, parent: ast.AST) -> bool:
 
 
 def _imported_by(call: ast.Call) -> str | None:
-    """The module's name, if this is a call such as `import_module("name")`."""
+    """Return the module's name, if this is a call such as `import_module("name")`."""
     match call:
         case ast.Call(ast.Name(function) | ast.Attribute(attr=function), [ast.Constant(str(name)), *_]):
             return name if function in _IMPORTING_CALLS else None

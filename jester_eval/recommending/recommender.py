@@ -64,10 +64,12 @@ class Recommender:
 
     @property
     def ratings(self) -> Ratings:
+        """The ratings that the model was fitted on."""
         return self.predictor.train
 
     @cached_property
     def catalogue(self) -> Catalogue:
+        """Finds the users and items of those ratings by their ids."""
         return Catalogue(self.ratings)
 
     @cached_property
@@ -204,6 +206,7 @@ class Recommender:
             yield ratings.user_ids[rows], matrix
 
     def _request_for_one(self, user: Any, ratings: Any, history: Iterable[Any] | None) -> Request:
+        """Turn the arguments of `recommend` into a request for one user's list."""
         name = as_ids([_NEW_USER if user is None else user])
         if user is not None:
             self.catalogue.known_users(name)
@@ -303,6 +306,7 @@ class Recommender:
         return min(n, self.ratings.n_items)
 
     def _allowed(self, filters: Filters) -> Bools | None:
+        """Mark the items that pass both the filters and `min_ratings`, or return None if all items do."""
         if not self.min_ratings:
             return filters.allowed
         common = with_enough_ratings(self.ratings, self.min_ratings)

@@ -103,6 +103,7 @@ class Request:
         return now + _STEP_SECONDS * places
 
     def _check_events(self, known: Ratings) -> None:
+        """Refuse an added event that has no item, or whose value the data could not hold."""
         low, high = known.scale
         is_valid = (
             (self.ratings > 0) & np.isfinite(self.ratings)

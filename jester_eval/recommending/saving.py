@@ -137,7 +137,7 @@ def _move_parts(parts: set[str], source: Path, target: Path) -> None:
 
 
 def _fitted_state(model: Model, ratings: Ratings, folder: Path) -> tuple[dict[str, Any] | None, dict[str, Any]]:
-    """The layout of what the model has learned, and its arrays. The layout is None if that cannot be saved."""
+    """Return the layout of what the model has learned, and its arrays. The layout is None if that cannot be saved."""
     encoder = Encoder(ratings, folder)
     try:
         return encoder.encode(model), encoder.arrays
@@ -162,7 +162,7 @@ def _reporting_damage(folder: Path) -> Iterator[None]:
 
 
 def _place_for(named: Path) -> str:
-    """Where the copy of a file or folder that a setting names goes, inside the saved model."""
+    """Return the path, inside the saved model, for the copy of a file or folder that a setting names."""
     return f"input-{content_digest(named)}/{(named if named.is_file() else named.resolve()).name}"
 
 
@@ -187,7 +187,10 @@ def _read_description(folder: Path) -> dict[str, Any] | None:
 
 
 def _parts_in_use(folder: Path) -> set[str]:
-    """The parts of the model that is in the folder now. Raises a UserError if its model.json is another tool's."""
+    """Return the parts of the model that is in the folder now.
+
+    Raise a UserError if its model.json is another tool's.
+    """
     if saved := _read_description(folder):
         return _parts(saved)
     if (folder / DESCRIPTION).exists():
@@ -196,7 +199,7 @@ def _parts_in_use(folder: Path) -> set[str]:
 
 
 def _parts(saved: dict[str, Any]) -> set[str]:
-    """The names of the files and folders that a description lists."""
+    """Return the names of the files and folders that a description lists."""
     inputs = [Path(copy).parts[0] for copy in saved.get("inputs", {}).values()]
     names = [saved.get("arrays", _FORMAT_1_ARRAYS), saved.get("state") or "", *inputs]
     return {name for name in names if name == _FORMAT_1_ARRAYS or _PART.fullmatch(name)}

@@ -45,7 +45,7 @@ class Encoder:
         self._unfitted: set[int] = set()
 
     def encode(self, value: Any) -> Node:
-        """The node for a value, with the nodes of all that it holds inside."""
+        """Return the node for a value, with the nodes of all that it holds inside."""
         if type(value) is float and not math.isfinite(value):
             return {"float": str(value)}  # JSON has no word for these.
         if value is None or type(value) in (bool, int, float, str):
@@ -128,7 +128,7 @@ class Decoder:
         self._objects: dict[int, Any] = {0: train}
 
     def decode(self, node: Node) -> Any:
-        """The value that a node describes."""
+        """Return the value that a node describes."""
         match node:
             case {"value": value}:
                 return value
@@ -199,7 +199,9 @@ def _is_importable(kind: type) -> bool:
 
 
 def _unfitted_models(value: Any) -> list[Model]:
-    """The models in a setting's value that have learned nothing, such as the members that a hybrid copies to fit."""
+    """Return the models in a setting's value that have learned nothing, such as the members that a hybrid copies to
+    fit.
+    """
     if isinstance(value, list | tuple | dict):
         entries = value.values() if isinstance(value, dict) else value
         return [model for entry in entries for model in _unfitted_models(entry)]
@@ -208,7 +210,7 @@ def _unfitted_models(value: Any) -> list[Model]:
 
 
 def _class_attribute(kind: type) -> str | None:
-    """The name of a value that a user's class holds itself, if any.
+    """Return the name of a value that a user's class holds itself, if any.
 
     A fit may have changed such a value, and another process would lack the change.
     """

@@ -18,7 +18,7 @@ def is_network_class(kind: type) -> bool:
 
 
 def encode(value: Any, store: Callable[[np.ndarray], str]) -> dict[str, Any] | None:
-    """The node for a tensor, a device, a data type or one of PyTorch's functions. None for anything else."""
+    """Return the node for a tensor, a device, a data type or one of PyTorch's functions. None for anything else."""
     torch = sys.modules.get("torch")
     if torch is None:
         return None
@@ -39,7 +39,7 @@ def encode(value: Any, store: Callable[[np.ndarray], str]) -> dict[str, Any] | N
 
 
 def decode(node: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    """The value that `encode` described."""
+    """Return the value that `encode` described."""
     torch = import_module("torch")
     match node:
         case {"tensor": name, "is_parameter": is_parameter, "requires_grad": requires_grad}:

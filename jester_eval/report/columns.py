@@ -51,7 +51,7 @@ def shared_labels(boards: Sequence[Ranking]) -> list[list[str]]:
 
 
 def _row_key(run: Result) -> str:
-    """Like `config_key`, but without the `good_rating` of a tuned run, since that belongs to the data set."""
+    """Return `config_key` without the `good_rating` of a tuned run, since that belongs to the data set."""
     settings = json.loads(config_key(run))
     return json.dumps(settings | {"good_rating": None} if "tuned_by" in settings else settings)
 

@@ -77,6 +77,7 @@ def input_files(results: list[Result]) -> list[str]:
 
 
 def _add_stored_configs(step: Step, runs: list[Result], ambiguous_paths: set[str]) -> None:
+    """Add to the step a command that repeats each run from its stored config, or a note where none can."""
     from_python = [run for run in runs if _was_defined_in_python(run.record)]
     if from_python:
         names = ", ".join(f"{run.record.name} on {run.record.data.name}" for run in from_python)

@@ -87,6 +87,7 @@ def _parameter_curves(board: Ranking, key: str) -> tuple[Curves, list[str], list
 
 
 def _given_plot(boards: list[Ranking], order: Sequence[str]) -> Plot | None:
+    """Plot the metric against the number of given ratings, or return None if no model was swept over it."""
     metric, record = boards[0].metric, boards[0].leader.record
     runs: dict[str, dict[int, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for board, labels in reversed(list(zip(boards, shared_labels(boards), strict=True))):

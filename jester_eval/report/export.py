@@ -70,7 +70,7 @@ def _group_frames(section: Section, groups: Groups) -> Iterator[pd.DataFrame]:
 
 
 def _tables(sections: Sequence[Section], failures: Sequence[Failure], groups: Groups) -> Iterator[Table]:
-    """Each caption names its study, since a table of a paper is read alone."""
+    """Yield all the tables to export. Each caption names its study, since a table in a paper is read alone."""
     for section in sections:
         study = sentences(f"{section.title}.", section.question) if section.study or len(sections) > 1 else ""
         for table in _section_tables(section, groups):

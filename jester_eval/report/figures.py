@@ -106,6 +106,7 @@ class Figures:
 
 
 def _board_figures(board: Ranking, colour_order: list[str], groups: list[GroupFigure]) -> BoardFigures:
+    """Collect one leaderboard's plots, and the pictures that its runs have stored."""
     figures = BoardFigures(list(board_plots(board, colour_order)), groups)
     pictured = {
         entry.label: run

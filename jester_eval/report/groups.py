@@ -28,7 +28,7 @@ class GroupLeaderboards(GroupRankings):
 
     @property
     def finding(self) -> str:
-        """Who leads in which group, and where that lead is clear."""
+        """A text that says who leads in which group, and where that lead is clear."""
         subject = "history, in known items" if self.by == HISTORY else self.by
         if len(self.labels) == 1:
             return f"By {subject}, the whole test is one group: {self.labels[0]}."
@@ -61,7 +61,7 @@ class GroupLeaderboards(GroupRankings):
 
     @property
     def definition(self) -> str:
-        """What the groups go by, in a sentence or two."""
+        """A sentence or two that say how the groups are defined."""
         rows = rows_word(self.board.leader.record)
         if self.by == HISTORY:
             return "A user's history is the number of items that they were known to have when the fold was trained."

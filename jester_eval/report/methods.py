@@ -31,6 +31,7 @@ def _data(board: Ranking) -> Iterable[str]:
 
 
 def _filters(board: Ranking) -> Iterable[str]:
+    """Yield a sentence for each filter that left out rows, users or items."""
     record = board.leader.record
     for column, values in (record.data_config.get("keep") or {}).items():
         wanted = " or ".join(map(str, values)) if isinstance(values, list) else values
@@ -47,6 +48,7 @@ def _filters(board: Ranking) -> Iterable[str]:
 
 
 def _split(board: Ranking) -> Iterable[str]:
+    """Yield the sentences that describe the split."""
     record, metrics = board.leader.record, board.leader.metrics
     is_confirmation = record.split_config["score_reserved"]
     # For a confirmation, release 0.1.0 stored the protocol of the sweep that it confirmed.
@@ -129,6 +131,7 @@ def _search(run: Result) -> str:
 
 
 def _scoring(board: Ranking) -> Iterable[str]:
+    """Yield the sentences that say how predictions and lists were scored."""
     if not board.metric.list_size:
         yield (
             "Errors are pooled over all held-out ratings. Predictions were clipped to the scale, and where a model "

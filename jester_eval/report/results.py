@@ -101,6 +101,7 @@ class ResultsTable:
         return [{rows.get(name, name): each.cause for name, each in board.failed.items()} for board in self.boards]
 
     def _table(self, columns: range) -> Table:
+        """Build the table for some of the leaderboards, with the best models first and the leaders in bold."""
         cells = [self._cells(column) for column in columns]
         failed = [label for each in self._causes_of_failure for label in each]
         names = [name for name in dict.fromkeys([*self._best_first(), *failed]) if any(name in each for each in cells)]
@@ -153,6 +154,7 @@ class ResultsTable:
         return " or ".join(f"{phrase} (in {columns})" for phrase, columns in zip(distinct, where, strict=True))
 
     def _notes_on_marks(self, columns: range) -> list[str]:
+        """Return the notes that explain the table's bold type and other marks."""
         boards = [self.boards[column] for column in columns]
         verdicts = {verdict for board in boards for verdict in board.standings["verdict"]}
         notes = []

@@ -43,6 +43,7 @@ def sample_lists(board: Ranking) -> Sample | None:
 
 
 def _sample(runs: dict[str, Result], rules: str) -> Sample | None:
+    """Pick a few users, from light to heavy raters, and collect the top of their lists from each run."""
     tables = {label: run.table("lists") for label, run in list(runs.items())[:_MOST_MODELS]}
     first = next(iter(tables))
     listed = pc.unique(tables[first]["user"].cast("string"))

@@ -137,6 +137,7 @@ def failures_table(failures: Sequence[Failure], boards: Sequence[Ranking]) -> Ta
 
 
 def _ranking_row(board: Ranking, row: dict[Any, Any]) -> dict[str, str]:
+    """Format one row of the standings as text cells, by their headers."""
     cells = {
         "#": str(row["rank"]),
         "model": row["model"],

@@ -30,11 +30,12 @@ _SPLITS_THAT_USE_EVERY_RATING = {
 
 
 class Run(Protocol):
-    """The part of a `Result` that is read here."""
+    """The part of a `Result` that this module needs: its record and its tables."""
 
     record: Record
 
-    def table(self, name: str) -> pa.Table: ...
+    def table(self, name: str) -> pa.Table:
+        """Return one of the run's tables by its name."""
 
 
 def detailed_sums(run: Run, metric: Metric, by_item_group: bool = False) -> pa.Table | None:

@@ -98,6 +98,7 @@ def _by_item_popularity(runs: Sequence[Result]) -> list[Group]:
 
 
 def _by_user_column(by: str, runs: Sequence[Result]) -> list[Group]:
+    """Group the users by one column of the file of users."""
     tables = [run.table("users") for run in runs]
     names = [name for table in tables for name in table.column_names if name.startswith(USER_COLUMN_PREFIX)]
     require_grouping(by, sorted({name.removeprefix(USER_COLUMN_PREFIX) for name in names}))

@@ -138,6 +138,7 @@ class GroupRankings:
         return [first, *(n for n in order if n != first)]
 
     def _standings(self, group: _GroupScores, p_values: Floats | None, n_tested: int) -> pd.DataFrame:
+        """Return one group's leaderboard as a frame, with each entry compared to the leader or the baseline."""
         name, values, order = self.metric.name, group.estimates.values, self._order(group)
         baseline = self._named_baseline(group)
         reference = order[0] if baseline is None else baseline

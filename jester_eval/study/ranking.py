@@ -124,7 +124,7 @@ class Ranking:
 
     @cached_property
     def unit(self) -> Unit:
-        """What the statistics resample."""
+        """Whether the statistics treat the users or the items as the sample."""
         return "items" if any(result.record.unit == "items" for result in self.results) else "users"
 
     @property
@@ -211,7 +211,10 @@ class Ranking:
         return sorted([*(each for each in held if each.result.has(self.metric)), *self.entries], key=self._loss)
 
     def _failures_by_label(self, failures: Iterable[Failure]) -> dict[str, Failure]:
-        """A job's name is its label and then the split's settings, which it shares with the runs on its folds."""
+        """Return the failures that happened on this leaderboard's folds, by their model's label.
+
+        A job's name is its label followed by the split's settings, so those are taken off.
+        """
         records = [run.record for entry in self.entries for run in entry.runs]
         split_words = {word for record in records for word in record.name.removeprefix(record.label).split()}
         return {

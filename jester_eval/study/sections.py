@@ -37,6 +37,8 @@ class Section:
 
 
 class _Study(NamedTuple):
+    """A study's name, and the question that it answers."""
+
     name: str
     question: str
 

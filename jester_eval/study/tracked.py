@@ -22,7 +22,7 @@ UNLOGGED = Path("outputs/unlogged")
 
 
 def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: bool) -> tuple[Result, bool]:
-    """The result, and whether an earlier finished run gave it."""
+    """Reuse a finished run of the job, or compute and log a new one. Return the result, and whether it was reused."""
     try:
         if not rerun and (reused := store.reuse(job.record.identity, sweep)):
             if folder:

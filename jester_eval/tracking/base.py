@@ -22,7 +22,10 @@ class StoreError(UserError):
 
 
 def older_store_error(uri: str) -> StoreError:
-    """The error for a store in an older MLflow's layout. We leave the upgrade to the user, as it cannot be undone."""
+    """Return the error for a store in an older MLflow's layout.
+
+    We leave the upgrade to the user, as it cannot be undone.
+    """
     return StoreError(
         f"The tracking store {uri} was made by an older MLflow. Use another, such as tracking.uri=new.db. Or, if the "
         f"older MLflow need not open it again, back it up and run: mlflow db upgrade {shlex.quote(uri)}"

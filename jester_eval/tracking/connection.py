@@ -60,7 +60,7 @@ class Connection:
             raise StoreError(f"The tracking store {self.shown_uri} failed ({cause}). Mend it and run again.") from None
 
     def ensure_experiment(self, name: str) -> str:
-        """The id of the experiment of that name, which is created if need be."""
+        """Return the id of the experiment of that name, and create it if there is none."""
         with self.guard():
             found = self.client.get_experiment_by_name(name)
             if found is None:
@@ -73,7 +73,7 @@ class Connection:
         return self._active(found).experiment_id
 
     def experiment_ids(self, name: str | None) -> list[str]:
-        """The id of the experiment of that name or, with no name, of every active one."""
+        """Return the id of the experiment of that name or, with no name, of every active one."""
         with self.guard():
             if name and (found := self.client.get_experiment_by_name(name)):
                 return [self._active(found).experiment_id]
@@ -112,11 +112,11 @@ class Connection:
             return list(search(max_results=limit))
 
     def local_folder(self, run: Run) -> Path | None:
-        """The folder that holds the run's files, or None if they must be downloaded."""
+        """Return the folder that holds the run's files, or None if they must be downloaded."""
         return sqlite.local_path(self.database, run.info.artifact_uri)
 
     def file_sizes(self, run: Run) -> dict[str, int]:
-        """The size of each file that the run has, by its name."""
+        """Return the size of each file that the run has, by its name."""
         if folder := self.local_folder(run):
             return {path.name: path.stat().st_size for path in folder.glob("*") if path.is_file()}
         with self.guard():

@@ -18,7 +18,7 @@ _REUSE_NOTE = re.compile(r"\n\n\*\*Reused\*\* on .* since nothing had changed\."
 
 
 def run_name(record: Record) -> str:
-    """The run's name in the UI. A tuned run's name ends in its search space, which tells it from others."""
+    """Return the run's name in the UI. A tuned run's name ends in its search space, which tells it from others."""
     plan = record.plan
     space = " ".join(pairs(plan.tune | ({"trials": plan.trials} if plan.trials else {})))
     space = space if len(space) <= _SPACE_CHARACTERS else f"{space[:_SPACE_CHARACTERS]}…"
@@ -26,7 +26,7 @@ def run_name(record: Record) -> str:
 
 
 def description(result: Result) -> str:
-    """A finished run's score, its data and its split, in Markdown."""
+    """Return a finished run's score, its data and its split, in Markdown."""
     record, name = result.record, result.record.plan.goal.name
     low, high = (result.metrics.get(f"{name}_ci_{end}", math.nan) for end in ("low", "high"))
     interval = f"(95% interval {low:.4f} to {high:.4f}) " if math.isfinite(high) else ""
@@ -39,7 +39,7 @@ def description(result: Result) -> str:
 
 
 def with_reuse_note(description: str, sweep: str) -> str:
-    """A run's description, ending in a note that the sweep has reused it. The note replaces any earlier one."""
+    """Return a run's description, ending in a note that the sweep has reused it. The note replaces any earlier one."""
     note = f"on {sweep_time(sweep):%Y-%m-%d at %H:%M} UTC by the sweep {sweep}, since nothing had changed."
     return f"{_REUSE_NOTE.sub('', description)}\n\n**Reused** {note}"
 
@@ -51,7 +51,10 @@ def experiment_description(question: str) -> str:
 
 
 def samples(result: Result) -> dict[str, str]:
-    """The predictions and lists of a result's `head` as CSV, by file name. The UI can show CSV, but not Parquet."""
+    """Return the predictions and lists of a result's `head` as CSV, by file name.
+
+    The UI can show CSV, but not Parquet.
+    """
     files = {}
     for name in (name for name in ("predictions", "lists") if name in result.record.tables):
         table, text = result.table(name), io.StringIO()

@@ -27,7 +27,7 @@ class History:
         self.store, self._experiment_ids = store, store.connection.experiment_ids(experiment)
 
     def select(self, sweep: str | None = None) -> Selection:
-        """The results and failures of one sweep, named by its id or as `latest`, or else of all sweeps."""
+        """Return the results and failures of one sweep, named by its id or as `latest`, or else of all sweeps."""
         sweep = self.latest_sweep() if sweep == LATEST else sweep
         sweeps = [self._sweep(sweep)] if sweep else list(self._sweeps.values())
         runs = self._members[sweep] if sweep else self._runs
@@ -41,11 +41,14 @@ class History:
         return Selection(results, _failures(runs), [self._with_command(each, by_id) for each in sweeps], members, whole)
 
     def latest_sweep(self) -> str | None:
-        """The id of the latest sweep. One that only confirms another sweep's winner does not count."""
+        """Return the id of the latest sweep. One that only confirms another sweep's winner does not count."""
         return max((sweep.id for sweep in self._sweeps.values() if sweep.confirms is None), default=None)
 
     def view_of(self, sweep: str) -> tuple[str, str]:
-        """The id of the sweep's experiment, and the key of its view there. The views are brought up to date first."""
+        """Return the id of the sweep's experiment, and the key of its view there.
+
+        The views are brought up to date first.
+        """
         chosen = self._sweep_to_show(sweep)
         experiment = next(each for each in self._experiments if self._holds(each, chosen))
         held = [each for each in self._sweeps.values() if self._holds(experiment, each)]
@@ -63,7 +66,7 @@ class History:
         return experiment.experiment_id, views.view_key(chosen) if chosen in viewable else views.ALL_RUNS
 
     def result(self, run_id: str) -> Result:
-        """The result of the finished run whose id is, or starts with, `run_id`."""
+        """Return the result of the finished run whose id is, or starts with, `run_id`."""
         matches = [run for run in _finished(self._runs) if run.info.run_id.startswith(run_id)]
         if len(results := self.store.results(matches)) != 1:
             raise UserError(
@@ -72,7 +75,7 @@ class History:
         return results[0]
 
     def reader_of(self, path: Path) -> str | None:
-        """The name of a run that keeps its results in that file, or has a setting that names it."""
+        """Return the name of a run that keeps its results in that file, or has a setting that names it."""
         path, database = path.resolve(), self.store.connection.database
         homes = [Path.cwd(), *([database.parent] if database else [])]
         for run in self._runs:
@@ -93,7 +96,7 @@ class History:
         return self._sweeps[sweep]
 
     def _sweep_to_show(self, sweep: str) -> SweepRecord:
-        """The sweep with that id or, for `latest`, the latest that still has runs."""
+        """Return the sweep with that id or, for `latest`, the latest that still has runs."""
         with_runs = [each for each in self._sweeps.values() if self._members[each.id]]
         if not with_runs:
             raise UserError(f"{self.store.shown_uri} has no runs to show. Run 'jester-eval experiment=compare'.")
@@ -117,7 +120,7 @@ class History:
         return sweep.ended and bool(sweep.metric) and sweep.planned in (None, jobs)
 
     def _with_command(self, sweep: SweepRecord, results: dict[str | None, Result]) -> SweepRecord:
-        """The sweep with its command, which is taken from its runs if the record lacks it.
+        """Return the sweep with its command, which is taken from its runs if the record lacks it.
 
         A run holds the command that first made it, so a run that the sweep only reused does not count.
         """
@@ -159,14 +162,14 @@ class History:
 
 
 def _stored_sweeps(experiment: Experiment) -> Iterator[SweepRecord]:
-    """The sweeps' records in an experiment's tags. One that was edited by hand and cannot be read is skipped."""
+    """Yield the sweeps' records in an experiment's tags. One that was edited by hand and cannot be read is skipped."""
     for text in by_sweep(experiment.tags, SWEEP_RECORD_PREFIX).values():
         with suppress(ValueError, TypeError):
             yield SweepRecord(**json.loads(text))
 
 
 def _sweeps_of(run: Run) -> list[str]:
-    """The ids of a run's sweeps. Release 0.1.0 put some runs in no sweep, so each of those counts as its own."""
+    """Return the ids of a run's sweeps. Release 0.1.0 put some runs in no sweep, so each of those counts as its own."""
     sweeps = list(by_sweep(run.data.tags, MEMBER_PREFIX))
     return sweeps or [sweep_id(datetime.fromtimestamp(run.info.start_time / 1000, UTC))]
 
@@ -176,7 +179,7 @@ def _finished(runs: list[Run]) -> list[Run]:
 
 
 def _unfinished(runs: list[Run]) -> list[Run]:
-    """The last try of each job that has no finished run."""
+    """Return the last try of each job that has no finished run."""
     finished = {run.data.tags[IDENTITY] for run in _finished(runs)}
     return list(
         {run.data.tags[IDENTITY]: run for run in reversed(runs) if run.data.tags[IDENTITY] not in finished}.values()
@@ -184,7 +187,7 @@ def _unfinished(runs: list[Run]) -> list[Run]:
 
 
 def _failures(runs: list[Run]) -> list[Failure]:
-    """The jobs that have no finished run.
+    """Return the jobs that have no finished run.
 
     Mending the code gives a job another identity, so a later finished run with the same settings ends a failure too.
     """
@@ -211,7 +214,7 @@ def _failures(runs: list[Run]) -> list[Failure]:
 
 
 def _inferred_sweep(sweep: str, runs: list[Run]) -> SweepRecord:
-    """A record for a sweep that has none, as in release 0.1.0, worked out from its runs."""
+    """Return a record for a sweep that has none, as in release 0.1.0, worked out from its runs."""
     is_confirmation = all(run.data.params.get("split.score_reserved") == "true" for run in runs)
     ended = all(run.info.status == "FAILED" for run in _unfinished(runs))
     return SweepRecord(sweep, ended=ended, confirms="" if is_confirmation else None)

@@ -56,5 +56,5 @@ class Isolated:
 
 
 def _load_pyfunc(path: str) -> Isolated:
-    """The function that MLflow calls to load the model."""
+    """Load the model. MLflow calls this function by its name."""
     return Isolated(Path(path, CODE), "Served", Path(path, RECOMMENDER))

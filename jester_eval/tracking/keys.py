@@ -14,12 +14,15 @@ _DIGEST_CHARACTERS = 8
 
 
 def with_valid_keys(values: Mapping[str, T]) -> dict[str, T]:
-    """The same values, under keys that MLflow accepts. The run's own files keep the true names."""
+    """Return the same values, under keys that MLflow accepts. The run's own files keep the true names."""
     return {_valid_key(key): value for key, value in values.items()}
 
 
 def _valid_key(key: str) -> str:
-    """The key itself if MLflow takes it. A changed key ends in a digest of the original, so that no two collide."""
+    """Return the key itself if MLflow takes it.
+
+    A changed key ends in a digest of the original, so that no two collide.
+    """
     cleaned = _REFUSED_CHARACTER.sub("_", key)
     if posixpath.normpath(cleaned) != cleaned:  # MLflow treats a key as a path, and refuses a//b or a/.
         cleaned = cleaned.replace("/", "_")

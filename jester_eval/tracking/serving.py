@@ -55,7 +55,7 @@ class Served:
 
 
 def _load_pyfunc(path: str) -> Isolated:
-    """Where MLflow enters a model that release 0.1.0 registered. Its code holds that release's loader."""
+    """Load a model that release 0.1.0 registered, with the loader in its own copy of the code. MLflow calls this."""
     code = Path(path).parents[1] / "code"
     sys.path[:] = [entry for entry in sys.path if Path(entry) != code]  # MLflow has just put it first, for good.
     return Isolated(code, "_load_pyfunc", Path(path))

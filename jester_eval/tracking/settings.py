@@ -29,7 +29,9 @@ class Tracking(Settings):
     """Null takes MLFLOW_EXPERIMENT_NAME, or else the study's name, or else jester-eval."""
 
     def resolved(self, study: str | None = None) -> Tracking:
-        """A copy with an absolute URI and an experiment's name, so that a worker anywhere finds the same store."""
+        """Return a copy with an absolute URI and an experiment's name, so that a worker anywhere finds the same
+        store.
+        """
         uri = self.uri or os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
         if "://" not in uri and uri.endswith((".db", ".sqlite", ".sqlite3")):
             uri = uris.sqlite_uri(Path(uri))

@@ -38,12 +38,12 @@ _LOCK_WAIT_SECONDS = 30
 
 
 def experiment_location(database: Path, name: str) -> str:
-    """The artifact location for a new experiment. It goes by a digest, since a name may hold any character."""
+    """Return the artifact location for a new experiment. It goes by a digest, since a name may hold any character."""
     return (database.parent / ARTIFACTS / hashlib.sha256(name.encode()).hexdigest()[:8]).as_uri()
 
 
 def local_path(database: Path | None, location: str) -> Path | None:
-    """The folder on this machine that an artifact location means, if there is one."""
+    """Return the folder on this machine that an artifact location means, if there is one."""
     if database and location.startswith(_SERVED):
         return database.parent / ARTIFACTS / location.removeprefix(_SERVED)
     return Path(local_file_uri_to_path(location)) if location.startswith(("file:", "/")) else None
@@ -102,7 +102,7 @@ def _build_empty_store() -> bytes:
 
 
 def _read_empty_store(database: Path) -> bytes:
-    """The bytes of the cached copy. Raises an error if it is damaged."""
+    """Return the bytes of the cached copy. Raise an error if it is damaged."""
     with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)) as sql:
         is_sound = sql.execute("PRAGMA quick_check").fetchall() == [("ok",)]
         if not (is_sound and sql.execute("SELECT * FROM experiments").fetchall()):

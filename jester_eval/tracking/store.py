@@ -51,7 +51,7 @@ class Store:
         self.uri, self.shown_uri = connection.uri, connection.shown_uri
 
     def experiment_of(self, run_id: str) -> str:
-        """The name of the experiment that holds a run."""
+        """Return the name of the experiment that holds a run."""
         with self.guard():
             return self.client.get_experiment(self.client.get_run(run_id).info.experiment_id).name
 
@@ -175,7 +175,7 @@ class Store:
         return self.connection.search_runs([self._experiment_id], condition)
 
     def results(self, runs: list[Run]) -> list[Result]:
-        """The results of those runs. A run with a missing or damaged file is left out, with a notice."""
+        """Return the results of those runs. A run with a missing or damaged file is left out, with a notice."""
         results: list[Result] = []
         for run in runs:
             try:
@@ -187,7 +187,10 @@ class Store:
         return results
 
     def _result(self, run: Run) -> Result:
-        """The run's result. Raises FileNotFoundError if one of its files is missing or empty, wherever they are."""
+        """Return the run's result.
+
+        Raise FileNotFoundError if one of its files is missing or empty, wherever they are.
+        """
         folder, sizes = self.connection.local_folder(run), self.connection.file_sizes(run)
         result = StoredResult(folder.joinpath if folder else partial(self.connection.download, run))
         if missing := [name for name in result.files() if not sizes.get(name)]:
@@ -197,7 +200,7 @@ class Store:
 
 
 def _sweep_tags(sweep: str) -> dict[str, str]:
-    """The tags that make a run a member of a sweep. It stays a member of any earlier sweep."""
+    """Return the tags that make a run a member of a sweep. It stays a member of any earlier sweep."""
     return {SWEEP: sweep, MEMBER_PREFIX + sweep: "yes"}
 
 

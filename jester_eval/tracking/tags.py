@@ -25,11 +25,14 @@ _SWEEP_ID = re.compile(r"\d{8}-\d{6}-\d{6}")
 
 
 def member_filter(sweep: str) -> str:
-    """The condition, in MLflow's search syntax, that finds a sweep's runs."""
+    """Return the condition, in MLflow's search syntax, that finds a sweep's runs."""
     return f"tags.`{MEMBER_PREFIX}{sweep}` = 'yes'"
 
 
 def by_sweep(tags: Mapping[str, str], prefix: str) -> dict[str, str]:
-    """The values of the tags that are named by the prefix and a sweep's id. A user's `sweep.owner` is no such tag."""
+    """Return the values of the tags that are named by the prefix and a sweep's id.
+
+    A user's `sweep.owner` is no such tag.
+    """
     named = {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
     return {sweep: value for sweep, value in named.items() if _SWEEP_ID.fullmatch(sweep)}

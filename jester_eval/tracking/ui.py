@@ -18,7 +18,7 @@ _START_SECONDS = 90
 
 
 def runs_table_url(server: str, experiment_id: str, view: str) -> str:
-    """The address of an experiment's table of runs, opened at one of its saved views."""
+    """Return the address of an experiment's table of runs, opened at one of its saved views."""
     query = f"workflowType=machine_learning&viewStateShareKey={view}"
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 

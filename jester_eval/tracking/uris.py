@@ -19,14 +19,14 @@ _PATIENCE_SECONDS = 1.5
 
 
 def redact(uri: str) -> str:
-    """The URI with a mask in place of any password."""
+    """Return the URI with a mask in place of any password."""
     for login in (_LOGIN, _BARE_LOGIN):
         uri = login.sub(rf"\1:{MASK}@", uri)
     return _QUERY_PASSWORD.sub(rf"\1{MASK}", uri)
 
 
 def scrub(text: str, uri: str) -> str:
-    """A message with a mask in place of each of that URI's passwords."""
+    """Return a message with a mask in place of each of that URI's passwords."""
     patterns = (_LOGIN, _BARE_LOGIN, _QUERY_PASSWORD)
     for secret in [match[2] for pattern in patterns for match in pattern.finditer(uri) if match[2]]:
         text = text.replace(secret, MASK).replace(unquote(secret), MASK)
@@ -45,17 +45,17 @@ def is_http(uri: str) -> bool:
 
 
 def host(uri: str) -> str:
-    """The host and port of a URI that has no login."""
+    """Return the host and port of a URI that has no login."""
     return urlsplit(uri).netloc
 
 
 def sqlite_uri(path: Path) -> str:
-    """The URI of a SQLite file. SQLAlchemy decodes % and stops at ?, so those two are escaped."""
+    """Return the URI of a SQLite file. SQLAlchemy decodes % and stops at ?, so those two are escaped."""
     return SQLITE + path.as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def sqlite_path(uri: str) -> Path | None:
-    """The file that a SQLite URI names, or None for any other URI.
+    """Return the file that a SQLite URI names, or None for any other URI.
 
     Escapes are decoded as SQLAlchemy does, except in a folder that exists just as it is typed.
     """

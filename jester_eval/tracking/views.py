@@ -32,22 +32,22 @@ _NEVER_SHOWN = ("model.name", "model.seed", "data.path", "tune.", "tuned.", "sid
 
 
 def view_key(sweep: SweepRecord) -> str:
-    """The key by which a link names the sweep's view."""
+    """Return the key by which a link names the sweep's view."""
     return _SWEEP_PREFIX + sweep.id
 
 
 def view_tag(sweep: SweepRecord) -> str:
-    """The name of the experiment's tag that holds the sweep's view."""
+    """Return the name of the experiment's tag that holds the sweep's view."""
     return TAG_PREFIX + view_key(sweep)
 
 
 def sweep_view(sweep: SweepRecord, runs: Sequence[Run]) -> dict[str, str]:
-    """The experiment's tag that holds the view of one sweep's runs."""
+    """Return the experiment's tag that holds the view of one sweep's runs."""
     return {view_tag(sweep): _view(_title(sweep), sweep, runs, member_filter(sweep.id), _incomparable_by(runs))}
 
 
 def all_runs_view(latest: SweepRecord, runs: Sequence[Run]) -> dict[str, str]:
-    """The experiment's tag that holds the view of all runs, sorted by the latest sweep's metric."""
+    """Return the experiment's tag that holds the view of all runs, sorted by the latest sweep's metric."""
     # Where format 3 changed what a metric's name means, only newer runs are shown. They alone have `list_users`.
     has_new_meaning = latest.metric_description and name_since_format_3(latest.metric) != latest.metric
     condition = "metrics.list_users > 0" if has_new_meaning else ""
@@ -56,12 +56,12 @@ def all_runs_view(latest: SweepRecord, runs: Sequence[Run]) -> dict[str, str]:
 
 
 def outdated_views(tags: Iterable[str]) -> list[str]:
-    """The tags of our sweeps' views, except for the newest few. A view that a user saved is never among them."""
+    """Return the tags of our sweeps' views, except for the newest few. A view that a user saved is never among them."""
     return sorted(tag for tag in tags if tag.startswith(TAG_PREFIX + _SWEEP_PREFIX))[:-MOST_SWEEP_VIEWS]
 
 
 def _title(sweep: SweepRecord) -> str:
-    """The sweep's command and question. The menu cuts a long name, so the most telling words come first."""
+    """Return the sweep's command and question. The menu cuts a long name, so the most telling words come first."""
     if not sweep.command:
         return f"{sweep_time(sweep.id):%Y-%m-%d %H:%M:%S} UTC, from Python"
     words = [word for word in shlex.split(sweep.command)[1:] if word not in ("-m", "--multirun")]
@@ -71,7 +71,7 @@ def _title(sweep: SweepRecord) -> str:
 
 
 def swept_settings(runs: Sequence[Run]) -> list[str]:
-    """The parameters that differ between runs of the same model, with the models' own settings last.
+    """Return the parameters that differ between runs of the same model, with the models' own settings last.
 
     Two different models differ in most of their settings, and their names already say so.
     """
@@ -86,13 +86,14 @@ def swept_settings(runs: Sequence[Run]) -> list[str]:
 
 
 def _incomparable_by(runs: Sequence[Run]) -> list[str]:
-    """The parameters that put these runs on different leaderboards. A sweep's view is grouped by them."""
+    """Return the parameters that put these runs on different leaderboards. A sweep's view is grouped by them."""
     return [key for key in _LEADERBOARD_KEYS if len({run.data.params.get(key) for run in runs}) > 1]
 
 
 def _view(
     name: str, sweep: SweepRecord, runs: Sequence[Run], condition: str, groups: Sequence[str] = (), later_ms: int = 0
 ) -> str:
+    """Return a saved view as the UI stores it: the filter, the order, the columns and the grouping of the runs."""
     ranked_by = sweep.metric or sweep.goal.name  # The name that it was logged under, even if that has changed since.
     # Prediction coverage stands beside the metric, since a model with few answers is scored mostly on its fallback.
     metrics = dict.fromkeys([ranked_by, "coverage", f"{ranked_by}_ci_low", f"{ranked_by}_ci_high", "rmse", "mae"])

@@ -33,6 +33,7 @@ def connected(sweep: Sweep, study: Study) -> Iterator[bool]:
 
 
 def _connect(sweep: Sweep, study: Study, code_folder: Path) -> bool:
+    """Start Ray or connect to its cluster, with the code that the workers need. Return whether they are remote."""
     launcher = sweep.config.hydra.launcher
     options = resolved(launcher.ray.init)
     remote = (options.get("address") or os.environ.get("RAY_ADDRESS") or "local") != "local"

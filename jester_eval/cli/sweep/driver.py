@@ -57,7 +57,7 @@ def run_sweep(invocation: Invocation, sweep: Sweep) -> int:
 
 
 def _runnable(invocation: Invocation, sweep: Sweep, study: Study) -> tuple[Sweep, list[str]]:
-    """The sweep without the jobs whose model refuses their data, and a sentence about each of those.
+    """Return the sweep without the jobs whose model refuses their data, and a sentence about each of those.
 
     If the user typed a model that can run on none of the data, its refusal is raised.
     """
@@ -125,7 +125,7 @@ def _mark_killed(study: Study, error: BaseException) -> None:
 
 
 def _collect(sweep: str, folder: Path) -> tuple[list[Result], list[Failure]]:
-    """The results and failures that the sweep's jobs left in their output folders."""
+    """Return the results and failures that the sweep's jobs left in their output folders."""
     results: list[Result] = []
     failures = []
     for path in sorted(folder.rglob(OUTCOME_FILE)):

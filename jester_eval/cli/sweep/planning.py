@@ -83,7 +83,7 @@ def _for_their_models(points: list[list[str]], models: list[type[Settings]]) -> 
 
 
 def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> list[list[str]]:
-    """The overrides of each job: every combination of the study's values and the typed ones."""
+    """Return the overrides of each job: every combination of the study's values and the typed ones."""
     from_study = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
     typed: Any = OmegaConf.to_container(config.hydra.overrides.task, resolve=False)
     try:
@@ -95,7 +95,10 @@ def _points(config: DictConfig, parser: OverridesParser, exhaustive: bool) -> li
 
 
 def _choices(override: Override, exhaustive: bool) -> list[str]:
-    """The single overrides that one override sweeps over. For a sweeper that searches, a range gives its two ends."""
+    """Return the single overrides that one override sweeps over.
+
+    For a sweeper that searches, a range gives its two ends.
+    """
     if not override.is_sweep_override():
         return [str(override.input_line)]
     if override.is_interval_sweep():

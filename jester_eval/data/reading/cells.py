@@ -50,7 +50,7 @@ class Cells:
 
     @property
     def unit(self) -> str:
-        """What a note counts. In the long layout, each cell is a row of the table."""
+        """The word for what a note counts: rows in the long layout, and otherwise cells."""
         return "rows" if self.layout == "long" else "cells"
 
     def described(self, kind: str) -> str:

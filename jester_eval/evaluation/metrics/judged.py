@@ -65,17 +65,17 @@ class HeldOutRanks:
 
     @cached_property
     def hits(self) -> Bools:
-        """Lists x places: whether a liked item stands there."""
+        """Whether a liked item stands at each place of each list."""
         return self._by_place(self.rows, self.ranks, self.is_liked)
 
     @cached_property
     def gains(self) -> Floats:
-        """Lists x places: the rating of the held-out item that stands there, and at least 0."""
+        """The rating of the held-out item at each place of each list. It is 0 for other items, and never less."""
         return self._by_place(self.rows, self.ranks, np.maximum(self.ratings, 0))
 
     @cached_property
     def ideal_gains(self) -> Floats:
-        """Lists x places: the gains if each list held its held-out items from the highest rating down."""
+        """The `gains` of perfect lists, which hold their held-out items from the highest rating down."""
         # Sorting one integer key, made of the row and the rating's level, is far quicker than a sort by two keys.
         levels, level_of_rating = np.unique(-np.maximum(self.ratings, 0), return_inverse=True)
         keys = np.sort(self.rows.astype(np.int64) * len(levels) + level_of_rating)
@@ -126,7 +126,7 @@ class Hits:
 
     @property
     def ranks(self) -> Ints:
-        """1, 2, 3 and so on: the rank of each place."""
+        """The rank of each place: 1, 2, 3 and so on."""
         return np.arange(1, self.hits.shape[1] + 1)
 
 

@@ -25,7 +25,7 @@ _BATCH = 16
 
 @lru_cache(maxsize=1)
 def embedded(texts: tuple[str, ...], model: str) -> Floats:
-    """A unit vector for each text: the mean of its tokens' vectors, or zeros if it is empty. Cached on disk."""
+    """Return a unit vector for each text: the mean of its tokens' vectors, or zeros if it is empty. Cached on disk."""
     if not find_spec("fastembed"):
         raise UserError("model.embedding needs an extra. In the project's folder, run: pip install -e '.[embeddings]'")
     folder = _folder(model)
@@ -51,6 +51,7 @@ def _embed(texts: tuple[str, ...], model: str, folder: Path, weights: str) -> Fl
 
 
 def _folder(model: str) -> Path:
+    """Return the folder of an embedding model, and download it from the hub if `model` is no local folder."""
     from huggingface_hub import snapshot_download
 
     if (folder := Path(model).expanduser()).is_dir():

@@ -54,6 +54,7 @@ class CornacRanker(Ranker):
 
     @property
     def folds_in(self) -> bool:  # type: ignore[override]
+        """Whether the model can answer for new users. Only the sequence models can."""
         return self.reads_order
 
     def prepare(self, ratings: Ratings) -> None:

@@ -36,6 +36,7 @@ class Predictions(Model):
 
     @property
     def predicts_ratings(self) -> bool:  # type: ignore[override]
+        """Whether the file holds ratings, and not only scores that rank."""
         return not self.scores
 
     def prepare(self, ratings: Ratings) -> None:
@@ -103,6 +104,7 @@ class PredictionsOfFold(Model):
 
     @property
     def predicts_ratings(self) -> bool:  # type: ignore[override]
+        """Whether the file holds ratings, and not only scores that rank."""
         return not self.scores
 
     def tells_new_items_apart(self) -> bool:

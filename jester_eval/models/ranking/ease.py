@@ -75,7 +75,7 @@ class EASE(Ranker):
         return scores
 
     def similar_items(self) -> Scorer:
-        """An item's row of weights says how much liking it raises each other item."""
+        """Compare items by their weights, which say how much liking one item raises the score of each other."""
 
         def rows(items: Ints) -> Floats:
             block = np.full((len(items), len(self.columns)), np.nan, dtype=np.float32)
@@ -102,7 +102,7 @@ class EASE(Ranker):
 
 
 def indicator(ratings: Ratings) -> scipy.sparse.csr_array:
-    """1 in each of the cells."""
+    """Return a sparse matrix of users by items with a 1 for each rating."""
     return ratings.matrix(np.ones(len(ratings), np.float32))
 
 

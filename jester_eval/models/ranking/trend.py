@@ -16,7 +16,7 @@ class Trend:
     """Counts each item's events, with the weight of an event halved for every half-life of its age."""
 
     def __init__(self, items: Ints, times: Floats, n_items: int, half_life: float) -> None:
-        """`items` and `times` are sorted by time."""
+        """Take the events' items and times, which must be sorted by time."""
         self.items, self.times, self.n_items, self.half_life = items, times, n_items, half_life
 
     def at(self, moment: float) -> Floats:
