@@ -52,9 +52,9 @@ def _measured(size: int, folder: Path) -> Iterator[tuple[str, Measurement]]:
     yield "the API: compare by nDCG, then every user's list", measure([sys.executable, "-c", _API], folder)
 
 
-def long_tailed(size: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def long_tailed(size: int, n_items: int | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Two thirds of the users have one rating. There is an item for every 50 ratings, and users stay for months."""
-    rng, n_items = np.random.default_rng(1), size // 50
+    rng, n_items = np.random.default_rng(1), n_items or size // 50
     counts = rng.zipf(2.1, size).clip(max=500)
     counts = counts[: np.searchsorted(counts.cumsum(), size)]
     users, popularity = np.repeat(np.arange(len(counts)), counts), 1 / (np.arange(n_items) + 20)

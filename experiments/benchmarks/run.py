@@ -18,6 +18,7 @@ import models
 import reading
 import records
 import scale
+import serving
 from measure import HERE
 from tabulate import tabulate
 
@@ -32,6 +33,7 @@ SUITES = {
     "reading": reading.rows,
     "records": records.rows,
     "scale": scale.rows,
+    "serving": serving.rows,
     "growth": growth.rows,
 }
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from jester_eval.common.arrays import Ids, Ints
 
@@ -26,17 +25,17 @@ class IdIndex:
     """
 
     def __init__(self, ids: Sequence[str] | Ids) -> None:
-        self._ids = pd.Index(ids, dtype=object)
+        self._ids = ids
 
     def __contains__(self, name: str) -> bool:
         return bool(self.positions([name])[0] >= 0)
 
     def positions(self, names: Iterable[str]) -> Ints:
         """Return the position of each name among the ids, or -1. An id that is spelt exactly so comes first."""
-        wanted = pd.Index(names if isinstance(names, np.ndarray | pd.Index) else list(names), dtype=object)
-        positions = self._ids.get_indexer(wanted)
-        missing = np.flatnonzero(positions < 0)
-        positions[missing] = [self._other_spellings.get(without_point_zero(name), -1) for name in wanted[missing]]
+        exact, wanted = self._positions, list(names)
+        positions = np.array([exact.get(name, -1) for name in wanted], dtype=np.intp)
+        for place in np.flatnonzero(positions < 0):
+            positions[place] = self._other_spellings.get(without_point_zero(wanted[place]), -1)
         return positions
 
     def respelled(self, names: Sequence[str] | Ids) -> list[str]:
@@ -48,6 +47,10 @@ class IdIndex:
                 changed[name] = spelling
                 taken.add(spelling)
         return [changed.get(name, name) for name in spellings]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._ids)}
 
     @cached_property
     def _other_spellings(self) -> dict[str, int]:

@@ -27,6 +27,8 @@ class Model(Settings):
     """True if it is asked through `predict_at_times`: a rating at its own time, and a list at the moment of asking."""
     goes_by_history: ClassVar[bool] = False
     """True if a user's answers follow from their events alone, whatever their number. One list is then much quicker."""
+    reads_times: ClassVar[bool] = False
+    """Whether its lists may depend on times. It is set for users' classes, and those that write `query_scorer`."""
     scores_whole_rows: ClassVar[bool] = False
     """Whether lists come from `query_scorer`. It is set for each class by the methods that the class writes."""
     shares_fits_in_tuning: ClassVar[bool] = False
@@ -49,6 +51,8 @@ class Model(Settings):
             cls.scores_whole_rows = writes("list_scorer", "query_scorer")
         if writes("predict_variants") or not cls.is_shipped():
             cls.shares_fits_in_tuning = writes("predict_variants")
+        if writes("query_scorer", "predict_at_times") or not cls.is_shipped():
+            cls.reads_times = True
         if not cls.is_shipped() and "goes_by_history" not in vars(cls):
             cls.goes_by_history = False
 

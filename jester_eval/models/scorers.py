@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -13,12 +14,11 @@ from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.kernels.products import cell_dots
 
 
-@dataclass(frozen=True)
 class Factors:
     """score(u, i) = users[u] . items[i]. A bias is one more column, and a row of NaN is no answer."""
 
-    users: Floats
-    items: Floats
+    def __init__(self, users: Floats, items: Floats) -> None:
+        self.users, self.items = users, items
 
     @classmethod
     def of_biases(cls, user_biases: Floats, item_biases: Floats) -> Factors:
@@ -26,11 +26,8 @@ class Factors:
         return no_columns.plus(user_biases, item_biases)
 
     def plus(self, user_biases: Floats, item_biases: Floats) -> Factors:
-        """The same scores with a bias added for each user and for each item."""
-        return Factors(
-            np.column_stack([self.users, user_biases, np.ones(len(self.users))]),
-            np.column_stack([self.items, np.ones(len(self.items)), item_biases]),
-        )
+        """Return the same scores with a bias added for each user and for each item."""
+        return _WithBiases(self, user_biases, item_biases)
 
     def __call__(self, users: Ints) -> Floats:
         return self.users[users] @ self.items.T
@@ -38,6 +35,31 @@ class Factors:
     def cells(self, users: Ints, items: Ints) -> Floats:
         """The scores of the cells (users[n], items[n]), sorted by user."""
         return cell_dots(self.users, self.items, users, items)
+
+
+class _WithBiases(Factors):
+    """Factors with two more columns for the biases. They are added late, so that one user's list copies no item."""
+
+    def __init__(self, factors: Factors, user_biases: Floats, item_biases: Floats) -> None:
+        self.factors, self.user_biases, self.item_biases = factors, user_biases, item_biases
+
+    @cached_property
+    def users(self) -> Floats:  # type: ignore[override]
+        return np.column_stack([self.factors.users, self.user_biases, np.ones(len(self.user_biases))])
+
+    @cached_property
+    def items(self) -> Floats:  # type: ignore[override]
+        return np.column_stack([self.factors.items, np.ones(len(self.item_biases)), self.item_biases])
+
+    def __call__(self, users: Ints) -> Floats:
+        if len(users) > 1:
+            return super().__call__(users)
+        return self.factors(users) + self.user_biases[users, None] + self.item_biases
+
+    def cells(self, users: Ints, items: Ints) -> Floats:
+        if len(self.user_biases) > 1:
+            return super().cells(users, items)
+        return self.factors.items[items] @ self.factors.users[0] + self.user_biases[0] + self.item_biases[items]
 
 
 @dataclass(frozen=True)

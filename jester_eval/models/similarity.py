@@ -13,8 +13,8 @@ def cosines_of(vectors: Floats, is_known: Bools | None = None) -> Factors:
     if is_known is not None:
         has_vector &= is_known
     units = vectors / np.where(has_vector, lengths, 1)[:, None]
-    gaps = np.where(has_vector, 0, np.nan)
-    return Factors(units, units).plus(gaps, gaps)
+    units[~has_vector] = np.nan
+    return Factors(units, units) if units.shape[1] else Factors.of_biases(*np.full((2, len(units)), np.nan))
 
 
 def correlations_of(covariance: Floats, is_known: Bools) -> Scorer:

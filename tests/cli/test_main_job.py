@@ -152,3 +152,9 @@ def test_a_terminal_shows_a_progress_bar(project):
     command = [*COMMAND, "--config-dir", ".", "model=slow", "tracking=off", *SMALL.split()]
     subprocess.run(command, stderr=terminal, env=os.environ | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}, check=True)
     assert "3/4" in os.read(screen, 10_000).decode()
+
+
+def test_a_study_runs_slim_in_place_of_ease_on_a_large_catalogue(cli, monkeypatch):
+    monkeypatch.setattr("jester_eval.cli.sweep.suiting._MOST_ITEMS_FOR_EASE", 29)
+    output = cli(f"experiment=lists {SMALL} good_rating=1 split=holdout split.repeats=1 tracking=off")
+    assert "slim" in output.out and "ease" not in output.out and "cube of the 30 items" in output.err

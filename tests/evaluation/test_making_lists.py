@@ -3,13 +3,14 @@ import sys
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given as for_any
 from hypothesis import strategies as st
 
 from jester_eval.common.errors import UserError
 from jester_eval.evaluation.lists import making
 from jester_eval.models import Model
-from jester_eval.models.scorers import Factors
+from jester_eval.models.scorers import Factors, SparseScores
 from tests.support import _, from_matrix, lists_of
 
 
@@ -116,3 +117,40 @@ def test_a_scorer_of_the_wrong_shape_is_named():
 def test_lists_do_not_import_numba():
     program = "import sys, jester_eval.evaluation.lists; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+class ByRows(ByCell):
+    def list_scorer(self, given):
+        return self.scorer
+
+
+@for_any(st.integers(0, 10**6), st.sampled_from([7, 150]), st.sampled_from([0, 9]), st.floats(0, 0.9))
+def test_sparse_scores_give_the_lists_of_their_dense_rows(seed, n_items, digits, share):
+    rng, shape = np.random.default_rng(seed), (12, n_items)
+    own = scipy.sparse.csr_array(rng.normal(size=shape).round(digits) * (rng.random(shape) < share / 3))
+    background = np.where(rng.random(n_items) < 0.1, np.nan, rng.normal(size=n_items).round(digits))
+    given, users, allowed = cells(rng.random(shape) < share), np.arange(12), rng.random(n_items) < 0.9
+    dense = scoring(np.where(own.toarray() != 0, own.toarray(), background))
+    sparse = ByRows().knowing(SparseScores(own.__getitem__, background))
+    ours, expected = (lists_of(model, given, users, 5, seed, allowed) for model in (sparse, dense))
+    np.testing.assert_array_equal(ours.items, expected.items)
+    np.testing.assert_array_equal(ours.scores, expected.scores)
+
+
+@pytest.mark.parametrize("digits", [0, 1, 9])
+def test_users_with_one_history_share_the_work_but_keep_their_own_order_of_ties(digits):
+    table, asked = np.random.default_rng(0).random((60, 60)).round(digits), []
+
+    class Summed(Model):
+        def list_scorer(self, given):
+            return lambda users: asked.append(len(users)) or given.matrix()[users] @ table + table[0]
+
+    class Shared(Summed):
+        goes_by_history = True
+
+    seen = np.zeros((300, 60), dtype=bool)
+    seen[np.arange(100, 300), np.arange(200) % 10] = seen[np.arange(280, 300), np.arange(20, 40)] = True
+    expected = lists_of(Summed(), cells(seen), np.arange(300), 5, 0)
+    asked.clear()
+    np.testing.assert_array_equal(lists_of(Shared(), cells(seen), np.arange(300), 5, 0).items, expected.items)
+    assert sum(asked) == 11 + 20 or digits == 0  # There, ties run past the end of the shared list.

@@ -13,6 +13,7 @@ from jester_eval.common.progress import progress
 from jester_eval.data.events import gather_rows
 from jester_eval.evaluation.lists.ordering import NOT_A_CANDIDATE, Ordering
 from jester_eval.evaluation.lists.screening import SinglePrecision, shortlist, take_by_row
+from jester_eval.evaluation.lists.sharing import first_alike
 from jester_eval.models import Model
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.query import Query
@@ -25,6 +26,7 @@ _WIDENING = 8
 """How much a shortlist grows when ties crowd its end."""
 _SPARSE_USERS_AT_ONCE = 1000
 _SPARE_BACKGROUND_ITEMS = 50
+_SHARING_PAYS_FROM, _FEWEST_WHO_SHARE = 100, 4
 _FEW_USERS = 8
 """For fewer users than this, preparing a quicker search costs more than it saves."""
 
@@ -46,25 +48,35 @@ class Lists:
 def top_lists(model: Model, query: Query, n: int, seed: int) -> Lists:
     """Return the `n` best candidates of each user of the query. Candidates that the model does not answer come last.
 
-    No list depends on who else is asked, and a longer list starts with the shorter.
+    No list depends on who else is asked, and a longer list starts with the shorter. Users who have the same history, or
+    none, share one pass over the items.
     """
-    if query.given.user_counts[query.users].sum() < len(query.given):
-        query = replace(query, given=query.given.of_users(query.users))
-    maker = _ListMaker(replace(query, length=n), n, seed)
-    if len(query.users):
-        if query.candidates.among is not None:
-            maker.rank_among(model, query.candidates.among)
-        elif (scorer := own_scorer(model, maker.query)) is None:
-            maker.rank_by_predictions(model)
-        else:
-            maker.rank_by_scorer(scorer, model.label)
-    return maker.finished()
+    maker = _ListMaker(query, n, seed)
+    rows: Ints = np.arange(len(query.users))
+    if len(rows) >= _SHARING_PAYS_FROM:
+        firsts = first_alike(model, query)
+        is_shared = np.bincount(firsts)[firsts] >= _FEWEST_WHO_SHARE
+        if is_shared.any():
+            leaders, of_member = np.unique(firsts[is_shared], return_inverse=True)
+            longer = _unshared_lists(model, replace(query, users=query.users[leaders]), 2 * n + _SPARE_PLACES, seed)
+            is_shared[is_shared] = maker.copy_shared(rows[is_shared], longer, of_member)
+            rest = _unshared_lists(model, replace(query, users=query.users[~is_shared]), n, seed)
+            maker.items[~is_shared], maker.scores[~is_shared] = rest.items, rest.scores
+            return maker.finished()
+    return maker.ranked_by(model)
+
+
+def _unshared_lists(model: Model, query: Query, n: int, seed: int) -> Lists:
+    return _ListMaker(query, n, seed).ranked_by(model)
 
 
 def top_of_scorer(scorer: Scorer, query: Query, n: int, seed: int, label: str) -> Lists:
-    """Do as `top_lists` does, for scores that come from elsewhere, such as the similarities of items."""
+    """Do as `top_lists` does, for scores that come from elsewhere, such as the similarities of items.
+
+    These lists may end where the scores do.
+    """
     maker = _ListMaker(query, n, seed)
-    maker.rank_by_scorer(scorer, label)
+    maker.rank_by_scorer(scorer, label, with_unanswered=False)
     return maker.finished()
 
 
@@ -87,14 +99,45 @@ class _ListMaker:
     """Fills the lists of one query. A row is a position in `query.users`."""
 
     def __init__(self, query: Query, n: int, seed: int) -> None:
-        self.query, self.n, self.users, self.allowed = query, n, query.users, query.allowed
+        given = query.given
+        if given.user_counts[query.users].sum() < len(given):
+            given = given.of_users(query.users)
+        self.query = query = replace(query, given=given, length=n)
+        self.n, self.users, self.allowed = n, query.users, query.allowed
         self.items = np.full((len(self.users), n), -1, dtype=np.int32)
         self.scores = np.full((len(self.users), n), np.nan)
         self.ordering = Ordering(query.given.user_ids[self.users], query.given.n_items, seed)
         rows, items = self._barred_cells(np.arange(len(self.users)))
         self.n_candidates = self.allowed.sum() - np.bincount(rows[self.allowed[items]], minlength=len(self.users))
 
+    def ranked_by(self, model: Model) -> Lists:
+        """Fill every list by the quickest way that the model offers."""
+        if not len(self.users):
+            return self.finished()
+        if (among := self.query.candidates.among) is not None:
+            self.rank_among(model, among)
+        elif (scorer := own_scorer(model, self.query)) is None:
+            self.rank_by_predictions(model)
+        else:
+            self.rank_by_scorer(scorer, model.label)
+        return self.finished()
+
+    def copy_shared(self, rows: Ints, longer: Lists, of_row: Ints) -> Bools:
+        """Fill those rows from the longer lists of users like them, and break ties in each user's own order.
+
+        Return which rows that settles. It does not where a tie runs from inside a list past the end of the longer one.
+        """
+        nth, last = longer.scores[:, self.n - 1], longer.scores[:, -1]
+        is_settled = np.isfinite(nth) & ~(nth - last <= 1e-6 * np.abs(nth))
+        settled = np.flatnonzero(is_settled[of_row])
+        for part in blocks(len(settled), longer.items.shape[1], _CACHED_CELLS):
+            own_rows, sources = rows[settled[part]], of_row[settled[part]]
+            items, scores = longer.items[sources], longer.scores[sources]
+            self._list_best(own_rows, items, scores, self.ordering.keys(scores, own_rows[:, None], items))
+        return is_settled[of_row]
+
     def finished(self) -> Lists:
+        """Return the lists as they now are."""
         self.scores[~np.isfinite(self.scores) | (self.items < 0)] = np.nan
         np.minimum.accumulate(self.scores, axis=1, out=self.scores)  # Tied scores may differ in their last digits.
         return Lists(self.users, self.items, self.scores, self.n_candidates, self.query.candidates.allowed)
@@ -110,11 +153,12 @@ class _ListMaker:
             block[is_candidate] = _predict(model, query, np.repeat(users, is_candidate.sum(axis=1)), items)
             self._rank_block(np.arange(part.start, part.stop), block)
 
-    def rank_by_scorer(self, scorer: Scorer, label: str) -> None:
+    def rank_by_scorer(self, scorer: Scorer, label: str, with_unanswered: bool = True) -> None:
+        """List from sparse scores where they suffice, and otherwise from whole rows, in blocks and in threads."""
         rows: Ints = np.arange(len(self.users))
         n_items = self.query.given.n_items
         if isinstance(scorer, SparseScores) and len(rows) >= _FEW_USERS:
-            rows = self._rank_sparse(scorer)
+            rows = self._rank_sparse(scorer, with_unanswered)
         rough = SinglePrecision(scorer) if isinstance(scorer, Factors) and len(rows) >= _FEW_USERS else None
 
         def work(part: slice) -> None:
@@ -144,7 +188,7 @@ class _ListMaker:
         starts, positions = gather_rows(self.query.barred.indptr, self.users[rows])
         return np.repeat(np.arange(len(rows)), np.diff(starts)), self.query.barred.indices[positions]
 
-    def _rank_sparse(self, scorer: SparseScores) -> Ints:
+    def _rank_sparse(self, scorer: SparseScores, with_unanswered: bool) -> Ints:
         """List from each user's own scores and the best of the background. Return the rows that this cannot settle."""
         background = np.where(self.allowed & np.isfinite(scorer.background), scorer.background, -np.inf)
         by_background, n_leaders = np.argsort(-background), 2 * self.n + _SPARE_BACKGROUND_ITEMS
@@ -167,6 +211,8 @@ class _ListMaker:
 
         parts = blocks(len(self.users), 1, _SPARSE_USERS_AT_ONCE)
         list(progress(in_threads(work, parts), "lists", len(parts)))
+        if bar == -np.inf and not with_unanswered:
+            return np.empty(0, dtype=np.intp)
         is_full = (self.items[:, -1] >= 0) & (self.scores[:, -1] > bar)
         return np.flatnonzero(~is_full)
 

@@ -24,7 +24,7 @@ class Ordering:
         self.tie_mask = (1 << tie_bits) - 1
         self.item_codes, user_offset = _random_codes(n_items, tie_bits, seed)
         checksums = np.array([crc32(name.encode(errors="surrogatepass")) for name in user_ids], dtype=np.uint64)
-        user_codes = _splitmix(checksums + user_offset)
+        user_codes = splitmix(checksums + user_offset)
         # An exclusive or and an odd multiplier both permute the codes, so no two of a user's items get one key.
         self.flips = user_codes.view(np.int64) & self.tie_mask
         self.multipliers = (user_codes >> 32).view(np.int64) | 1
@@ -51,7 +51,7 @@ def _random_codes(n_items: int, bits: int, seed: int) -> tuple[Ints, np.uint64]:
     return rng.choice(1 << bits, n_items, replace=False), rng.integers(2**63, dtype=np.uint64)
 
 
-def _splitmix(codes: Ints) -> Ints:
+def splitmix(codes: Ints) -> Ints:
     """SplitMix64's finaliser (Steele, Lea and Flood, 2014), so that similar ids get unrelated codes."""
     codes = (codes ^ (codes >> 30)) * 0xBF58476D1CE4E5B9
     codes = (codes ^ (codes >> 27)) * 0x94D049BB133111EB

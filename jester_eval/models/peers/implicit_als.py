@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from jester_eval.common.arrays import Floats
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import n_threads, serial_blas
@@ -17,6 +17,9 @@ from jester_eval.models.ranking.base import Ranker
 from jester_eval.models.scorers import Factors
 from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace
+
+_solvers: WeakKeyDictionary[ImplicitALS, Any] = WeakKeyDictionary()
+"""For each fitted model. They stay off the model itself, which must hold only what can be saved."""
 
 
 class ImplicitALS(Ranker):
@@ -44,20 +47,29 @@ class ImplicitALS(Ranker):
 
     def fit(self, train: Ratings) -> Self:
         super().fit(train)
-        with self._solver() as solver:
+        _solvers.pop(self, None)
+        with serial_blas():  # The library has threads of its own.
+            solver = self._new_solver()
             solver.fit(self._confidences(self.liked(train).compact()), show_progress=False)
-        self.factors = solver.item_factors
+        # The last column serves the users who liked nothing.
+        self.vectors = np.column_stack([solver.item_factors, np.where(self.rated, self.popularity() - 1, np.nan)])
         return self
 
+    @property
+    def factors(self) -> Floats:
+        """Each item's vector q."""
+        return self.vectors[:, :-1]
+
     def list_scorer(self, given: Ratings) -> Factors:
-        liked = given.subset(self.is_liked(given) & (self.likes > 0)[given.items])
-        active, tastes = np.flatnonzero(liked.user_counts), np.zeros((given.n_users, self.rank))
+        is_useful = self.is_liked(given) & (self.likes[given.items] > 0)
+        liked = given if is_useful.all() else given.subset(is_useful)
+        active, tastes = np.flatnonzero(liked.user_counts), np.zeros((given.n_users, self.rank + 1))
+        tastes[liked.user_counts == 0, -1] = 1
         if len(active):
-            with self._solver() as solver:
-                solver.item_factors = np.require(self.factors, requirements=["C", "W"])
-                tastes[active] = solver.recalculate_user(active, self._confidences(liked.compact()))
-        popularity = np.where(self.rated, self.popularity() - 1, np.nan)
-        return Factors(np.column_stack([tastes, liked.user_counts == 0]), np.column_stack([self.factors, popularity]))
+            confidences = self._confidences(liked if len(active) == liked.n_users else liked.compact())
+            with serial_blas():
+                tastes[active, :-1] = self._fitted_solver().recalculate_user(active, confidences)
+        return Factors(tastes, self.vectors)
 
     def similar_items(self) -> Factors:
         return cosines_of(self.factors, self.likes > 0)
@@ -67,17 +79,22 @@ class ImplicitALS(Ranker):
         strengths = np.log2(1 + liked.values) if self.liked_from is None else np.ones(len(liked))
         return scipy.sparse.csr_matrix(liked.matrix((1 + self.alpha * strengths).astype(np.float32)), copy=True)
 
-    @contextmanager
-    def _solver(self) -> Iterator[Any]:
-        library_class = _library_class()
-        with serial_blas():  # The library has threads of its own.
-            yield library_class(
-                factors=self.rank,
-                regularization=self.regularization,
-                iterations=self.iterations,
-                num_threads=n_threads(),
-                random_state=self.seed,
-            )
+    def _fitted_solver(self) -> Any:
+        """Return the library's model with our item vectors. It is kept, since its first use passes over all items."""
+        if self not in _solvers:
+            solver = self._new_solver()
+            solver.item_factors = np.ascontiguousarray(self.factors, dtype=np.float32)
+            _solvers[self] = solver
+        return _solvers[self]
+
+    def _new_solver(self) -> Any:
+        return _library_class()(
+            factors=self.rank,
+            regularization=self.regularization,
+            iterations=self.iterations,
+            num_threads=n_threads(),
+            random_state=self.seed,
+        )
 
 
 def _library_class() -> type:
