@@ -194,6 +194,8 @@ class Recommender:
 
     def completed_rows(self) -> Iterator[tuple[Ids, Floats]]:
         """Yield the rating matrix in blocks of users, with each gap predicted and each known rating as it is."""
+        if not self.predictor.gives_ratings:
+            raise UserError(f"{self.predictor.model.label} predicts no ratings here. Ask for its lists instead.")
         ratings = self.ratings
         for rows in progress(blocks(ratings.n_users, ratings.n_items, 2 * BLOCK_CELLS), "completing"):
             given = ratings.of_users(np.arange(rows.start, rows.stop))

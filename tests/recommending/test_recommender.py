@@ -118,3 +118,8 @@ def test_one_id_is_one_user_and_odd_arguments_get_a_message():
     ):
         with pytest.raises(UserError):
             call()
+
+
+def test_a_ranking_model_does_not_fill_the_matrix_with_its_scores():
+    with pytest.raises(api.UserError, match="ease predicts no ratings"):
+        next(api.fit(random_ratings(), "ease").completed_rows())
