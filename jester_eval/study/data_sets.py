@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jester_eval.common import catalog
+from jester_eval.common.arrays import Ids, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.settings import build
 from jester_eval.data import File, Ratings, Source
@@ -17,7 +20,9 @@ _FILE_SETTINGS = ("path", "test", "texts", "users", "items")
 _KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous"} - {"name"}
 """The settings that say which rows count and what is known of them. Those of a file's layout are not kept."""
 _SHARED_IDS = 0.5
-"""Newer data has at least this share of its items in common with the data that it follows."""
+"""Newer data has at least this share of its users, and of its items, in common with the data that it follows."""
+_LEAST_CORRELATION = 0.3
+"""Their numbers of ratings, then and now, have at least this rank correlation."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class NamedData:
 
     @property
     def names_a_data_set(self) -> bool:
+        """Whether the user said which data they mean, and not only how to read it."""
         return self.source is not None or "path" in self.settings
 
 
@@ -84,10 +90,9 @@ class DataFinder:
         if by_place and not isinstance(named.source, Ratings):
             return by_place
         equal, alike, refusals = [], [], []
+        feedback = named.settings.get("feedback")
         for runs in data_sets:
-            if (feedback := named.settings.get("feedback")) and (feedback == "implicit") != runs[
-                0
-            ].record.data.implicit:
+            if feedback and (feedback == "implicit") != runs[0].record.data.implicit:
                 continue
             try:
                 source = self.source_for(runs[0].record, named)
@@ -121,8 +126,25 @@ def _follows(ratings: Ratings, run: Result) -> bool:
     """Whether those ratings look like a newer export of the run's data."""
     if ratings.implicit != run.record.data.implicit:
         return False
+    sides = {"user": (ratings.user_ids, ratings.user_counts), "item": (ratings.item_ids, ratings.item_counts)}
     with suppress(OSError, KeyError):
-        tested = run.table("items")["item"].to_pylist()
-        shared = (IdIndex(ratings.item_ids).positions(tested) >= 0).sum()
-        return bool(shared >= _SHARED_IDS * min(len(tested), ratings.n_items))
+        tables = {side: run.table(f"{side}s") for side in sides}
+        return all(
+            _are_the_same(*sides[side], table[side].to_pylist(), table["ratings"].to_numpy())
+            for side, table in tables.items()
+        )
     return False
+
+
+def _are_the_same(ids: Ids, counts: Ints, earlier_ids: list[str], earlier_counts: Ints) -> bool:
+    """Whether two sets of users, or of items, share many ids, and those with many ratings then have many now.
+
+    Shared ids alone say little, since unrelated data sets all have a user 1 and an item 1.
+    """
+    import scipy.stats
+
+    positions = IdIndex(ids).positions(earlier_ids)
+    now, then = counts[positions[positions >= 0]], earlier_counts[positions >= 0]
+    if not len(now) or len(now) < _SHARED_IDS * min(len(earlier_ids), len(ids)):
+        return False
+    return not (np.ptp(now) and np.ptp(then)) or scipy.stats.spearmanr(now, then).statistic >= _LEAST_CORRELATION

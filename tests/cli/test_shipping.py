@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 from mlflow.pyfunc.scoring_server import infer_and_parse_data
@@ -129,3 +130,16 @@ def test_a_leaderboard_s_winner_is_refitted_with_its_tuned_values_and_its_task(s
 def test_a_run_with_minimums_under_a_cut_by_time_needs_no_refit(cli, shop):
     cli(f"{SHOP} data.min_item_ratings=12 model=most_popular")
     assert "than it was scored on" not in cli("recommend run=best user=u1").err
+
+
+def test_best_tells_a_newer_export_from_other_data_with_the_same_ids(cli):
+    def export(seed, rows, name):
+        rng = np.random.default_rng(seed)
+        users, items = (rng.permutation(size)[rng.geometric(3 / size, 4000) % size] for size in (150, 60))
+        pd.DataFrame({"user": users, "item": items})[:rows].to_csv(name, index=False)
+        return f"data=file data.path={name} data.feedback=implicit"
+
+    cli(f"{export(0, 3000, 'may.csv')} model=most_popular split=ratings")
+    nightly = "recommend run=best refit=true out=night.csv "
+    assert "Using most_popular" in cli(nightly + export(0, 4000, "june.csv")).err
+    assert "No finished run was made on that data" in cli(nightly + export(1, 4000, "other.csv"), status=1).err
