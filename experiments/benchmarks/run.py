@@ -13,6 +13,7 @@ from pathlib import Path
 import baselines
 import commands
 import growth
+import large_logs
 import lists
 import models
 import reading
@@ -34,6 +35,7 @@ SUITES = {
     "records": records.rows,
     "scale": scale.rows,
     "serving": serving.rows,
+    "large_logs": large_logs.rows,
     "growth": growth.rows,
 }
 
