@@ -11,7 +11,7 @@ from jester_eval.tracking.uris import sqlite_path
 
 
 def load_with_notes(source: Source) -> Ratings:
-    """Load, and tell the user what was inferred or left out."""
+    """Load the data, and tell the user what was inferred or left out."""
     ratings = source.load()
     for note in ratings.notes:
         notice(note)

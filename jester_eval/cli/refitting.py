@@ -34,7 +34,10 @@ class RefittingCommand(RunsCommand):
     data: Source
 
     def chosen_run(self, run: str, for_lists: bool = False, sweep: str | None = None) -> Result:
-        """Return the run whose id starts so, or for `best` the leader. `sweep` stands in for a sweep not typed."""
+        """Return the run whose id starts with the given text, or the leader if that text is `best`.
+
+        `sweep` is the sweep to look in if the user typed none.
+        """
         from jester_eval.study.choices import remembered
         from jester_eval.study.winner import Choice, best_run
 
@@ -90,7 +93,7 @@ class FittingCommand(RefittingCommand):
     seed: NonNegativeInt = 0
 
     def recipe(self, for_lists: bool = False) -> Recipe:
-        """Return what is to be fitted."""
+        """Return the model and the data to fit: a run's, or those that the user named."""
         from jester_eval.evaluation.suitability import require_suitable
         from jester_eval.study.shipping import Recipe
 

@@ -75,4 +75,5 @@ def escape_formula(text: str) -> str:
 
 
 def _this_machine() -> int:
+    """Return a number that stands for this machine, made from its host name."""
     return zlib.crc32(os.fsencode(socket.gethostname()))

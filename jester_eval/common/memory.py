@@ -57,6 +57,7 @@ def _left_in_containers() -> Iterator[float]:
 
 
 def _left_in_group(group: Path, version: int) -> float:
+    """Return the bytes that are left under one control group's memory limit."""
     mount, limit_file, usage_file, cached_keys = _CGROUP_FILES[version]
     folder = _CGROUP_ROOT / mount / group
     try:

@@ -76,7 +76,7 @@ class Settings:
         return copy
 
     def config(self) -> dict[str, Any]:
-        """Plain data from which `build` makes an equal object."""
+        """Return the settings as plain data, from which `build` makes an equal object."""
         return {TARGET: _public_path(type(self)), **plain(self.values())}
 
     def _validated(self, field: str, value: Any) -> Any:
@@ -148,6 +148,7 @@ def _default(field: dataclasses.Field[Any]) -> Any:
 
 @cache
 def _adapter(cls: type, field: str) -> TypeAdapter[Any]:
+    """Return the pydantic validator for one setting. It takes the value inside a tuple of one."""
     rules = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True, coerce_numbers_to_str=True)
     hint: Any = get_type_hints(cls, include_extras=True)[field]
     return TypeAdapter(tuple[hint], config=rules)  # pydantic takes no rules for a bare dataclass.

@@ -16,7 +16,10 @@ from jester_eval.models.scorers import Scorer
 
 
 class Model(Settings):
-    """Declare parameters as typed fields, and write `fit` and `predict`. The rest is optional."""
+    """The base class of all models.
+
+    A subclass declares its settings as typed fields, and writes `fit` and `predict`.
+    """
 
     group: ClassVar[str] = "model"
     folds_in: ClassVar[bool] = True

@@ -36,7 +36,7 @@ def with_enough_ratings(train: Ratings, min_ratings: int) -> Bools:
 
 
 def pairs_of(ratings: Ratings) -> scipy.sparse.csr_array:
-    """Return users x items, true in each cell that the ratings have."""
+    """Return a matrix of users by items that is true wherever there is a rating."""
     return ratings.matrix(np.ones(len(ratings), dtype=bool))
 
 
@@ -75,5 +75,5 @@ class Query:
         return pairs_of(self.given) if excluded is None else pairs_of(self.given) + excluded
 
     def is_candidate(self, users: Ints) -> Bools:
-        """Return those users x all items, true where the item may be listed."""
+        """Return a row for each of those users, which marks the items that may be listed to them."""
         return self.allowed & ~self.barred[users].toarray()

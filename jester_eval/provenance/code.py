@@ -93,4 +93,5 @@ def _syntax_digest(modules: Iterable[Module]) -> str:
 
 
 def _unique() -> str:
+    """Return a random digest, which matches no stored run."""
     return digest(uuid.uuid4().hex)

@@ -173,6 +173,7 @@ def _remembered_digest(file: Path) -> str:
 
 @cache
 def _read_digest(file: Path, *size_and_times: int) -> str:
+    """Return a file's digest. The other arguments are only keys for the cache, so that an edit is noticed."""
     try:
         return file_digest(file)
     except PermissionError:  # The model cannot read it either, so it does not affect the result.

@@ -20,7 +20,7 @@ _TITLE_COLUMNS = ("title", "name")
 
 
 class Catalogue:
-    """The users and items of some ratings."""
+    """Turns the ids that a caller gives into the numbers of a data set's users and items."""
 
     def __init__(self, ratings: Ratings) -> None:
         self.ratings = ratings
@@ -67,6 +67,7 @@ def some_of(names: Iterable[str]) -> str:
 
 
 def _nearest(name: str, ids: Ids) -> str:
+    """Return a phrase that offers the most similar id, or else shows what the ids look like."""
     containing = (known for known in ids if name.casefold() in known.casefold())
     close = [*islice(containing, 1)] or get_close_matches(name, ids[:_MOST_IDS_COMPARED].tolist(), n=1)
     return f"the nearest is {close[0]!r}" if close else f"the ids look like {ids[0]!r}"

@@ -93,7 +93,7 @@ class Request:
         ).merged()
 
     def _times(self, known: Ratings, now: float | None) -> Floats:
-        """Time each row after all that is known, in the order of its user's rows."""
+        """Give each row a time just after all known events, keeping the order of its user's rows."""
         order, places = np.argsort(self.users, kind="stable"), np.empty(len(self.users))
         places[order] = 1 + np.arange(len(order)) - np.searchsorted(self.users[order], self.users[order])
         if known.task and known.task.cut is None and known.implicit:  # The model was judged without any order.

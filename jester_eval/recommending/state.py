@@ -139,6 +139,7 @@ class Decoder:
         return self._objects.setdefault(node["number"], self._decode_object(node))
 
     def _decode_object(self, node: Node) -> Any:
+        """Rebuild an array, a container or an instance from its node."""
         match node:
             case {"array": name}:
                 return self._arrays[name]
@@ -166,6 +167,7 @@ class Decoder:
         return torch_state.decode(node, self._arrays)
 
     def _decode_instance(self, kind: Any, node: Node) -> Any:
+        """Rebuild a model, a dataclass or a network. Any other class is refused."""
         if not _is_storable_class(kind):
             raise ValueError(f"{kind} is no model, dataclass or network")
         if "own_state" in node:

@@ -49,7 +49,7 @@ class Figures:
     """Draws the figures of some sections when they are first asked for. A model has one colour in all of them."""
 
     def __init__(self, sections: Sequence[Section], by: str | None = None) -> None:
-        """Each leaderboard is grouped by history and item popularity, and also by `by`."""
+        """Prepare to draw. Each leaderboard is grouped by history and item popularity, and also by `by`."""
         self._sections, self.by = sections, by
         boards = [board for section in sections for board in section.boards]
         self._colour_order = [entry.label for board in boards for entry in (*board.rows, *board.unranked)]

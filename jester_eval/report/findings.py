@@ -53,6 +53,7 @@ def summary(boards: Sequence[Ranking]) -> str:
 
 
 def _share(count: int, total: int) -> str:
+    """Say "2 of the 3 leaderboards", or "both" or "all" where that is true."""
     if total == 1:
         return "the one leaderboard with several models"
     if count < total:

@@ -78,6 +78,7 @@ def _representatives(labels: list[str]) -> list[str]:
 
 
 def _cut(shown: Sized, everything: Sized) -> str | None:
+    """Return a sentence for the caption if the plot leaves out some rows of the table, and otherwise None."""
     if len(shown) == len(everything):
         return None
     return f"Of the {len(everything)} rows of the table, the best of each model is shown."

@@ -113,6 +113,7 @@ def _lines(text: str, width: int) -> list[str]:
 
 
 def _latex_cell(text: str, width: int = _CELL_WIDTH) -> str:
+    """Escape a text for a LaTeX table, and break it into lines if it is wider than `width`."""
     lines = [*map(_latex_text, _lines(text, width))]
     return "".join(lines) if len(lines) < 2 else r"\shortstack[l]{\strut " + r"\\".join(lines) + "}"
 

@@ -94,7 +94,7 @@ def _on_average(board: Ranking) -> str:
 
 
 def _is_from_first_release(run: Result) -> bool:
-    """Release 0.1.0 alone kept no table of sums by fold."""
+    """Whether release 0.1.0 made the run. It was the only one that kept no table of sums by fold."""
     return "folds" not in run.record.tables
 
 

@@ -133,6 +133,7 @@ class ResultsTable:
         return [label for label, value in zip(labels, values, strict=True) if value == values[0] and len(labels) > 1]
 
     def _best_first(self) -> list[str]:
+        """Return the models' labels, from the best over all leaderboards to the worst."""
         places = pd.concat([pd.Series(range(len(labels)), labels) / len(labels) for labels in self.labels], axis=1)
         order = pd.DataFrame({"rank": self.mean_ranks.reindex(places.index), "place": places.mean(axis=1)})
         return order.sort_values(["rank", "place"] if len(self.mean_ranks) > 1 else "place").index.tolist()

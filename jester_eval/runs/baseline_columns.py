@@ -38,4 +38,5 @@ def table_of_baseline(name: str, table: pa.Table) -> pa.Table:
 
 
 def _judges_lists(column: str) -> bool:
+    """Whether a table's column holds ranks or the sums of a list metric."""
     return column == "rank" or bool(split_name(column.removesuffix("_count"))[1])

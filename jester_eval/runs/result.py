@@ -198,7 +198,7 @@ class StoredResult(Result):
     """A result whose tables are read from its files when they are needed."""
 
     def __init__(self, locate: Callable[[str], Path]) -> None:
-        """`locate` gives the local path of one of the result's files. Large ones are fetched only when used."""
+        """Read the record and the metrics. `locate` returns the local path of one of the result's files."""
         text = locate(RECORD_FILE).read_text()
         record = Record.from_json(text)
         self._is_before_format_3 = json.loads(text)["format"] < 3

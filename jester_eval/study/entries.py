@@ -148,6 +148,7 @@ def _tell_equal_labels_apart(found: list[Entry]) -> None:
 
 
 def _search_space_words(runs: list[Result]) -> list[list[str]]:
+    """Return, for each run, words for its label that show its search space. They are empty if all spaces agree."""
     spaces = [flatten({"tune": run.record.plan.tune}) for run in runs]
     return [pairs(space) if any(other != space for other in spaces) else [] for space in spaces]
 
@@ -165,4 +166,5 @@ def _side_input_words(runs: list[Result]) -> list[list[str]]:
 
 
 def _identity_words(runs: list[Result]) -> list[list[str]]:
+    """Return, for each run, a word for its label that holds the start of its digest."""
     return [[f"({run.record.identity[:6]})"] for run in runs]

@@ -42,7 +42,7 @@ class GroupRankings:
     """The rows of one leaderboard, ranked again within each group."""
 
     def __init__(self, board: Ranking, by: str) -> None:
-        """`by` is `history`, `item_popularity`, `fold` or `user.COLUMN`."""
+        """Group the leaderboard's test by `history`, `item_popularity`, `fold` or `user.COLUMN`."""
         require_grouping(by)
         self.board, self.by, self.metric = board, by, board.metric
         self._require_groupable_metric()

@@ -119,7 +119,7 @@ class Job:
 
     @cached_property
     def _fold_fingerprints(self) -> dict[str, str]:
-        """Digests of all that the folds show a model and hold out."""
+        """The digests of everything that the folds show a model or hold out."""
         split = self.split
         found = split.ratings.fingerprints | {"split": split.fingerprint}
         if split.validation is not None:

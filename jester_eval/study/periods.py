@@ -36,6 +36,7 @@ def periods_led(board: Ranking) -> tuple[int, int, int] | None:
 
 
 def _of_run(run: Result, board: Ranking) -> pd.Series | None:
+    """Return the run's metric in each fold, or None if it stored no sums for it."""
     metric, folds = board.metric, run.table("folds")
     if metric.sum_column not in folds.column_names:
         return None

@@ -38,7 +38,7 @@ class Study:
     """
 
     def __init__(self, tracking: Tracking, sweep: SweepRecord | None = None, lists_optional: bool = False) -> None:
-        """`lists_optional` lets data with no `good_rating` go without the `top_n` of its specs."""
+        """Set up a sweep. With `lists_optional`, data that has no `good_rating` skips the specs' `top_n`."""
         self.tracking, self.sweep = tracking, sweep or SweepRecord(sweep_id())
         self.inputs = Inputs(self.sweep.id)
         self._lists_optional, self._by_lists = lists_optional, False

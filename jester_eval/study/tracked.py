@@ -51,6 +51,7 @@ def run_logged(job: Job, store: Store, sweep: str, folder: Path | None, rerun: b
 
 
 def _compute_once(job: Job, rerun: bool) -> Result:
+    """Compute the job, unless an earlier try kept its result because the store was down."""
     kept = UNLOGGED / job.record.identity
     if rerun or not (kept / RECORD_FILE).exists():
         return job.compute()
@@ -59,6 +60,7 @@ def _compute_once(job: Job, rerun: bool) -> Result:
 
 
 def _keep_unlogged(job: Job, result: Result, error: Exception, rerun: bool) -> UserError:
+    """Keep on disk a result that could not be logged, and return the error that tells the user where it is."""
     kept = UNLOGGED / job.record.identity
     try:
         result.save(kept)

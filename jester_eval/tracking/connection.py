@@ -101,7 +101,7 @@ class Connection:
     def search_runs(
         self, experiments: list[str], condition: str, order: str | None = None, limit: int = 0
     ) -> list[Run]:
-        """Our runs that meet a condition in MLflow's search syntax. Other tools' runs have no identity tag."""
+        """Return our runs that meet a condition in MLflow's search syntax. Other tools' runs are left out."""
         if not experiments:
             return []
         ours = " AND ".join(filter(None, [condition, f"tags.{IDENTITY} LIKE '%'"]))

@@ -45,7 +45,7 @@ def with_reuse_note(description: str, sweep: str) -> str:
 
 
 def experiment_description(question: str) -> str:
-    """What an experiment holds and how to read it, in Markdown. `question` is its study's, if it has one."""
+    """Say in Markdown what an experiment holds and how to read it. `question` is its study's, if any."""
     opening = markdown_text(question) or "Recommenders compared by jester-eval."
     return f"{opening} The views menu has a table for each sweep. `jester-eval report` tests the differences."
 

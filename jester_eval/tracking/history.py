@@ -115,7 +115,7 @@ class History:
         return all(MEMBER_PREFIX + sweep.id in run.data.tags for run in self._members[sweep.id])
 
     def _is_whole(self, sweep: SweepRecord, results: list[Result]) -> bool:
-        """Whether the sweep ended and still has a run for each job. An inferred record has no metric, and never is."""
+        """Whether the sweep ended and still has a run for each job. That is never assumed of an inferred record."""
         jobs = len({result.record.identity for result in results}) + len(_unfinished(self._members[sweep.id]))
         return sweep.ended and bool(sweep.metric) and sweep.planned in (None, jobs)
 

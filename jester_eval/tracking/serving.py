@@ -39,6 +39,7 @@ class Served:
         explain: bool = False,
         similar: bool = False,
     ) -> pd.DataFrame:
+        """Apply the request's filters, and return similar items, lists or predictions as its parameters ask."""
         allowed, excluded = None if list(only) == [ALL_ITEMS] else only, list[Any](exclude)
         if {"exclude", "user", "item"} <= set(rows):  # Such a row bars its item from its user's list.
             is_barred = rows["exclude"].isin([True, "true", "True"])

@@ -133,7 +133,7 @@ def _has_folder(location: str) -> bool:
 
 
 def _place_after_move(database: Path, location: str | None) -> Path | None:
-    """Where an artifact folder would be if it had moved with the database, or None if that is its stored place."""
+    """Return where an artifact folder would be if it had moved with the database, or None if it has not."""
     stored = local_path(None, location or "")
     inner = _BESIDE_DATABASE.fullmatch(stored.as_posix()) if stored else None
     return database.parent / inner[1] if inner and database.parent / inner[1] != stored else None

@@ -105,6 +105,7 @@ def _open_member(member: str, packed: io.BytesIO) -> Any:
 
 
 def _which_file(subject: str, path: str | Path, files: list[str]) -> UserError:
+    """Return the error that asks the user which of several files is meant."""
     if not files:
         return UserError(f"{subject} holds no table. Check the path.")
     likely = next((file for file in files if "rating" in file.lower()), files[0])

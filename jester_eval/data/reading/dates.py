@@ -55,12 +55,15 @@ def date_seconds(texts: Iterable[str], day_first: bool | None, pattern: str | No
 
 
 def either_order_seconds(texts: Iterable[str]) -> Floats:
-    """Do the same where the order of day and month does not matter, as when only the year is wanted."""
+    """Return the time of each text, where the order of day and month does not matter, as for the year."""
     return np.fmin(date_seconds(texts, day_first=True), date_seconds(texts, day_first=False))
 
 
 def proven_day_first(texts: Iterable[str]) -> bool | None:
-    """Tell from a day past the 12th whether dates such as 05/01/2024 start with the day. None means it is all one."""
+    """Tell from a day past the 12th whether dates such as 05/01/2024 start with the day.
+
+    Return None if the order makes no difference to these dates.
+    """
     dates = _standardised(texts)
     dates = dates.filter(_matches(dates, _DAY_AND_MONTH))
     numbers = pc.extract_regex(dates, _DAY_AND_MONTH)

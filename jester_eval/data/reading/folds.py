@@ -14,7 +14,10 @@ _OTHER_DATA = "Use the data that the split was made for."
 
 @dataclass(frozen=True)
 class Listed:
-    """For each row of the file, a position in `fold_numbers`, in the ratings or their events, and in the role names."""
+    """The rows of a split file, as arrays of positions.
+
+    Each row has a position in `fold_numbers`, one in the ratings or their events, and one in the names of the roles.
+    """
 
     fold_numbers: tuple[int, ...]
     folds: Ints

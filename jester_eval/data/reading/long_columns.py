@@ -76,6 +76,7 @@ def _next_column_holds_amounts(head: Head, id_columns: list[int | None]) -> bool
 
 
 def _no_usual_name(head: Head, names: list[str], missing: list[str], free: list[int]) -> UserError:
+    """Return the error for a table in which no column has a usual name for a role that it needs."""
     role = missing[0]
     remedy = f"Set data.{role}_column to a name or position"
     if missing == ["rating"]:

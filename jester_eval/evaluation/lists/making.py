@@ -137,7 +137,7 @@ class _ListMaker:
         return is_settled[of_row]
 
     def finished(self) -> Lists:
-        """Return the lists as they now are."""
+        """Return the lists, with NaN for missing scores and with scores that never rise down a list."""
         self.scores[~np.isfinite(self.scores) | (self.items < 0)] = np.nan
         np.minimum.accumulate(self.scores, axis=1, out=self.scores)  # Tied scores may differ in their last digits.
         return Lists(self.users, self.items, self.scores, self.n_candidates, self.query.candidates.allowed)
@@ -154,7 +154,7 @@ class _ListMaker:
             self._rank_block(np.arange(part.start, part.stop), block)
 
     def rank_by_scorer(self, scorer: Scorer, label: str, with_unanswered: bool = True) -> None:
-        """List from sparse scores where they suffice, and otherwise from whole rows, in blocks and in threads."""
+        """Fill the lists from a scorer of whole rows, by the quickest search that its type allows."""
         rows: Ints = np.arange(len(self.users))
         n_items = self.query.given.n_items
         if isinstance(scorer, SparseScores) and len(rows) >= _FEW_USERS:

@@ -13,7 +13,7 @@ _FEWEST_TIE_BITS = 20
 
 
 class Ordering:
-    """Gives each cell one integer, smallest first: its score in the high bits and its tie-break in the low ones.
+    """Makes integer sort keys for a user's items: the score in the high bits, and a tie-break in the low ones.
 
     That keeps about ten digits of a score. Equal scores thus still tie after BLAS, whose last digits change with
     the number of rows that it multiplies. Ties by item number would favour old items, which are often popular.
@@ -30,7 +30,10 @@ class Ordering:
         self.multipliers = (user_codes >> 32).view(np.int64) | 1
 
     def keys(self, scores: Floats, rows: Ints, items: Ints) -> Ints:
-        """`rows` are positions in `user_ids`. They and `items` broadcast to the shape of `scores`."""
+        """Return a sort key for each score. The best item has the smallest key.
+
+        `rows` are positions in `user_ids`. They and `items` broadcast to the shape of `scores`.
+        """
         worst_last = np.subtract(0.0, scores, dtype=np.float64)
         worst_last[~np.isfinite(worst_last)] = np.inf
         keys = worst_last.view(np.int64)
@@ -46,7 +49,7 @@ class Ordering:
 
 @lru_cache(maxsize=4)
 def _random_codes(n_items: int, bits: int, seed: int) -> tuple[Ints, np.uint64]:
-    """Draw a distinct code for each item, and one number that shifts all users' codes."""
+    """Draw the random numbers that break ties: a distinct one for each item, and an offset for the users' hashes."""
     rng = np.random.default_rng([seed, 5])
     return rng.choice(1 << bits, n_items, replace=False), rng.integers(2**63, dtype=np.uint64)
 

@@ -12,7 +12,10 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 class SinglePrecision:
-    """Factors in float32, which multiply twice as fast. They only draw up shortlists, which are scored again."""
+    """Scores with factors in float32, which multiply twice as fast.
+
+    These rough scores only draw up shortlists, which are then scored again in full precision.
+    """
 
     def __init__(self, exact: Factors) -> None:
         self.exact = exact
@@ -34,7 +37,7 @@ class SinglePrecision:
 
 
 def shortlist(scores: Floats, n: int, width: int, errors: Floats | float) -> tuple[Ints, Bools]:
-    """The columns of each row's `width` highest scores, and whether its true best `n` are sure to be among them.
+    """Return the columns of each row's `width` highest scores, and whether its true best `n` are surely among them.
 
     A row's scores may each be off by its entry in `errors`. NaN counts as lowest.
     Columns are dealt into groups, and only the `width` groups with the highest maxima can hold what is sought.
@@ -58,12 +61,15 @@ def shortlist(scores: Floats, n: int, width: int, errors: Floats | float) -> tup
 
 
 def take_by_row(table: np.ndarray, columns: Ints) -> np.ndarray:
-    """As `take_along_axis` on the second axis, and several times as quick."""
+    """Pick each row's own `columns` from the table. This is `take_along_axis`, but several times as quick."""
     return table.take(columns + np.arange(0, table.size, table.shape[1])[:, None])
 
 
 def _highest(values: Floats, count: int) -> Ints:
-    """Their columns. Finding the bar and comparing is twice as quick as `argpartition`, but fails on a tie."""
+    """Return the columns of each row's `count` highest values, in no particular order.
+
+    Comparing with the cut-off value is twice as quick as `argpartition`, which is only needed where values tie.
+    """
     passing = np.flatnonzero(values >= np.partition(values, -count, axis=1)[:, -count, None])
     if len(passing) == len(values) * count:
         return passing.reshape(-1, count) % values.shape[1]

@@ -32,11 +32,11 @@ class ContentSVD(TruncatedSVDModel):
     penalty: PositiveFloat = 20.0
 
     def prepare(self, ratings: Ratings) -> None:
-        _texts(ratings)
+        _required_texts(ratings)
         super().prepare(ratings)
 
     def fit(self, train: Ratings) -> Self:
-        spectrum, self.topics = _topics(_texts(train), _is_new(train), self.rank, self.share)
+        spectrum, self.topics = _topics(_required_texts(train), _is_new(train), self.rank, self.share)
         self.keep_spectrum(spectrum)
         self.bias = Bias().fit(train)
         return self
@@ -59,7 +59,7 @@ class ContentSVD(TruncatedSVDModel):
         return ["item texts"]
 
     def pictures(self, train: Ratings) -> list[Picture]:
-        _, terms = tf_idf(_texts(train), _is_new(train))
+        _, terms = tf_idf(_required_texts(train), _is_new(train))
         top = np.argsort(-np.abs(self.vectors[:, :40]), axis=0)[:6].T
         lists = {f"topic {number}": terms[rows].tolist() for number, rows in enumerate(top, start=1)}
         return [*super().pictures(train), WordLists("Top words of each topic", lists)]
@@ -84,7 +84,8 @@ def _is_new(ratings: Ratings) -> tuple[bool, ...]:
     return (False,) * ratings.n_items if marks is None else tuple(marks.tolist())
 
 
-def _texts(ratings: Ratings) -> tuple[str, ...]:
+def _required_texts(ratings: Ratings) -> tuple[str, ...]:
+    """Return the items' texts, and refuse data that has none."""
     if not ratings.texts or not any(ratings.texts):
         raise UserError(
             "content_svd needs a text for each item, and this data has none. "

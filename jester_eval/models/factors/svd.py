@@ -164,6 +164,7 @@ class RidgeSVD(RatingSVD):
         return factors
 
     def _features_and_noise(self) -> tuple[Floats, float]:
+        """Return the items' loadings and the noise variance, as probabilistic PCA derives them from the SVD."""
         kept, total = self.singular_values[: self.vectors.shape[1]] ** 2 / self.n_users, self.length**2 / self.n_users
         # With nothing discarded, the weakest direction stands for the noise.
         discarded = (total - kept.sum()) / max(len(self.means) - len(kept), 1)

@@ -20,7 +20,7 @@ from jester_eval.common.progress import notice, progress
 from jester_eval.models.kernels import cell_averages, similarity_loops
 from jester_eval.models.kernels.blocks import blocks, in_threads, uneven_blocks
 from jester_eval.models.kernels.neighbour_types import DENSE_FROM, Averaging, Weights
-from jester_eval.models.kernels.products import with_data
+from jester_eval.models.kernels.products import compiled_parts, with_data
 from jester_eval.models.kernels.similarity_loops import Sparse
 
 MEASURES = {
@@ -59,12 +59,12 @@ class NeighbourIndex:
     @cached_property
     def by_row(self) -> Sparse:
         """The matrix's entries, row by row."""
-        return _parts(self.matrix.tocsr())
+        return compiled_parts(self.matrix.tocsr())
 
     @cached_property
     def by_column(self) -> Sparse:
         """The matrix's entries, column by column."""
-        return _parts(self.matrix.tocsc())
+        return compiled_parts(self.matrix.tocsc())
 
     @cached_property
     def dense(self) -> Floats:
@@ -167,7 +167,7 @@ class NeighbourIndex:
 
         def work(part: slice) -> None:
             block = weights.block(wanted[part])
-            layouts = (block, _NO_SPARSE) if weights.overlaps is None else (_NO_DENSE, _parts(block))
+            layouts = (block, _NO_SPARSE) if weights.overlaps is None else (_NO_DENSE, compiled_parts(block))
             kernel(*layouts, starts[part.start : part.stop + 1], grouped_columns, by_k, means, counts, *data)
 
         parts = self._blocks(weights, wanted)
@@ -189,10 +189,6 @@ class NeighbourIndex:
 
 def _int32(positions: Ints) -> Ints:
     return np.require(positions, np.int32, ["C", "W"])
-
-
-def _parts(matrix: scipy.sparse.sparray) -> Sparse:
-    return _int32(matrix.indptr), _int32(matrix.indices), np.require(matrix.data, np.float64, ["C", "W"])
 
 
 def _warn_if_long(seconds: float) -> None:

@@ -25,6 +25,15 @@ def with_data(matrix: scipy.sparse.sparray, data: Floats) -> scipy.sparse.sparra
     return type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def compiled_parts(matrix: scipy.sparse.sparray, dtype: type = np.float64) -> tuple[Ints, Ints, Floats]:
+    """Return a sparse matrix's `indptr`, `indices` and `data` as compiled loops take them, copying only if need be."""
+    return (
+        np.require(matrix.indptr, np.int32, ["C", "W"]),
+        np.require(matrix.indices, np.int32, ["C", "W"]),
+        np.require(matrix.data, dtype, ["C", "W"]),
+    )
+
+
 def row_view(matrix: scipy.sparse.csr_array, rows: slice) -> scipy.sparse.csr_array:
     """Return some rows of a CSR matrix without copying their cells, as ordinary slicing would."""
     starts = matrix.indptr[rows.start : rows.stop + 1]

@@ -10,6 +10,7 @@ import scipy.sparse
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.models.kernels.blocks import in_threads, uneven_blocks
 from jester_eval.models.kernels.jit import kernel
+from jester_eval.models.kernels.products import compiled_parts
 
 _CHUNK = 128
 """Entries gathered at once: few enough to stay in the fastest cache."""
@@ -23,8 +24,8 @@ class RidgeRows:
     """The ridge regressions of a matrix's rows, with a penalty in proportion to each row's entries."""
 
     def __init__(self, targets: scipy.sparse.csr_array, penalty_per_entry: float) -> None:
-        self.starts, self.columns = targets.indptr.astype(np.int32), targets.indices.astype(np.int32)
-        self.targets, self.penalty_per_entry = np.require(targets.data, np.float64, ["C", "W"]), penalty_per_entry
+        self.starts, self.columns, self.targets = compiled_parts(targets)
+        self.penalty_per_entry = penalty_per_entry
         self.parts = uneven_blocks(np.diff(self.starts) + _ROW_COST, _BLOCK_COST)
 
     def solve(self, features: Floats) -> Floats:

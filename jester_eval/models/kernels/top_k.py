@@ -10,6 +10,7 @@ import scipy.sparse
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.models.kernels.blocks import in_threads, uneven_blocks
 from jester_eval.models.kernels.jit import kernel
+from jester_eval.models.kernels.products import compiled_parts
 
 Csr = tuple[Ints, Ints, Floats]
 """A sparse matrix as the compiled loops take it: its `indptr`, `indices` and `data`."""
@@ -65,13 +66,8 @@ def top_k_product(
 
 
 def csr_parts(matrix: scipy.sparse.sparray) -> Csr:
-    """Return the matrix's arrays in the types that the compiled loops take, copying only those that differ."""
-    rows = matrix.tocsr()
-    return (
-        np.require(rows.indptr, np.int32, ["C", "W"]),
-        np.require(rows.indices, np.int32, ["C", "W"]),
-        np.require(rows.data, np.float32, ["C", "W"]),
-    )
+    """Return the matrix's arrays row by row and in single precision, as this module's loops take them."""
+    return compiled_parts(matrix.tocsr(), np.float32)
 
 
 def _divisors(given: Floats | None, length: int) -> Floats:

@@ -92,6 +92,7 @@ class CornacRanker(Ranker):
         return {user: (numbers[user], items) for user, items in histories.items()}
 
     def _fit(self, train: Ratings, arguments: dict[str, Any]) -> Self:
+        """Make Cornac's model with those arguments, and fit it to the likes."""
         super().fit(train)
         self.items = np.flatnonzero(self.likes)
         if not len(self.items):

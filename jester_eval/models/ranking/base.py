@@ -37,7 +37,7 @@ class Ranker(Model):
         return ratings if self.liked_from is None else ratings.subset(self.is_liked(ratings))
 
     def popularity(self) -> Floats:
-        """Return each item's likes over the most that any item has. It serves a user of whom nothing is known."""
+        """Return each item's likes divided by the most that any item has, for users of whom nothing is known."""
         return self.likes / max(self.likes.max(), 1)
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:

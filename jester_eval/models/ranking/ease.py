@@ -51,6 +51,7 @@ class EASE(Ranker):
         return self
 
     def _choose_items(self, train: Ratings) -> None:
+        """Choose the items that get weights, which are those with a like, and refuse too many for the memory."""
         super().fit(train)
         self.items = np.flatnonzero(self.likes)
         remedy = "Use model=best_list or model=implicit_als, or drop rare items with data.min_item_ratings."
@@ -93,6 +94,7 @@ class EASE(Ranker):
         return scipy.sparse.csr_array(parts, (given.n_users, len(self.items)))
 
     def _scores(self, liked: scipy.sparse.csr_array) -> Floats:
+        """Score all items for some users, from the matrix of their likes."""
         block = liked @ self.weights if len(self.items) else np.zeros((liked.shape[0], 1))
         if len(unliked := np.flatnonzero(self.columns < 0)):
             block = block.take(self.columns, axis=1)
@@ -107,7 +109,7 @@ def indicator(ratings: Ratings) -> scipy.sparse.csr_array:
 
 
 def ease_weights(matrix: scipy.sparse.csr_array, penalty: float) -> Floats:
-    """Column i regresses the matrix's column i on all its others."""
+    """Return EASE's weights, in which column i regresses the matrix's column i on all its other columns."""
     try:
         weights = ridge_inverse(matrix, penalty)
     except np.linalg.LinAlgError:
