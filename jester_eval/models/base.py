@@ -70,10 +70,11 @@ class Model(Settings):
 
     @property
     def label(self) -> str:
+        """The model's name in tables and messages."""
         return self.name or type(self).__name__
 
     def seeded(self, seed: int) -> Self:
-        """This model under a run's seed, unless it was given one of its own."""
+        """Return this model under a run's seed, unless it was given one of its own."""
         return self.replace(seed=seed) if "seed" in self.defaults() and "seed" not in self.typed_keys else self
 
     def fit(self, train: Ratings) -> Self:
@@ -118,15 +119,18 @@ class Model(Settings):
     def predict_variants(
         cls, variants: Sequence[Self], train: Ratings, given: Ratings, users: Ints, items: Ints
     ) -> Iterator[Floats] | None:
-        """What each unfitted variant would predict after a fit on `train`, if tuning can share that work."""
+        """Override to predict for several unfitted variants with work that they share, which speeds up tuning.
+
+        Yield what each variant would predict after a fit on `train`, or return None to have each fitted on its own.
+        """
         return None
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats | None:
-        """Each prediction's standard deviation, if known. It shapes the prediction intervals."""
+        """Return each prediction's standard deviation, if known. It shapes the prediction intervals."""
         return None
 
     def prepare(self, ratings: Ratings) -> None:
-        """Before any work or timing: refuse training data that will not do, and import slow libraries."""
+        """Override to refuse unsuitable training data and to import slow libraries, before any work is timed."""
 
     def save_state(self, folder: Path) -> None:
         """Write all that `fit` learned into an empty folder. Override this and `load_state` together.
@@ -140,20 +144,20 @@ class Model(Settings):
         raise NotImplementedError
 
     def side_information(self) -> list[str]:
-        """What the fit used besides ratings, as phrases for a methods section, such as "item texts"."""
+        """List what the fit used besides ratings, as phrases for a methods section, such as "item texts"."""
         return []
 
     def facts(self) -> dict[str, float]:
-        """Numbers that fitting chose, such as a rank, to log with the run."""
+        """Return numbers that the fit chose, such as a rank, by name. They are logged with the run."""
         return {}
 
     def pictures(self, train: Ratings) -> list[Picture]:
-        """What the fitted model has to show. Only called on request."""
+        """Return pictures of what the fitted model has learnt. This is only called if the user asks for pictures."""
         return []
 
 
 def as_model(spec: Model | str | dict[str, Any], seed: int = 0) -> Model:
-    """From a model, a config's name, or a mapping of `name` or `_target_` and parameters."""
+    """Make a seeded model from a `Model`, a config's name, or a mapping of `name` or `_target_` and settings."""
     if isinstance(spec, Model):
         return spec.seeded(seed)
     values = {"name": spec} if isinstance(spec, str) else spec

@@ -15,13 +15,17 @@ from jester_eval.models.kernels.products import cell_dots
 
 
 class Factors:
-    """score(u, i) = users[u] . items[i]. A bias is one more column, and a row of NaN is no answer."""
+    """Scores as dot products: score(u, i) = users[u] . items[i].
+
+    A bias is one more column, and a row of NaN means that the model has no answer.
+    """
 
     def __init__(self, users: Floats, items: Floats) -> None:
         self.users, self.items = users, items
 
     @classmethod
     def of_biases(cls, user_biases: Floats, item_biases: Floats) -> Factors:
+        """Return factors whose score is the user's bias plus the item's."""
         no_columns = cls(np.empty((len(user_biases), 0)), np.empty((len(item_biases), 0)))
         return no_columns.plus(user_biases, item_biases)
 
@@ -33,7 +37,7 @@ class Factors:
         return self.users[users] @ self.items.T
 
     def cells(self, users: Ints, items: Ints) -> Floats:
-        """The scores of the cells (users[n], items[n]), sorted by user."""
+        """Return the scores of the cells (users[n], items[n]), sorted by user."""
         return cell_dots(self.users, self.items, users, items)
 
 
@@ -96,7 +100,7 @@ def score_cells(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Float
 
 
 def cells_from_blocks(scorer: Scorer, n_items: int, users: Ints, items: Ints) -> Floats:
-    """The scores of some cells, sorted by user, picked from those users' whole rows."""
+    """Return the scores of some cells, sorted by user, picked from those users' whole rows."""
     asking, firsts, rows = np.unique(users, return_index=True, return_inverse=True)
     starts, scores = np.append(firsts, len(users)), np.empty(len(users))
 

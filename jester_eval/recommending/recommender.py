@@ -299,6 +299,7 @@ class Recommender:
         return {"prediction": predicted.values, **bounds, "fallback": predicted.fallback}
 
     def _now_for(self, n_cells: int) -> Floats | None:
+        """Return the data's latest time for each of `n_cells` pairs, or None if the model needs no times."""
         now = self.ratings.latest_time
         return np.full(n_cells, now) if self.predictor.model.needs_times and now is not None else None
 

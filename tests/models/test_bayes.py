@@ -64,7 +64,7 @@ def test_a_ratings_own_time_is_read_only_on_request(world):
     assert 1.3 * NOISE < rmse(timed.predict(*cells), test) < 1.03 * rmse(plain.predict(*cells), test)
     assert np.isfinite(timed.predict(replace(train, times=None), test.users, test.items)).all()
     assert "each held-out rating's own time" in set(timed.side_information()) - set(plain.side_information())
-    with pytest.raises(UserError, match=r"use_time=true needs the ratings' times"):
+    with pytest.raises(UserError, match=r"use_time=true needs the times of the events"):
         timed.prepare(replace(train, times=None))
 
 
