@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import baselines
+import best_list
 import commands
 import growth
 import large_logs
@@ -30,6 +31,8 @@ SUITES = {
     "lists": lists.rows,
     "item_tables": baselines.speed,
     "baselines": baselines.accuracy,
+    "best_list": best_list.accuracy,
+    "beauty": best_list.beside_sasrec,
     "commands": commands.rows,
     "reading": reading.rows,
     "records": records.rows,

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from jester_eval.data import Ratings, Task
 from jester_eval.evaluation.lists import top_lists
-from jester_eval.models import BestList, Trending
+from jester_eval.models import BestList, BuyAgain, Trending
 from jester_eval.models.kernels import blocks
 from jester_eval.models.query import Candidates, Query
 from jester_eval.models.ranking.best_list import reranker, tables
@@ -79,6 +79,17 @@ def test_where_only_popularity_matters_it_lists_the_most_popular():
         listed = ratings.item_counts[everyones_lists(BestList().fit(ratings), ratings, 5).items]
         exact.append(listed.tolist() == [sorted(np.delete(ratings.item_counts, row))[:-6:-1] for row in rows])
     assert sum(exact) >= 2
+
+
+def test_with_nothing_but_habits_to_learn_it_lists_what_buy_again_does():
+    """Each user draws at random from four items of their own, so the counts say all that can be known."""
+    rng = np.random.default_rng(0)
+    rows = [rng.choice(rng.permutation(300)[:4], 30, p=[0.55, 0.25, 0.15, 0.05]) for _ in range(100)]
+    ratings = log_of(rows, task=Task("last", repeats=True))
+    ours, theirs = (
+        everyones_lists(model.fit(ratings), ratings, 60, repeats=True) for model in (BestList(), BuyAgain())
+    )
+    assert_array_equal(ratings.item_counts[ours.items], ratings.item_counts[theirs.items])
 
 
 def test_a_user_without_a_history_gets_what_is_trending():

@@ -55,6 +55,7 @@ class Histories:
 
     @property
     def n_users(self) -> int:
+        """The number of histories, including empty ones."""
         return len(self.starts) - 1
 
     @cached_property
@@ -99,9 +100,8 @@ class Histories:
 
     def take(self, starts: Ints, events: Ints) -> Histories:
         """Return new histories, made of the events at those positions."""
-        columns = self.items, self.values, self.is_liked, self.times
-        items, values, is_liked, times = (column[events] for column in columns)
-        return Histories(starts, items, values, is_liked, times, self.n_items)
+        columns = self.items[events], self.values[events], self.is_liked[events], self.times[events]
+        return Histories(starts, *columns, self.n_items)
 
     def rows(self, users: Ints) -> Histories:
         """Return those users' histories, numbered from 0."""

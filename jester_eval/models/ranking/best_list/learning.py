@@ -70,10 +70,11 @@ def train_and_choose(examples: Examples, layout: Layout, seed: int) -> tuple[Rer
     def ndcg_by_user(scores: Floats) -> Floats:
         ranked = np.argsort(np.where(description.is_filled, -scores, np.inf)[:, tie_breaks], axis=1, kind="stable")
         top_hits = np.take_along_axis(hits, tie_breaks[ranked[:, :LIST_SIZE]], axis=1)
-        return np.bincount(asker_numbers, top_hits @ _DISCOUNTS[: top_hits.shape[1]] / ideal_gains)
+        ndcg = top_hits @ _DISCOUNTS[: top_hits.shape[1]] / ideal_gains
+        return np.bincount(asker_numbers, ndcg).astype(float)
 
     singles = {name: ndcg_by_user(scores) for name, scores in description.single_signals.items()}
-    best_single = max(singles, key=lambda name: singles[name].sum())
+    best_single = _best_single(singles)
     # A user with many answers would otherwise outweigh the others, as only ten of them can count.
     weights = 1 / (ideal_gains * np.sqrt(np.maximum(examples.n_answers / LIST_SIZE, 1)))
     gains = (hits * weights[:, None]).astype(np.float32)
@@ -81,6 +82,13 @@ def train_and_choose(examples: Examples, layout: Layout, seed: int) -> tuple[Rer
     reranker.fit(description.features, description.is_filled, gains, parts)
     lead = ndcg_by_user(reranker.held_out_scores(description.features, parts)) - singles[best_single]
     return (reranker if _is_clearly_positive(lead) else None), best_single
+
+
+def _best_single(ndcg: dict[str, Floats]) -> str:
+    """Name the signal with the highest nDCG. One that reads the history must clearly beat those that do not."""
+    by_merit = sorted(ndcg, key=lambda name: -ndcg[name].sum())
+    best_for_all = next(name for name in by_merit if name in ("trending", "most_popular"))
+    return by_merit[0] if _is_clearly_positive(ndcg[by_merit[0]] - ndcg[best_for_all]) else best_for_all
 
 
 def _is_clearly_positive(differences: Floats) -> bool:

@@ -24,6 +24,7 @@ from jester_eval.models.ranking.best_list.learning import USERS_IN_A_BLOCK, gath
 from jester_eval.models.ranking.best_list.profiles import Profiles
 from jester_eval.models.ranking.best_list.shortlists import SHORTLIST, Shortlists, draw_shortlists
 from jester_eval.models.ranking.best_list.signals import Signals
+from jester_eval.models.ranking.best_list.tables import damped_cosines
 from jester_eval.models.ranking.trending import Trending
 from jester_eval.models.scorers import Scorer, SparseScores
 
@@ -52,7 +53,7 @@ class BestList(Ranker):
         task = _task_that_the_data_allows(train)
         train = replace(train.compact() if task.cut else train.compact().at_one_time(0.0), task=task)
         self.trending = Trending().fit(train)
-        layout = self._layout(train, task)
+        self.layout = layout = self._layout(train, task)
         n_cuts = int(np.clip(_EVENTS_IN_ALL_CUTS // len(train.events), 1, MOST_CUTS))
         self.prepare(train)  # SciPy's own BLAS must be loaded before it can be limited.
         # BLAS rounds differently with more threads, and training would blow that up into different lists.
@@ -63,13 +64,16 @@ class BestList(Ranker):
             if examples:
                 self.reranker, self.best_signal = train_and_choose(examples, layout, self.seed)
             del examples
-            self.signals = Signals(layout=layout, seed=self.seed).fit(Histories.of(train, layout))
+            histories = Histories.of(train, layout)
+            self.cosines = damped_cosines(histories.indicator(histories.is_liked))
+            needs_signals = self.reranker or self.best_signal != "trending"
+            self.signals = Signals(layout=layout, seed=self.seed).fit(histories) if needs_signals else None
         return self
 
     def query_scorer(self, query: Query) -> Scorer:
-        if self.reranker is None and self.best_signal == "trending":
+        if (signals := self.signals) is None:
             return self.trending.query_scorer(query)
-        histories, n_items = Histories.of(query.given, self.signals.layout), query.given.n_items
+        histories, n_items = Histories.of(query.given, self.layout), query.given.n_items
         length = min(n_items, max(SHORTLIST, query.length or n_items))
 
         def rows(users: Ints) -> scipy.sparse.csr_array:
@@ -77,7 +81,7 @@ class BestList(Ranker):
             with_history = np.flatnonzero(histories.counts[users])
             for block in blocks(len(with_history), 1, USERS_IN_A_BLOCK):
                 places = with_history[block]
-                items[places], scores[places] = self._best_items(query, histories, users[places], length)
+                items[places], scores[places] = self._best_items(signals, query, histories, users[places], length)
             is_filled = items >= 0
             starts = np.append(0, is_filled.sum(axis=1).cumsum())
             return scipy.sparse.csr_array((scores[is_filled], items[is_filled], starts), (len(users), n_items))
@@ -87,19 +91,15 @@ class BestList(Ranker):
 
     def similar_items(self) -> Scorer:
         """Return the cosines between the items' likes, for each item's most similar others."""
-        (starts, columns, values), n_items = self.signals.table("cosine"), len(self.likes)
-        cells = slice(starts[0], starts[-1])
-        table = scipy.sparse.csr_array((values[cells], columns[cells], starts - starts[0]), (n_items, n_items))
-        return SparseScores(table.__getitem__, np.full(n_items, np.nan))
+        return SparseScores(self.cosines.__getitem__, np.full(len(self.likes), np.nan))
 
     def tells_new_items_apart(self) -> bool:
         return False
 
     def side_information(self) -> list[str]:
-        layout = self.signals.layout
-        if layout.span:
+        if self.layout.span:
             return ["the times of the training ratings"]
-        return ["the order of each user's ratings"] if layout.has_order else []
+        return ["the order of each user's ratings"] if self.layout.has_order else []
 
     def facts(self) -> dict[str, float]:
         return {"uses_reranker": float(self.reranker is not None)} | self.trending.facts()
@@ -115,19 +115,23 @@ class BestList(Ranker):
             liked_from=self.liked_from,
         )
 
-    def _best_items(self, query: Query, histories: Histories, users: Ints, length: int) -> tuple[Ints, Floats]:
+    def _best_items(
+        self, signals: Signals, query: Query, histories: Histories, users: Ints, length: int
+    ) -> tuple[Ints, Floats]:
         """Return those users' `length` best items, and their scores.
 
         The shortlist scores above 2. The items after it keep the blend's order, and score between 1 and 2. That leaves
         the scores up to 1 to the trend, which orders all other items.
         """
         moments = np.full(len(users), np.inf) if query.moments is None else query.moments[users]
-        profiles, barred = Profiles(histories.rows(users), moments, self.signals), query.barred[users]
+        profiles, barred = Profiles(histories.rows(users), moments, signals), query.barred[users]
         if query.candidates.among is not None:
             barred = barred + scipy.sparse.csr_array(~query.candidates.among[users].toarray())
-        drawn = draw_shortlists(self.signals, profiles, query.allowed, barred, length)
+        drawn = draw_shortlists(
+            signals, profiles, query.allowed, barred, length, "blend" if self.reranker else self.best_signal
+        )
         shortlists = Shortlists(drawn.items[:, :SHORTLIST].copy(), drawn.blend[:, :SHORTLIST])
-        description = describe(self.signals, profiles, shortlists)
+        description = describe(signals, profiles, shortlists)
         if self.reranker:
             learnt = self.reranker.scores(self.reranker.standardise(description.features))
         else:

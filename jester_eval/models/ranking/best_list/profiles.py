@@ -64,7 +64,7 @@ class Profiles:
         return self._sums(np.exp2(np.maximum(-self._steps_ago / half_life, -60)))
 
     def _sums(self, per_event: Floats) -> Floats:
-        return np.bincount(self._pairs, per_event, len(self.items))
+        return np.bincount(self._pairs, per_event, len(self.items)).astype(float, copy=False)
 
     def _shares(self, per_pair: Floats) -> Floats:
         """Scale the weights so that each user's sum to 1."""

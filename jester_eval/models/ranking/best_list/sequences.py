@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 import scipy
 
@@ -44,9 +46,9 @@ def sequence_tables(histories: Histories, neighbours: int, seed: int) -> dict[st
         is_other_item, shape = columns != items[sources], (len(starts) - 1, histories.n_items)
         # The product with the identity adds up the pairs of the same two items.
         identity = scipy.sparse.eye_array(shape[0], format="csr")
-        scaling = {"row_divisors": divisors[block], "column_divisors": divisors}
+        summed = partial(top_k_product, row_divisors=divisors[block], column_divisors=divisors, keep_diagonal=True)
         pairs = (scipy.sparse.csr_array((weight * is_other_item, columns, starts), shape) for weight in weights)
-        return [top_k_product(identity, matrix, neighbours, keep_diagonal=True, **scaling) for matrix in pairs]
+        return [summed(identity, matrix, neighbours) for matrix in pairs]
 
     parts = zip(*in_threads(rows_of, uneven_blocks(pair_counts, _PAIRS_IN_A_BLOCK)), strict=True)
     tables = [scipy.sparse.vstack(rows, format="csr") for rows in parts]

@@ -24,6 +24,8 @@ SOURCES = [
     ("two_hops", "lately", 0.5),
 ]
 """The blend: a sparse table, the weighting of the history that it is asked with, and its share of the vote."""
+_TABLES_OF_SINGLE_SIGNALS = {"most_popular": [], "buy_again": ["own"], "ease": ["sparse_ease"]}
+"""When one of these signals orders the lists alone, only its own tables and popularity draw the shortlists."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,22 @@ class Shortlists:
 
 
 def draw_shortlists(
-    signals: Signals, profiles: Profiles, allowed: Bools, barred: scipy.sparse.csr_array, length: int
+    signals: Signals,
+    profiles: Profiles,
+    allowed: Bools,
+    barred: scipy.sparse.csr_array,
+    length: int,
+    for_signal: str = "blend",
 ) -> Shortlists:
     """Return each user's `length` best items among those that are `allowed`, and not `barred` for that user."""
     from jester_eval.models.ranking.best_list.loops import fill_shortlists
 
     sources = [source for source in SOURCES if source[0] in signals.table_names and source[1] in profiles.weights]
     tables, weightings, shares = zip(*sources, strict=True)
+    voters = _TABLES_OF_SINGLE_SIGNALS.get(for_signal, tables)
     n_users = len(profiles.moments)
     charts = [np.full(n_users, len(signals.charts) - 1)]
-    if signals.trends:
+    if signals.trends and for_signal not in _TABLES_OF_SINGLE_SIGNALS:
         charts.append(signals.trends.latest_charts(profiles.moments))
     shortlists = Shortlists(np.full((n_users, length), -1, np.int32), np.zeros((n_users, length), np.float32))
     fill_shortlists(
@@ -53,7 +61,7 @@ def draw_shortlists(
         profiles.columns(list(weightings)),
         signals.tables,
         np.array([signals.table_names.index(name) for name in tables]),
-        np.array(shares),
+        np.where([name in voters for name in tables], shares, 0.0),
         signals.charts,
         np.column_stack(charts),
         allowed & signals.is_known,

@@ -12,10 +12,10 @@ from jester_eval.common.settings import Settings
 from jester_eval.models.ranking.best_list import tables
 from jester_eval.models.ranking.best_list.histories import Histories, Layout
 from jester_eval.models.ranking.best_list.sequences import sequence_tables
-from jester_eval.models.ranking.best_list.tables import DAMPING, NEIGHBOURS, unit_rows
+from jester_eval.models.ranking.best_list.tables import DAMPING, NEIGHBOURS, for_catalogue, unit_rows
 from jester_eval.models.ranking.best_list.trends import Trends
 from jester_eval.models.ranking.ease import ease_weights
-from jester_eval.models.ranking.item_tables import cosine_table, rp3beta_table
+from jester_eval.models.ranking.item_tables import rp3beta_table
 
 TASTE_RANK = 64
 CONTEXT_RANK = 128
@@ -37,6 +37,7 @@ class Signals(Settings):
     seed: int
 
     def fit(self, train: Histories) -> Self:
+        """Fit the signals that the layout allows."""
         from jester_eval.models.kernels.top_k import csr_parts
 
         rated, liked = train.indicator(), train.indicator(train.is_liked)
@@ -65,8 +66,8 @@ class Signals(Settings):
         sparse = {
             "own": scipy.sparse.eye_array(train.n_items, format="csr", dtype=np.float32),
             "sparse_ease": tables.largest_weights(self.dense["ease"], head, train.n_items),
-            "rp3beta": rp3beta_table(rated, NEIGHBOURS, beta=0.3),
-            "cosine": cosine_table(liked, NEIGHBOURS, shrinkage=DAMPING),
+            "rp3beta": rp3beta_table(rated, for_catalogue(NEIGHBOURS, train.n_items), beta=0.3),
+            "cosine": tables.damped_cosines(liked),
         }
         if self.layout.has_order:
             sparse |= self._fit_order(train)
@@ -118,12 +119,13 @@ class Signals(Settings):
         """
         from jester_eval.models.kernels.top_k import top_k_product
 
-        sparse = sequence_tables(train, NEIGHBOURS, self.seed)
+        neighbours = for_catalogue(NEIGHBOURS, train.n_items)
+        sparse = sequence_tables(train, neighbours, self.seed)
         nearest = top_k_product(scipy.sparse.eye_array(train.n_items), sparse["near"], _HOP_NEIGHBOURS)
-        vectors = tables.singular_vectors(sparse["near"], CONTEXT_RANK, self.seed)
+        vectors = tables.singular_vectors(sparse["near"], for_catalogue(CONTEXT_RANK, train.n_items), self.seed)
         context = unit_rows(vectors)
         self.vectors["context"] = (context, context)
         self.vectors["next"] = (unit_rows(sparse["after"] @ vectors), context)
         self.vectors["previous"] = (context, unit_rows(sparse["before"] @ vectors))
         self.vectors["next_blurred"] = (unit_rows(sparse["after"] @ context), unit_rows(sparse["near"] @ context))
-        return sparse | {"two_hops": top_k_product(nearest, nearest, NEIGHBOURS)}
+        return sparse | {"two_hops": top_k_product(nearest, nearest, neighbours)}

@@ -8,8 +8,11 @@ import scipy
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.models.kernels.products import is_dense, with_data
 from jester_eval.models.ranking.ease import ease_weights
+from jester_eval.models.ranking.item_tables import cosine_table
 
 NEIGHBOURS = 200
+LARGE_CATALOGUE = 30_000
+"""Beyond this many items, the tables keep half the neighbours and the vectors half the dimensions, to save memory."""
 HEAD_ITEMS = 4000
 """EASE is dense, so it covers only this many of the most rated items. The other signals cover all."""
 PLAIN_PENALTY = 1500.0
@@ -26,6 +29,16 @@ def scaled(matrix: scipy.sparse.csr_array, rows: Floats, columns: Floats) -> sci
     """Return the matrix with each row and each column multiplied by its number."""
     values = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
     return with_data(matrix, values.astype(np.float32))
+
+
+def for_catalogue(size: int, n_items: int) -> int:
+    """Return that number of neighbours or dimensions, or half of it for a large catalogue."""
+    return size // 2 if n_items > LARGE_CATALOGUE else size
+
+
+def damped_cosines(liked: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
+    """Return each item's most similar others, by the cosine of their likes."""
+    return cosine_table(liked, for_catalogue(NEIGHBOURS, liked.shape[1]), shrinkage=DAMPING)
 
 
 def plain_ease(rated: scipy.sparse.csr_array, liked: scipy.sparse.csr_array) -> Floats:
