@@ -176,6 +176,29 @@ def test_honest_top_lists_prove_their_own_split_and_no_other(tmp_path, log, spli
         )
 
 
+@pytest.mark.parametrize("split", ["last", "time"])
+def test_honest_lists_that_find_nearly_everything_on_easy_data_are_accepted(tmp_path, split):
+    """Each user keeps to one shelf of 20 items, so the top 10 hold almost all that is held out."""
+    random = np.random.default_rng(0)
+    users, items = np.nonzero((np.arange(100)[:, None] % 5 == np.arange(100) % 5) & (random.random((100, 100)) < 0.7))
+    frame = pd.DataFrame({"user": users, "item": items, "timestamp": random.uniform(1e9, 1.1e9, len(users))})
+    easy = api.from_frame(frame, feedback="implicit")
+    ours = api.evaluate(easy, "ease", split)
+    rows = ours.lists[["user", "item"]].assign(score=-ours.lists["rank"])
+    assert ours.metrics["recall_at_10"] > 0.9
+    assert score_lists(tmp_path, easy, rows, split).metrics["ndcg_at_10"] == ours.metrics["ndcg_at_10"]
+    with pytest.raises(UserError, match="would know the answers"):
+        score_lists(tmp_path, easy, planted_lists(easy, split, 30), split)
+
+
+@pytest.mark.parametrize(("name", "earlier"), [("time", {"test_share": 0.4}), ("last", {"held_out": 3})])
+def test_lists_from_a_later_cut_are_refused(tmp_path, log, name, earlier):
+    """Their tool was trained on part of what the earlier cut holds out."""
+    lists = api.evaluate(log, "ease", name).lists
+    with pytest.raises(UserError, match="none of the earliest held-out"):
+        score_lists(tmp_path, log, lists[["user", "item", "score"]], {"name": name, **earlier})
+
+
 def test_a_user_without_a_list_has_no_hits_and_the_table_counts_them():
     clicks = api.load("file", path=INPUTS / "clicks.csv", feedback="implicit")
     file = Predictions(path=INPUTS / "three_users_lists.csv", scores=True)

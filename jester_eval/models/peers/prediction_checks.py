@@ -4,12 +4,16 @@ We cannot see what that tool was trained on. So the file is judged by which cell
 good to be honest.
 """
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
+from jester_eval.models.query import pairs_of
 from jester_eval.splits import Fold, Split
 
 _NEARLY_ALL = 0.9
@@ -18,6 +22,14 @@ _FEWEST_USERS = 10
 """With less evidence than this, an honest file could look too good by luck."""
 _HIGHEST_HONEST_CORRELATION = 0.99
 _HIGHEST_HONEST_TOP_HIT_RATE = 0.97
+_NEARLY_AS_MANY = 0.8
+_LEAST_AGREEMENT = 0.22
+"""The share of a file's misses, beyond chance, that a simple model must list too.
+
+For sampled negatives it is 0, or up to 0.2 if they were drawn by popularity.
+"""
+_SAMPLED_CELLS = 1_000_000
+_UNLIKELY = 1e-4
 _NAME_THE_SPLIT = (
     "Add split=file split.path=FILE with the split that the tool used, or split=fixed for a pair of files."
 )
@@ -62,16 +74,13 @@ class FileOnSplit:
         held_out_share = totals["held_out_scored"] / max(totals["held_out"], 1)
         others_share = totals["others_scored"] / totals["others"]
         favours_held_out = others_share < _NEARLY_ALL * held_out_share
+        doubt = None
         if favours_held_out and (held_out_share >= _NEARLY_ALL or not self._are_top_lists()):
-            raise UserError(
-                f"{self.path} scores held-out cells far more often than unrated ones, so a list drawn from it would "
-                f"know the answers. {_WHOLE_LISTS}"
-            )
-        if (favours_held_out or others_share < 0.5) and self._has_planted_hits():
-            raise UserError(
-                f"The held-out items are spread over the users of {self.path} too evenly, as they are with sampled "
-                f"negatives, so a list drawn from it would know the answers. {_WHOLE_LISTS}"
-            )
+            doubt = "scores held-out cells far more often than unrated ones"
+        elif (favours_held_out or min(others_share, held_out_share) < 0.5) and self._has_planted_hits():
+            doubt = "spreads the held-out items over its users too evenly, as sampled negatives do"
+        if doubt and not self._chooses_as_a_model_would:
+            raise UserError(f"{self.path} {doubt}, so a list drawn from it would know the answers. {_WHOLE_LISTS}")
         if self._has_impossible_first_places():
             raise UserError(
                 f"{self.path} puts a held-out item first for nearly every user, which no honest model can do on this "
@@ -102,7 +111,9 @@ class FileOnSplit:
             doubt = f"it scores {shown:,} of the cells that this split trains on or reveals"
         elif self._are_top_lists() and not self.rows["is_known_item"].all():
             doubt = "it lists items that first appear after this split's cut"
-        elif is_incomplete and not self._are_top_lists():
+        elif self._misses_the_earliest():
+            doubt = "it has none of the earliest held-out interactions, which its tool may have been trained on"
+        elif is_incomplete and not (self._are_top_lists() or self._chooses_as_a_model_would):
             doubt = "many of its users lack a row for some held-out rating, which its tool may have been trained on"
         else:
             return
@@ -112,6 +123,36 @@ class FileOnSplit:
         """Whether most users have equally many rows, which cover some but not all of their unrated items."""
         others, scored = self.lists["others"].sum(), self.lists["others_scored"].sum()
         return bool(0 < scored < others and self.lists["length"].value_counts(normalize=True).max() > 0.5)
+
+    @cached_property
+    def _chooses_as_a_model_would(self) -> bool:
+        """Whether a simple model, given lists of the same lengths, finds nearly as many hits and the same misses.
+
+        On easy data, honest lists hold nearly all the held-out items too. But their other items also suit the user,
+        whereas sampled negatives are drawn blindly.
+        """
+        counts = sum(
+            _beside_simple_lists(fold, *rows) for fold, rows in zip(self.split, self.rows_by_fold, strict=True)
+        )
+        their_hits, our_hits, their_misses, shared_misses, shared_by_chance = np.asarray(counts)
+        shares_misses = shared_misses - shared_by_chance > _LEAST_AGREEMENT * (their_misses - shared_by_chance)
+        return bool(shares_misses and our_hits >= _NEARLY_AS_MANY * their_hits)
+
+    def _misses_the_earliest(self) -> bool:
+        """Whether the file lacks all the earliest held-out cells, as lists that were made at a later cut do."""
+        for fold, (cells, _) in zip(self.split, self.rows_by_fold, strict=True):
+            test = fold.test
+            if fold.task.cut is None or test.times is None:
+                continue
+            is_in_file = np.isin(test.cell_numbers(test.users, test.items), cells)
+            times = pd.Series(test.times)
+            order = (times if fold.task.cut == "time" else times.groupby(test.users).rank(method="min")).to_numpy()
+            could_be_listed = fold.known_items[test.items] & np.isin(test.users, cells // test.n_items)
+            if is_in_file.any():
+                skipped = np.mean(order[could_be_listed | is_in_file] < order[is_in_file].min())
+                if skipped > 1 - _NEARLY_ALL and (1 - skipped) ** is_in_file.sum() < _UNLIKELY:
+                    return True
+        return False
 
     def _has_planted_hits(self) -> bool:
         """Whether the number of hits varies far less from user to user than it does in lists that a model chose."""
@@ -185,6 +226,30 @@ def _describe(fold: Fold, cells: Ints, predictions: Floats) -> tuple[pd.DataFram
         "first_chance": first_chance,
     }
     return pd.DataFrame(rows)[is_answered], pd.DataFrame(tested)[is_tested]
+
+
+def _beside_simple_lists(fold: Fold, cells: Ints, predictions: Floats) -> Floats:
+    """Set the file's lists for a sample of users beside equally long lists of the items most like those they have.
+
+    Return five counts: the file's hits, the simple lists' hits, the file's misses, the misses that both have, and how
+    many they would have in common by chance.
+    """
+    test, train = fold.test, fold.train
+    scored_users, scored_items = np.divmod(cells[~np.isnan(predictions)], test.n_items)
+    users = np.intersect1d(scored_users, np.flatnonzero(test.user_counts))
+    users = np.random.default_rng(0).permutation(users)[: max(_FEWEST_USERS, _SAMPLED_CELLS // max(test.n_items, 2000))]
+    theirs = csr_array((np.ones(len(scored_users)), (scored_users, scored_items)), (test.n_users, test.n_items))
+    histories, unit_columns = pairs_of(fold.given)[users], train.matrix(train.item_counts[train.items] ** -0.5)
+    is_allowed = fold.known_items & (~histories.toarray() | fold.task.repeats)
+    in_theirs, is_hit = (theirs[users].toarray() > 0) & is_allowed, pairs_of(test)[users].toarray()
+    # The scores are sums of cosines between items. Popularity orders the items for a user who has none.
+    scores = (histories @ unit_columns.T @ unit_columns).toarray() + 1e-9 * train.item_counts
+    places = np.argsort(np.where(is_allowed, -scores, np.inf), axis=1).argsort(axis=1)
+    in_ours = places < in_theirs.sum(axis=1, keepdims=True)
+    their_misses, our_misses = in_theirs & ~is_hit, in_ours & ~is_hit
+    by_chance = their_misses.sum(axis=1) * our_misses.sum(axis=1) / (is_allowed & ~is_hit).sum(axis=1).clip(1)
+    counted = (in_theirs & is_hit, in_ours & is_hit, their_misses, their_misses & our_misses, by_chance)
+    return np.array([each.sum() for each in counted])
 
 
 def _positions(cells: Ints, ratings: Ratings) -> Ints:
