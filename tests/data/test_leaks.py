@@ -85,3 +85,25 @@ def test_means_with_noise_are_left_out_of_movielens(load, sparse_dir, write):
     noisy = means + np.random.default_rng(0).normal(0, 0.2, len(means))
     table = pd.DataFrame({"length": means.index % 7, "review_score": means.round(1), "buzz": noisy})
     assert list(load(path, items=write(table.to_csv())).item_features.numbers) == ["length"]
+
+
+def test_shares_of_likes_and_blurred_means_are_left_out_of_sparse_ratings():
+    frame, price = rated(300, 200, 0.03)
+    means = frame.groupby("item")["rating"].mean()
+    likes = {level: (frame["rating"] >= level).groupby(frame["item"]) for level in (3, 5)}
+    columns = {
+        "price": price,
+        "approval": 100 * likes[3].mean().round(2),
+        "fans": likes[5].sum(),
+        "buzz": means + np.random.default_rng(0).normal(0, 0.3, len(means)),
+    }
+    assert kept(frame, "item", pd.DataFrame(columns)) == ["price"]
+
+
+@pytest.mark.parametrize(("n_users", "n_items", "density"), [(100, 60, 0.2), (300, 300, 0.02), (300, 60, 0.4)])
+def test_a_price_stays_even_if_nothing_else_decides_the_ratings(n_users, n_items, density):
+    rng = np.random.default_rng(0)
+    price = pd.Series(rng.normal(20, 5, n_items).round(2), name="price").rename_axis("item")
+    users, items = np.nonzero(rng.random((n_users, n_items)) < density)
+    stars = np.round(price.to_numpy()[items] / 5 - 0.7 + rng.normal(0, 0.4, len(items))).clip(1, 5)
+    assert kept(pd.DataFrame({"user": users, "item": items, "rating": stars}), "item", price.to_frame()) == ["price"]

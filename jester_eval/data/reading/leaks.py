@@ -71,8 +71,13 @@ def _is_made_from(column: Floats, statistic: Statistic) -> bool:
     if _is_rescaled_rounding(column, statistic.values) or _lies_on_a_line(column, statistic):
         return True
     column = column * np.sign(correlation)
-    # With thousands of ratings each, the standard errors are too small to judge by, but no real feature gets this near.
-    if abs(correlation) > 0.99 and min(len(set(column)), len(set(statistic.values))) >= _MANY:
+    # With thousands of ratings each, the standard errors are too small to judge by, so nearness alone must decide.
+    is_near = abs(correlation) > 0.99 and min(len(set(column)), len(set(statistic.values))) >= _MANY
+    if is_near and not (statistic.averages_few and _disorder(column, statistic.values)):
+        return True
+    if not statistic.has_even_noise:
+        return False
+    if statistic.averages_few and _knows_the_luck(column, statistic):
         return True
     if variety >= _FEWEST and _is_no_accident(correlation, len(column)) and _is_bands(column, statistic.values):
         return True
@@ -130,6 +135,21 @@ def _lies_on_a_line(column: Floats, statistic: Statistic) -> bool:
         residual, noise = len(values) * values.var() * max(1 - correlation**2, 0), float(np.mean(errors**2))
         is_line = abs(correlation) > 0.99 and len(set(values)) >= 4 and _is_no_accident(correlation, len(column))
         if is_line and residual < 0.1 * noise * len(values) and chdtr(len(values) - 2, residual / noise) < 0.001:
+            return True
+    return False
+
+
+def _knows_the_luck(column: Floats, statistic: Statistic) -> bool:
+    """Whether the column predicts the least certain means more closely than even their true values would."""
+    for share in (0.1, 0.3, 1):
+        rows = np.flatnonzero(statistic.errors >= np.quantile(statistic.errors, 1 - share))
+        if len(rows) < _MANY or not statistic.errors[rows].all() or _variety(column[rows]) < _MANY / 2:
+            continue
+        weights = statistic.errors[rows] ** -2
+        (column_spread, joint), (_, spread) = np.cov(column[rows], statistic.values[rows], aweights=weights, ddof=0)
+        unexplained = spread - joint**2 / column_spread
+        chi_square, freedom = unexplained * weights.sum(), len(rows) - 2
+        if unexplained < spread / 2 and chi_square < 0.6 * freedom and chdtr(freedom, max(chi_square, 0)) < _UNLIKELY:
             return True
     return False
 
