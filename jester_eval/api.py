@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pandas as pd
 
 from jester_eval.common import catalog
-from jester_eval.common.errors import UserError
+from jester_eval.common.errors import UserError, explaining_memory_errors
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.features import Features
@@ -66,6 +66,7 @@ ModelSpec = Model | str | dict[str, Any]
 SplitSpec = Scheme | str | dict[str, Any]
 
 
+@explaining_memory_errors()
 def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
     """Load a data set as `data=NAME data.KEY=VALUE` does, such as `load("file", path="my.csv")`.
 
@@ -77,6 +78,7 @@ def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
     return catalog.create(Source, name, **settings).load()
 
 
+@explaining_memory_errors()
 def evaluate(
     data: Data,
     model: ModelSpec | None = None,
@@ -96,6 +98,7 @@ def evaluate(
     return _run(data, [model], split, tracking, rerun, plan, Path(out) if out else None)[0]
 
 
+@explaining_memory_errors()
 def compare(
     data: Data,
     models: Iterable[ModelSpec],
@@ -136,6 +139,7 @@ def figures(
     return Figures([Section(_boards(runs, metric, baseline))], by).by_name()
 
 
+@explaining_memory_errors()
 def fit(
     data: Data,
     model: ModelSpec | None = None,
@@ -176,6 +180,7 @@ def best_run(
     return winner.best_run(history, _finder(tracking), _named(data), sweep, metric, for_lists=True).run
 
 
+@explaining_memory_errors()
 def refit(run: Result | Leaderboard, data: Data | None = None) -> Recommender:
     """Fit a run's model, or a leaderboard's winner, on all the data, with the run's tuned values and list rules.
 
@@ -185,6 +190,7 @@ def refit(run: Result | Leaderboard, data: Data | None = None) -> Recommender:
     return Recommender.fit(recipe.model, recipe.ratings, recipe.seed, recipe.min_ratings)
 
 
+@explaining_memory_errors()
 def register(
     run: Result | Leaderboard, name: str, data: Data | None = None, *, tracking: Tracking | str | None = None
 ) -> str:
@@ -192,6 +198,7 @@ def register(
     return _recipe(run, data, tracking).register(_tracking(tracking).open(), name)
 
 
+@explaining_memory_errors()
 def export_split(
     data: Data, out: str | Path, split: SplitSpec = "auto", *, seed: int = 0, repeats: bool = False
 ) -> None:
@@ -203,6 +210,7 @@ def export_split(
     write_split(folds, path)
 
 
+@explaining_memory_errors()
 def questions(data: Data, n: int = 5, order: Literal["chosen", "popular"] = "chosen") -> list[str]:
     """Return the ids of the items to ask a new user about, in order."""
     ratings = _ratings(data)

@@ -1,6 +1,7 @@
 """The one exception that users are meant to see, and the wording of error messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -30,6 +31,15 @@ def describe(error: BaseException) -> str:
 def has_remedy(error: BaseException) -> bool:
     """Whether `describe` tells the user what to do about this error, so that a traceback would add nothing."""
     return isinstance(error, UserError | MemoryError)
+
+
+@contextmanager
+def explaining_memory_errors() -> Iterator[None]:
+    """Turn a MemoryError into a UserError that gives the remedy. This also serves as a decorator."""
+    try:
+        yield
+    except MemoryError as error:
+        raise UserError(describe(error)) from error
 
 
 def printable(text: str) -> str:

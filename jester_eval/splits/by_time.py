@@ -91,7 +91,8 @@ class Time(Scheme):
         share = np.mean((times if split.task.repeats else times[split.ratings.earliest_events()]) >= split.starts[0])
         if abs(share / self.test_share - 1) < 0.2:
             return None
-        return f"Many ratings share a time, so {share:.0%} are tested, and not split.test_share={self.test_share:g}."
+        rows = "interactions" if split.ratings.implicit else "ratings"
+        return f"Many {rows} share a time, so {share:.0%} are tested, and not split.test_share={self.test_share:g}."
 
     def _edges(self, times: Floats, scored: Floats) -> list[float]:
         """Return the start of each period, and then the end of the last."""

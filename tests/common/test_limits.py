@@ -9,12 +9,13 @@ import pandas as pd
 import psutil
 import pytest
 
+from jester_eval import api
 from jester_eval.common import files, memory
 from jester_eval.common.cache import cached_file
 from jester_eval.common.errors import UserError
 from jester_eval.common.memory import require_memory
 from jester_eval.recommending.export import write_lists
-from tests.support import SMALL
+from tests.support import SMALL, random_ratings
 
 GB = 10**9
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these limits are Linux's")
@@ -67,6 +68,13 @@ def test_running_out_of_memory_gives_one_line_with_a_remedy(cli, monkeypatch):
     assert (
         "The memory ran out. Use less data" in message and "MemoryError" not in message and "error.txt" not in message
     )
+
+
+@pytest.mark.parametrize("call", [api.evaluate, api.fit])
+def test_running_out_of_memory_in_python_gives_the_same_remedy(call, monkeypatch):
+    monkeypatch.setattr("jester_eval.models.Bias.fit", lambda *_: bytearray(2**60))
+    with pytest.raises(UserError, match=r"The memory ran out\. Use less data"):
+        call(random_ratings(), "bias")
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
