@@ -18,9 +18,12 @@ from jester_eval.data.reading.skipping import counted_values
 _OUTCOME_NAME = re.compile(r"label|target|outcome|reward|response|^y$|click|like|watch|purchas|bought|conver[ts]")
 _KIND_NAME = re.compile(r"event|action|behaviou?r|interaction|activity|feedback|status|^(type|kind)$")
 # Flags such as `is_mobile` say how an interaction happened, not whether.
-_CIRCUMSTANCE_NAME = re.compile(r"mobile|device|weekend|holiday|promo|discount|coupon|gift|reorder|hour|day|month|year")
+_CIRCUMSTANCE_NAME = re.compile(
+    r"mobile|device|weekend|holiday|promo|discount|coupon|gift|reorder|hour|day|month|year|member|loggedin|onsale"
+    r"|verified|group|variant"
+)
 _POSITIVE_EVENT = re.compile(r"(page|detail)?view|pv|click|(addto)?cart|purchase|buy|transaction|like|fav|play")
-_NEGATIVE_EVENT = re.compile(r"impression|shown|skip|dislike|remove|return|refund|cancel|no[nt]?click|neg|[nf]$")
+_NEGATIVE_EVENT = re.compile(r"impression|expos|shown|skip|dislike|remove|return|refund|cancel|no[nt]?click|neg")
 _MOST_KINDS = 20
 
 
@@ -59,9 +62,12 @@ def _is_outcome(cells: Cells, head: Head, column: int) -> bool:
     kinds = list(values.categories)
     if not 1 < len(kinds) <= _MOST_KINDS:
         return False
-    if _are_events(kinds) or (_is_yes_or_no(kinds) and _OUTCOME_NAME.search(word)):
+    if _is_yes_or_no(kinds) and _OUTCOME_NAME.search(word):
         return True
-    if not (is_named or _is_yes_or_no([*filter(None, kinds)])) or _CIRCUMSTANCE_NAME.search(word):
+    if _are_events(kinds) and (is_named or all(map(_is_event, kinds))):
+        return True
+    is_suspect = is_named or _are_events(kinds) or _is_yes_or_no([*filter(None, kinds)])
+    if not is_suspect or _CIRCUMSTANCE_NAME.search(word):
         return False
     # A column that never changes within a user or within an item describes them, as a gender or a genre does.
     return all(_varies_within(cells.frame[kind].array, values) for kind in ("user", "item"))
@@ -81,11 +87,17 @@ def _is_yes_or_no(kinds: list[str]) -> bool:
 
 def _are_events(kinds: list[str]) -> bool:
     """Whether at least half of the values are usual names of events."""
-    words = [plain(kind) for kind in kinds if kind]
-    known = [
-        word for word in words if _POSITIVE_EVENT.fullmatch(word.removesuffix("ed")) or _NEGATIVE_EVENT.match(word)
-    ]
-    return len(known) > 0 and 2 * len(known) >= len(words)
+    are_known = [_is_event(kind) for kind in kinds if kind]
+    return any(are_known) and 2 * sum(are_known) >= len(are_known)
+
+
+def _is_event(kind: str) -> bool:
+    word = plain(kind)
+    return bool(_POSITIVE_EVENT.fullmatch(word.removesuffix("ed")) or _NEGATIVE_EVENT.match(word))
+
+
+def _is_negative(kind: str) -> bool:
+    return plain(kind) in ("n", "f") or bool(_NEGATIVE_EVENT.match(plain(kind)))
 
 
 def _varies_within(ids: pd.Categorical, values: pd.Categorical) -> bool:
@@ -98,5 +110,5 @@ def _positive(values: pd.Categorical) -> list[str]:
     """Return the values that probably stand for an interaction, or else the rarest, as an example for the user."""
     kinds = list(values.categories)
     is_above_0 = text_numbers(kinds, yes_and_no=True) > 0
-    likely = [kind for kind in compress(kinds, is_above_0) if not _NEGATIVE_EVENT.match(plain(kind))]
+    likely = [kind for kind in compress(kinds, is_above_0) if not _is_negative(kind)]
     return likely if 0 < len(likely) < len(kinds) else [kinds[np.bincount(values.codes).argmin()]]

@@ -15,7 +15,7 @@ from jester_eval.data.reading.columns import NOT_RATED, cell_text, folded
 from jester_eval.data.reading.remedies import setting
 
 _WORDS_FOR_NOBODY = {*NOT_RATED, "none", "nil", "<na>", "\\n", "-", "?", "(not set)", "(null)", "undefined", "missing"}
-_WORDS_FOR_NOBODY |= {"unknown", "anonymous", "anon", "guest"}
+_WORDS_FOR_NOBODY |= {"unknown", "anonymous", "anon", "guest", "00000000-0000-0000-0000-000000000000"}
 _NUMBERS_FOR_NOBODY = {"0", "-1"}
 _LARGE_SHARE, _FEWEST_ROWS = 0.05, 10
 
