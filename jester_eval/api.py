@@ -25,7 +25,7 @@ from jester_eval.runs.spec import Spec
 from jester_eval.splits import Ask, Scheme
 from jester_eval.splits.file import holds_split, write_split
 from jester_eval.study import winner
-from jester_eval.study.data_sets import DataFinder, NamedData
+from jester_eval.study.data_sets import DataFinder, NamedData, frame_read_like
 from jester_eval.study.groupings import require_grouping
 from jester_eval.study.inputs import data_key
 from jester_eval.study.leaderboards import leaderboards
@@ -228,7 +228,8 @@ def _run(
 ) -> list[Result]:
     """Run the models as one sweep in this process, and return a result for each."""
     ratings = _ratings(data)
-    source = _source(data) or Source(name=ratings.name or "frame")
+    minimums = dict(zip(("min_user_ratings", "min_item_ratings"), ratings.minimums, strict=True))
+    source = _source(data) or Source(name=ratings.name or "frame", **minimums)
     objects = ("metric", "extra_metrics")  # A user's own metric may be of a class that no config could name.
     plan = {key: value if key in objects else plain(value) for key, value in plan.items() if value is not None}
     specs = [
@@ -251,6 +252,8 @@ def _recipe(run: Result | Leaderboard, data: Data | None, tracking: Tracking | s
         raise UserError(f"A {type(run).__name__} is no run. Pass what evaluate, compare or best_run returned.")
     if data is None and not (run.record.data_config.get("path") or run.record.data.name in catalog.names("data")):
         raise UserError(f"{run.label} was scored on data from Python, which no run keeps. Pass it as data.")
+    if isinstance(data, pd.DataFrame):
+        data = frame_read_like(run.record, data)
     return recipe_of(run, _finder(tracking), _named(data), refit=data is not None or None)
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jester_eval.study.winner import Choice
 
 BEST = "best"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl", ".gz", ".zip")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 
 class RefittingCommand(RunsCommand):
@@ -157,6 +157,7 @@ def _file_or_ids(key: str, text: str) -> Path | list[str]:
     """Take the text for a file if there is one of that name, and otherwise for a list of ids."""
     if os.path.isfile(os.path.expanduser(text)):  # noqa: PTH111, PTH113  (a long list of ids makes pathlib raise)
         return Path(text).expanduser()
-    if text.lower().endswith(_TABLE_SUFFIXES):
+    folder = os.path.dirname(os.path.expanduser(text)).rstrip("/")  # noqa: PTH111, PTH120
+    if text.lower().endswith(_TABLE_SUFFIXES) or os.path.isdir(folder):  # noqa: PTH112
         raise UserError(f"There is no file {text}. Correct {key}=, or list the items' ids with commas between them.")
     return typed_ids(text)

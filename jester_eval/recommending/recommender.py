@@ -289,7 +289,10 @@ class Recommender:
             if explain:
                 columns["because"] = self._named(reasons(batch.predictor.model, batch.query, lists)[cells])
             frames.append(pd.DataFrame(columns, copy=False))
-        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+        if len(frames) == 1:
+            return frames[0]
+        first_come = pd.Index(pd.unique(request.user_names)).get_indexer
+        return pd.concat(frames).sort_values("user", key=first_come, kind="stable", ignore_index=True)
 
     def _predictions(self, batch: _Batch, users: Ints, items: Ints) -> dict[str, Any]:
         given, moments, model = batch.query.given, batch.query.moments, batch.predictor.model

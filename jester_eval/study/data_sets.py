@@ -1,9 +1,12 @@
 """Which data a stored run was made on, and how to load that data again."""
 
+from __future__ import annotations
+
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,9 +19,14 @@ from jester_eval.data.ids import IdIndex
 from jester_eval.runs.record import Config, Record
 from jester_eval.runs.result import Result
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _FILE_SETTINGS = ("path", "test", "texts", "users", "items")
-_KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous"} - {"name"}
-"""The settings that say which rows count and what is known of them. Those of a file's layout are not kept."""
+_KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous", "duplicates"} - {"name"}
+"""The settings that say which rows count and what is known of them."""
+_LAYOUT_SETTINGS = ("user_column", "item_column", "rating_column", "time_column", "day_first", "time_format")
+_KEPT_FOR_A_FRAME = {"good_rating", "min_user_ratings", "min_item_ratings", "scale", "keep", "anonymous", "duplicates"}
 _SHARED_IDS = 0.5
 """Newer data has at least this share of its users, and of its items, in common with the data that it follows."""
 _LEAST_CORRELATION = 0.3
@@ -59,8 +67,9 @@ class DataFinder:
         """Return the run's data under the typed settings, or the named data with the run's filters and features."""
         stored = self.located(record.data_config, record)
         if isinstance(named.source, File) and "path" in stored:
-            is_same_file = self._place(record) == _place_of(named.source.path)
-            kept = stored.keys() & (File.defaults().keys() if is_same_file else _KEPT_FOR_ANOTHER_FILE)
+            if self._place(record) != _place_of(named.source.path):
+                return _another_file(named.source, stored, named.settings)
+            kept = stored.keys() & File.defaults().keys()
             return named.source.replace(**{key: stored[key] for key in kept} | named.settings)
         if named.source is not None:
             return named.source
@@ -82,40 +91,72 @@ class DataFinder:
             groups.append((marks, members))
         return [[run for run in runs if run in members] for _, members in groups]
 
-    def matching(self, data_sets: list[list[Result]], named: NamedData) -> list[list[Result]]:
-        """Return the data sets that the named data is: by its file or name, or else by its ratings or its ids."""
+    def matching(self, data_sets: list[list[Result]], named: NamedData) -> list[Result]:
+        """Return the runs on the named data: by its file or name, by its ratings, or else on its earlier exports."""
         path = named.settings.get("path") or getattr(named.source, "path", None)
-        place = _place_of(path) if path else getattr(named.source, "name", None) or "frame"
-        by_place = [runs for runs in data_sets if place in {self._place(run.record) for run in runs}]
+        place = _place_of(path) if path else getattr(named.source, "name", None)
+        if feedback := named.settings.get("feedback"):  # One file may have been read both as ratings and as clicks.
+            of_its_kind = (
+                [run for run in runs if run.record.data.implicit == (feedback == "implicit")] for runs in data_sets
+            )
+            data_sets = [runs for runs in of_its_kind if runs]
+        by_place = next((runs for runs in data_sets if place in {self._place(run.record) for run in runs}), [])
         if by_place and not isinstance(named.source, Ratings):
             return by_place
         equal, alike, refusals = [], [], []
-        feedback = named.settings.get("feedback")
         for runs in data_sets:
-            if feedback and (feedback == "implicit") != runs[0].record.data.implicit:
-                continue
             try:
                 source = self.source_for(runs[0].record, named)
                 ratings = source if isinstance(source, Ratings) else source.load()
             except UserError as error:
                 refusals.append(error)
                 continue
-            if ratings.fingerprint in {run.record.fingerprints["data"] for run in runs}:
-                equal.append(runs)
-            elif _follows(ratings, runs[0]):
-                alike.append(runs)
-        if len(refusals) == len(data_sets):
+            runs = [run for run in runs if run.record.data.implicit == ratings.implicit]
+            fingerprints = {ratings.fingerprint, (ratings.unfiltered or ratings).fingerprint}
+            if any(run.record.fingerprints["data"] in fingerprints for run in runs):
+                equal += runs
+            elif runs and _follows(ratings, runs[0]):
+                alike += runs
+        if refusals and len(refusals) == len(data_sets):
             raise refusals[0]
         return equal or alike
 
     def _place(self, record: Record) -> str:
-        """Return the absolute path of the run's file, or else the name of its data."""
+        """Return the absolute path of the run's file, its data set's name, or for data from Python a fingerprint."""
         path = record.data_config.get("path")
         if not path:
-            return record.data.name
+            return record.data.name if record.data.name in catalog.names(Source.group) else record.fingerprints["data"]
         at_home = Path(record.folder or "", Path(path).expanduser())
         is_there = at_home.exists() or any(map(Path.is_file, at_home.parents))
         return _place_of(at_home if is_there else self.located({"path": path}, record)["path"])
+
+
+def frame_read_like(record: Record, frame: pd.DataFrame) -> Ratings:
+    """Read a DataFrame as the run's data was read: as ratings or as clicks, and with the same filters."""
+    from jester_eval.data.frames import from_frame
+
+    kept = {key: value for key, value in record.data_config.items() if key in _KEPT_FOR_A_FRAME}
+    return from_frame(frame, feedback="implicit" if record.data.implicit else "explicit", **kept)
+
+
+def _another_file(file: File, stored: Config, typed: dict[str, Any]) -> File:
+    """Give another file the run's filters and features, and the run's choice of columns too if it has them.
+
+    A column that was chosen by its position is not carried over, since another file would have it by accident.
+    """
+    filtered = file.replace(**{key: stored[key] for key in stored.keys() & _KEPT_FOR_ANOTHER_FILE} | typed)
+    layout = {
+        key: stored[key]
+        for key in _LAYOUT_SETTINGS
+        if stored.get(key, default := File.defaults()[key]) != default
+        and not re.fullmatch(r"[1-9]\d*", str(stored[key]))
+    }
+    if layout.keys() - typed.keys():
+        with suppress(UserError):
+            same_layout = filtered.replace(**layout | typed)
+            same_layout.read()
+            return same_layout
+    return filtered
 
 
 def _place_of(path: str | Path | None) -> str:
@@ -124,8 +165,6 @@ def _place_of(path: str | Path | None) -> str:
 
 def _follows(ratings: Ratings, run: Result) -> bool:
     """Whether those ratings look like a newer export of the run's data."""
-    if ratings.implicit != run.record.data.implicit:
-        return False
     sides = {"user": (ratings.user_ids, ratings.user_counts), "item": (ratings.item_ids, ratings.item_counts)}
     with suppress(OSError, KeyError):
         tables = {side: run.table(f"{side}s") for side in sides}

@@ -68,6 +68,8 @@ class Recipe:
             raise UserError(
                 "Only a run that was logged can be registered. Evaluate it with tracking, such as mlflow.db."
             )
+        if not store.holds(run.run_id):
+            raise UserError(f"{store.shown_uri} does not hold the run of {run.label}. Pass its store as tracking.")
         noun = "interactions" if ratings.implicit else "ratings"
         scored_on = f"earlier {noun}" if _changed_parts(ratings, run.record) else "them"
         description = (

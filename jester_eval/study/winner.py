@@ -87,17 +87,13 @@ def _runs_on_the_data(runs: list[Result], finder: DataFinder, data: NamedData, m
     """Return the runs on the named data, or on the only data that there is. Otherwise ask which is meant."""
     data_sets = finder.by_data_set(runs)
     if data.names_a_data_set and (must_match or len(data_sets) > 1):
-        matching = finder.matching(data_sets, data)
+        matching = set(finder.matching(data_sets, data))
         if not matching:
             raise UserError(
                 "No finished run was made on that data, so it has no best run. Compare some models on it first. "
                 f"To fit another data set's leader on it, name that run's sweep or its id: {_choices(data_sets, True)}."
             )
-        if len(matching) > 1:
-            raise UserError(
-                f"That data is like several in the store. Name one's sweep or run: {_choices(matching, True)}."
-            )
-        return matching[0]
+        return [run for run in runs if run in matching]
     if len(data_sets) > 1 and must_match:
         raise UserError(
             f"The store has runs on {len(data_sets)} data sets. Say which one: {_choices(data_sets, False)}."

@@ -50,6 +50,17 @@ class Store:
         self.client, self.guard = connection.client, connection.guard
         self.uri, self.shown_uri = connection.uri, connection.shown_uri
 
+    def holds(self, run_id: str) -> bool:
+        """Return whether a run with that id was logged here."""
+        with self.guard():
+            try:
+                self.client.get_run(run_id)
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                    raise
+                return False
+        return True
+
     def experiment_of(self, run_id: str) -> str:
         """Return the name of the experiment that holds a run."""
         with self.guard():

@@ -143,3 +143,47 @@ def test_best_tells_a_newer_export_from_other_data_with_the_same_ids(cli):
     nightly = "recommend run=best refit=true out=night.csv "
     assert "Using most_popular" in cli(nightly + export(0, 4000, "june.csv")).err
     assert "No finished run was made on that data" in cli(nightly + export(1, 4000, "other.csv"), status=1).err
+
+
+def test_a_frame_is_refitted_as_the_run_s_data_was_read():
+    rows = [(f"u{n % 9}", f"j{n % 7}", n % 5 + 1) for n in range(40)] + [("u1", "rare", 5)]
+    frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    run = api.evaluate(api.from_frame(frame, feedback="implicit", min_item_ratings=2), "most_popular", "ratings")
+    fitted_on = api.refit(run, frame).ratings
+    assert fitted_on.implicit and "rare" not in fitted_on.item_ids
+
+
+def test_a_run_is_registered_only_in_its_own_store(shop):
+    run = api.evaluate(api.from_frame(shop, feedback="implicit"), "most_popular", "last")
+    run.run_id = "0" * 32
+    with pytest.raises(api.UserError, match="Pass its store as tracking"):
+        api.register(run, "shop", shop)
+
+
+def test_a_missing_file_of_banned_items_is_not_taken_for_an_id(cli):
+    Path("rules").mkdir()
+    assert "There is no file" in cli(f"recommend {SMALL} user=u1 exclude=rules/banned", status=1).err
+
+
+def test_a_newer_file_is_read_by_the_run_s_columns_if_it_has_them(cli, shop):
+    log = shop.assign(family=shop["item"].str.replace("p", "f"))
+    log.to_csv("may.csv", index=False)
+    log[1:].to_csv("june.csv", index=False)
+    log.drop(columns="item").rename(columns={"family": "item"}).to_csv("july.csv", index=False)
+    cli("data=file data.path=may.csv data.feedback=implicit data.item_column=family model=most_popular")
+    for name in ("june.csv", "july.csv"):
+        cli(f"recommend run=best refit=true data=file data.path={name} out=night.csv")
+        assert pd.read_csv("night.csv")["item"].str.startswith("f").all()
+
+
+def test_best_keeps_apart_two_frames_and_two_readings_of_one_file(cli, shop):
+    clicks, ratings = api.from_frame(shop, feedback="implicit"), pd.read_csv("small.csv")
+    api.evaluate(api.from_frame(shop[:-40], feedback="implicit"), "item_knn", "last", tracking="sqlite:///mlflow.db")
+    api.evaluate(api.from_frame(shop[:-20], feedback="implicit"), "ease", "last", tracking="sqlite:///mlflow.db")
+    api.evaluate(ratings, "bias", tracking="sqlite:///mlflow.db")
+    assert api.best_run(clicks).label == "ease"  # The latest sweep on an earlier export.
+
+    cli("data=file data.path=dated.csv data.feedback=implicit model=most_popular")
+    cli("data=file data.path=dated.csv model=item_mean")
+    nightly = "recommend run=best refit=true out=night.csv data=file data.path=dated.csv data.feedback=implicit"
+    assert "Using most_popular" in cli(nightly).err

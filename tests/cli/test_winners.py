@@ -160,9 +160,12 @@ def test_typed_data_settings_lie_over_the_run_s(cli):
 
 
 def test_a_file_of_predictions_is_never_the_run_to_fit(cli):
-    pd.read_csv("small.csv").eval("prediction = rating + 0.1").to_csv("oracle.csv", index=False)
+    ratings = pd.read_csv("small.csv")
+    errors = 2 * (ratings.index % 5 - 2)  # Large enough for an honest model, and small enough to beat bias.
+    ratings.assign(prediction=ratings["rating"] + errors).to_csv("oracle.csv", index=False)
     cli(f"-m {SMALL} model=predictions,bias model.path=oracle.csv hydra.sweep.dir=sweep")
-    assert "Using bias" in cli(BEST).err
+    notes = cli(BEST).err
+    assert "Using bias" in notes and "is ahead, but a file of predictions cannot be fitted" in notes
     assert "sweep/0" in cli("--config-path sweep", status=1).err
 
 

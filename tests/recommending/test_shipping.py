@@ -160,3 +160,12 @@ def test_what_cannot_be_answered_gets_a_message(name, ask, message):
 def test_a_saved_model_keeps_its_events_and_its_rule_for_repeats(tmp_path):
     api.save_model(api.fit(log(x="B1 C2 C3", y="A1 B1"), "buy_again", repeats=True), tmp_path)
     assert api.load_model(tmp_path).recommend("x", n=2)["item"].tolist() == ["C", "B"]
+
+
+def test_lists_keep_the_request_s_order_when_each_new_user_needs_a_fit():
+    rows = [(f"u{n % 6}", f"j{n % 7}", n % 5 + 1) for n in range(20)]
+    fitted = api.fit(pd.DataFrame(rows, columns=["user", "item", "rating"]), "surprise_baseline")
+    request = pd.DataFrame({"user": ["new", "u1", "blank"], "item": ["j1", None, None], "rating": [5, None, None]})
+    lists = fitted.lists_for(request, n=2)
+    assert lists["user"].tolist() == ["new", "new", "u1", "u1", "blank", "blank"]
+    assert lists["rank"].tolist() == [1, 2] * 3
