@@ -13,7 +13,6 @@ from jester_eval.common.settings import plain
 from jester_eval.data import Ratings, Source
 from jester_eval.data.features import Features
 from jester_eval.data.frames import from_frame
-from jester_eval.evaluation.suitability import require_suitable
 from jester_eval.models import Model, as_model
 from jester_eval.recommending.recommender import Recommender
 from jester_eval.recommending.saving import load as load_model
@@ -33,6 +32,7 @@ from jester_eval.study.ranking import Ranking
 from jester_eval.study.sections import Section
 from jester_eval.study.shipping import Recipe, recipe_of
 from jester_eval.study.study import Study
+from jester_eval.study.suitability import require_suitable
 from jester_eval.tracking import Tracking
 from jester_eval.tracking.uris import sqlite_path
 

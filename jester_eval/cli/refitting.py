@@ -94,8 +94,8 @@ class FittingCommand(RefittingCommand):
 
     def recipe(self, for_lists: bool = False) -> Recipe:
         """Return the model and the data to fit: a run's, or those that the user named."""
-        from jester_eval.evaluation.suitability import require_suitable
         from jester_eval.study.shipping import Recipe
+        from jester_eval.study.suitability import require_suitable
 
         if not (self.run or self.sweep or self.experiment or self.refit or self.metric):
             hint = (

@@ -9,13 +9,13 @@ import numpy as np
 
 from jester_eval.common.errors import UserError
 from jester_eval.common.progress import progress
+from jester_eval.evaluation.constant_scores import has_constant_scores
 from jester_eval.evaluation.fold_scores import FoldOutput
 from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.pictures import actual_and_predicted
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predictor import PredictedRatings, Predictor, fold_for, training_set
 from jester_eval.evaluation.search import Point
-from jester_eval.evaluation.suitability import has_constant_scores
 from jester_eval.evaluation.tuning import best_point
 from jester_eval.models import Model, Predictions
 from jester_eval.models.peers.predictions import PredictionsOfFold

@@ -14,12 +14,12 @@ from jester_eval.common.digests import digest
 from jester_eval.common.errors import UserError, printable
 from jester_eval.common.settings import plain
 from jester_eval.data import Ratings
+from jester_eval.evaluation.constant_scores import constant_scores_message
 from jester_eval.evaluation.metrics import is_built_in
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predicting import FitNotes
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.evaluation.scoring import Scores
-from jester_eval.evaluation.suitability import constant_scores_message
 from jester_eval.models import Model, as_model
 from jester_eval.provenance import code_digest, own_digest, versions
 from jester_eval.runs.baseline_columns import as_baseline, with_baseline

@@ -15,7 +15,6 @@ from jester_eval.common.progress import notice
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.evaluation.predicting import check_facts_early, fold_models
 from jester_eval.evaluation.predictor import fold_for, prepare, training_set
-from jester_eval.evaluation.suitability import require_suitable
 from jester_eval.models import Model
 from jester_eval.provenance import code_digest
 from jester_eval.runs.own_metrics import plan_for_record
@@ -24,6 +23,7 @@ from jester_eval.runs.spec import Spec
 from jester_eval.runs.sweep import SweepRecord, sweep_id
 from jester_eval.study.inputs import Inputs
 from jester_eval.study.job import Job
+from jester_eval.study.suitability import require_suitable
 from jester_eval.study.tracked import run_logged
 from jester_eval.tracking import Tracking
 

@@ -4,44 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from jester_eval.common.errors import UserError
-from jester_eval.data import Ratings
 from jester_eval.evaluation.lists.making import Lists, list_scores
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.predictor import query_of
-from jester_eval.models import BuyAgain, GlobalMean, Hybrid, Model, MostPopular, Predictions, Trending, UserMean
-from jester_eval.models.factors.als import ALS
-from jester_eval.models.factors.svd import RatingSVD
-from jester_eval.models.neighbours.base import Neighbourhood
+from jester_eval.models import BuyAgain, Model, MostPopular, Predictions, Trending
 from jester_eval.splits import Fold
 
 _PROBED_CELLS = 500_000
 _FEWEST_PROBED_USERS = 20
-_RANKER_IN_PLACE_OF = {
-    "item_knn": ("surprise_knn",),
-    "implicit_als": ("surprise_svd", "surprise_nmf"),
-    "most_popular": ("global_mean", "item_mean", "user_mean", "bias", "popular", "surprise_baseline"),
-}
-"""For some ranking models, the beginnings of the names of the rating models that are most like them."""
-
-
-def require_suitable(model: Model, ratings: Ratings, by_lists: bool) -> None:
-    """Refuse one of our own models that can learn nothing from this data, or cannot order items if `by_lists`."""
-    if isinstance(model, Hybrid):
-        for member in model.members:
-            require_suitable(member, ratings, by_lists=False)
-    elif ratings.implicit and _needs_rating_values(model):
-        raise UserError(
-            f"{model.label} predicts how high a rating will be, and clicks or purchases have none, so its lists would "
-            f"mean nothing. Use {_ranker_like(model)}, which learns from who chose what."
-        )
-    elif by_lists and type(model) in (GlobalMean, UserMean):
-        raise UserError(constant_scores_message(model))
-
-
-def _needs_rating_values(model: Model) -> bool:
-    """Whether it is one of our models of ratings. A user's own class may rank well without declaring that it ranks."""
-    return model.predicts_ratings and model.is_shipped() and not isinstance(model, Predictions)
 
 
 def has_constant_scores(model: Model, lists: Lists, fold: Fold, plan: Plan) -> bool:
@@ -79,12 +49,3 @@ def _any_row_varies(scores: np.ndarray) -> bool:
     """Whether the scores of any row differ by more than rounding error. NaN is no score."""
     highest, lowest = np.fmax.reduce(scores, axis=1), np.fmin.reduce(scores, axis=1)
     return bool(np.any(highest - lowest > 1e-9 * np.abs(highest)))
-
-
-def _ranker_like(model: Model) -> str:
-    """Name the ranking model that is nearest in kind to a rating model."""
-    if isinstance(model, Neighbourhood):
-        return "item_knn"
-    if isinstance(model, RatingSVD | ALS):
-        return "implicit_als"
-    return next((name for name, starts in _RANKER_IN_PLACE_OF.items() if model.name.startswith(starts)), "best_list")
