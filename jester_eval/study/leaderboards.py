@@ -20,7 +20,7 @@ class Pool:
     metric: Metric
     ranked: list[Result]
     on_same_folds: list[Result]
-    """With the runs that lack the metric, or judged their lists by other rules."""
+    """The ranked runs, and those that lack the metric. Runs that have it under other rules get a pool of their own."""
     failures: Sequence[Failure] = ()
 
     def ranking(self, baseline: str | None = None) -> Ranking:
@@ -56,11 +56,12 @@ def pools(results: Iterable[Result], metric: Metric | None, failures: Sequence[F
         for rules, ranked in _by_list_rules(runs, goal).items():
             alike = by_design[json.dumps([scheme_of(runs[0]), goal.name, rules, sorted(set(map(config_key, ranked)))])]
             pool = next((pool for pool in alike if not _seeds(pool.ranked) & _seeds(ranked)), None)
+            shown = [run for run in runs if run in ranked or not run.has(goal)]
             if pool is None:
-                alike.append(Pool(goal, [*ranked], [*runs], failures))
+                alike.append(Pool(goal, [*ranked], shown, failures))
             else:
                 pool.ranked.extend(ranked)
-                pool.on_same_folds.extend(runs)
+                pool.on_same_folds.extend(shown)
     return [pool for alike in by_design.values() for pool in alike]
 
 

@@ -5,7 +5,9 @@ import pytest
 from jester_eval import api
 from jester_eval.evaluation.metrics import MAE, NDCG
 from jester_eval.report.findings import summary
+from jester_eval.report.tables import entries_with_lists
 from jester_eval.runs.sweep import Failure, Selection, SweepRecord
+from jester_eval.study.leaderboards import leaderboards
 from jester_eval.study.sections import sections
 from tests.support import random_ratings
 
@@ -78,3 +80,10 @@ def test_a_failure_shows_only_in_its_own_study(runs):
     failure = Failure("als", "no luck", runs["tuned"][0].record.folds, ("1",))
     found = sections(store(*runs.items(), failures=[failure]))
     assert [list(each.boards[0].failed) for each in found] == [[], ["als"], [], []]
+
+
+def test_a_leaderboard_shows_no_lists_that_another_leaderboard_ranks():
+    """The rating model gives the same answers under both thresholds, but its lists are judged differently."""
+    runs = [api.evaluate(RATINGS, "bias", metric=NDCG.name, good_rating=level) for level in (1, 4)]
+    shown = [list(entries_with_lists(board)) for board in leaderboards(runs)]
+    assert sorted(shown) == [["A hit is a rating of 1 or more."], ["A hit is a rating of 4 or more."]]
