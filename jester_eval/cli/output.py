@@ -59,8 +59,8 @@ def print_failures(failures: Sequence[Failure]) -> None:
         print(f"FAILED  {failure.name}: {failure.cause}")
 
 
-def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
-    """Print one user's list, as `Recommender.recommend` gives it."""
+def print_list(best: pd.DataFrame, model: str, with_texts: bool, noun: str) -> None:
+    """Print one user's list, as `Recommender.recommend` gives it. `noun` heads the column of the items' counts."""
     from tabulate import tabulate
 
     if best.empty:
@@ -73,7 +73,7 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool) -> None:
             columns[f"{level}% interval"] = [f"{low:.1f} to {high:.1f}" for low, high in bounds]
     else:
         columns["score"] = [f"{score:.4g}".replace("nan", "none") for score in best["score"]]
-    columns["ratings"] = [f"{count:,}" for count in best["ratings"]]
+    columns[noun] = [f"{count:,}" for count in best["ratings"]]
     if "because" in best:
         columns["because"] = best["because"].map(harmless)
     if "text" in best and with_texts:

@@ -111,6 +111,11 @@ class Ratings:
         )
 
     @property
+    def noun(self) -> str:
+        """What messages call the entries: "ratings" or "interactions"."""
+        return "interactions" if self.implicit else "ratings"
+
+    @property
     def n_users(self) -> int:
         """The number of users, including any who have no rating in this subset."""
         return len(self.user_ids)

@@ -52,7 +52,7 @@ def predict_folds(
         answered |= output.has_answers
         yield fold, output
     if not answered:
-        raise UserError(f"{model.label} answered none of the held-out ratings. {_why_silent(fold)}")
+        raise UserError(f"{model.label} answered none of the held-out {split.ratings.noun}. {_why_silent(fold)}")
 
 
 def fold_models(model: Model, scheme: Scheme, split: Split, plan: Plan) -> list[Model]:

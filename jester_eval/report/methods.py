@@ -146,8 +146,8 @@ def _scoring(board: Ranking) -> Iterable[str]:
         yield sentences(
             f"In the lists of {name_some([entry.label for entry in entries])}:" if len(by_rules) > 1 else None,
             rules,
-            None if plan.repeats else "No list held an item that the user is known to have rated.",
-            "Every item that could be listed was ranked, and one with no held-out rating is a miss."
+            None if plan.repeats else "No list held an item that the user is known to have had.",
+            "Every item that could be listed was ranked, and one that was not held out is a miss."
             if ranks_all
             else None,
             f"For comparison, we also scored {name_some(baselines)} on the same folds." if baselines else None,

@@ -20,7 +20,7 @@ from jester_eval.splits.split import without_history
 from jester_eval.study.baselines import baseline_entries, is_simple
 from jester_eval.study.entries import Entry, seed_key
 from jester_eval.study.ranking import BASELINE, BY_FALLBACK, FAILED, LEADER, Ranking
-from jester_eval.study.titles import task
+from jester_eval.study.titles import rows_word, task
 
 _LIST_KINDS = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "catalogue_coverage", "popularity", "novelty")
 _INTERVAL_COLUMNS = {f"interval_{level}_{key}": f"{level}% {key}" for level in LEVELS for key in ("coverage", "width")}
@@ -239,7 +239,7 @@ def _rules_in_words(run: Result) -> str:
         f"A hit is {hit}.",
         "An item that the user already has may be listed." if plan.repeats else None,
         "Only each user's held-out items are ranked." if plan.candidates == "held_out" else None,
-        f"An item needs {plan.min_ratings} ratings to be listed." if plan.min_ratings else None,
+        f"An item needs {plan.min_ratings} {rows_word(run.record)} to be listed." if plan.min_ratings else None,
     )
 
 

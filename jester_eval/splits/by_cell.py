@@ -14,7 +14,7 @@ class RatingFolds(Scheme):
     folds: FoldCount = 4
 
     def divide(self, ratings: Ratings, reserved: Bools, seed: int) -> Split:
-        held_out = deal(len(ratings), "ratings", self.folds, np.random.default_rng([seed, 3]))
+        held_out = deal(len(ratings), ratings.noun, self.folds, np.random.default_rng([seed, 3]))
         return Split(ratings, np.where(held_out, TEST, TRAIN), task=Task(test_share=1 / self.folds))
 
     def describe(self) -> str:
@@ -33,4 +33,4 @@ class ItemFolds(Scheme):
         return Split(ratings, np.where(held_out.take(ratings.items, axis=1), TEST, TRAIN), unit="items")
 
     def describe(self) -> str:
-        return f"{self.folds}-fold cross-validation over items, holding out every rating of a test item"
+        return f"{self.folds}-fold cross-validation over items, holding out all the data of a test item"

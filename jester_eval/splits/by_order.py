@@ -34,7 +34,7 @@ class Last(Scheme):
         return Split(ratings, roles[None], validation=validation[None], task=Task("last", held_out=self.held_out))
 
     def describe(self) -> str:
-        latest = "latest rating" if self.held_out == 1 else f"{self.held_out} latest ratings"
+        latest = "latest event" if self.held_out == 1 else f"{self.held_out} latest events"
         shown = f", and showed the {self.given} before without training on them" if self.given else ""
         return f"one split that held out each user's {latest}{shown}"
 

@@ -79,7 +79,7 @@ class Time(Scheme):
         periods = "" if self.folds == 1 else f" in {self.folds} successive periods, each"
         if self.start:
             return f"a cut at {self.start}, with the later events tested{periods} after training on all earlier ones"
-        cut = f"a cut at the moment that leaves nearest to {self.test_share:.0%} of the ratings after it"
+        cut = f"a cut at the moment that leaves nearest to {self.test_share:.0%} of the events after it"
         return f"{cut}, which were tested{periods} after training on all earlier ones"
 
     def warning(self, split: Split) -> str | None:
@@ -91,8 +91,8 @@ class Time(Scheme):
         share = np.mean((times if split.task.repeats else times[split.ratings.earliest_events()]) >= split.starts[0])
         if abs(share / self.test_share - 1) < 0.2:
             return None
-        rows = "interactions" if split.ratings.implicit else "ratings"
-        return f"Many {rows} share a time, so {share:.0%} are tested, and not split.test_share={self.test_share:g}."
+        tested = f"{share:.0%} are tested, and not split.test_share={self.test_share:g}"
+        return f"Many {split.ratings.noun} share a time, so {tested}."
 
     def _edges(self, times: Floats, scored: Floats) -> list[float]:
         """Return the start of each period, and then the end of the last."""
@@ -120,7 +120,7 @@ class Time(Scheme):
         starts = _moments_before(scored, self.test_share * np.arange(self.folds, 0, -1) / self.folds)
         if len(set(starts)) < self.folds or starts[0] == scored.min():
             raise UserError(
-                f"The ratings' {len(np.unique(scored)):,} distinct times leave a period of split=time empty. "
+                f"The data's {len(np.unique(scored)):,} distinct times leave a period of split=time empty. "
                 "Use fewer split.folds, a column with finer times, or split=ratings."
             )
         return starts.tolist()

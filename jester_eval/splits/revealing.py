@@ -44,21 +44,21 @@ class RandomRatings:
         counts = ratings.user_counts
         if 0 < self.given < 1:
             needed = int(np.ceil(1 / (1 - self.given) - 1e-9))
-            return f"With split.given={self.given:g}, a test user needs {needed} ratings. Lower that share."
+            return f"With split.given={self.given:g}, a test user needs {needed} {ratings.noun}. Lower that share."
         key = "given" if self.max_given is None else "max_given"
         fits = max(int(np.quantile(counts, 0.25)) - 1, int(np.median(counts) > 1))
         remedy = f"split.given={fits}" + ("" if self.max_given is None else f" or less with split.max_given={fits}")
         return (
-            f"A test user needs more than split.{key}={getattr(self, key)} ratings; "
+            f"A test user needs more than split.{key}={getattr(self, key)} {ratings.noun}; "
             f"{remedy} would test {np.count_nonzero(counts > fits):,} users."
-            + (" With so few ratings each, split=ratings tests them all." if fits < 3 else "")
+            + (f" With so few {ratings.noun} each, split=ratings tests them all." if fits < 3 else "")
         )
 
     def __str__(self) -> str:
         if 0 < self.given < 1:
-            return f"each test user revealed a random {self.given:.0%} of their ratings and the rest were held out"
+            return f"each test user revealed a random {self.given:.0%} of their items and the rest were held out"
         rest = "the rest" if self.max_given is None else f"all but {self.max_given}"
-        return f"each test user revealed {self.given} random ratings and {rest} were held out"
+        return f"each test user revealed {self.given} of their items at random, and {rest} were held out"
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,12 @@ class AllButRandom:
 
     def advice(self, ratings: Ratings) -> str:
         return (
-            f"A test user needs more than split.held_out={self.held_out} ratings, "
+            f"A test user needs more than split.held_out={self.held_out} {ratings.noun}, "
             f"and the median user has {np.median(ratings.user_counts):.0f}. Lower it."
         )
 
     def __str__(self) -> str:
-        return f"{self.held_out} of each test user's ratings, drawn at random, were held out"
+        return f"{self.held_out} of each test user's items, drawn at random, were held out"
 
 
 @dataclass(frozen=True)

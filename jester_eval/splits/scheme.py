@@ -63,7 +63,7 @@ class Scheme(Settings):
                 if not (roles == role).any():
                     remedy = "lower data.min_user_ratings and data.min_item_ratings" if minimums else "more data"
                     raise UserError(
-                        f"Fold {number} of the split has no ratings to {purpose}. "
+                        f"Fold {number} of the split has no {ratings.noun} to {purpose}. "
                         f"Use fewer folds, a smaller split.reserve or {remedy}."
                     )
         return replace(split, task=replace(split.task, repeats=repeats))
@@ -89,7 +89,7 @@ class Scheme(Settings):
         """Refuse a train and test pair, which only `split=fixed` keeps apart."""
         if ratings.in_test_file is not None and ratings.in_test_file.any():
             raise UserError(
-                f"split={self.name or type(self).__name__} would mix data.test into the training ratings. "
+                f"split={self.name or type(self).__name__} would mix data.test into the training data. "
                 "Add split=fixed, or leave data.test out."
             )
 

@@ -52,7 +52,8 @@ class Study:
         """
         rankers = [spec.model.label for spec in specs if not spec.model.predicts_ratings and not spec.metric]
         self._by_lists = bool(rankers)
-        notes = [f"{rankers[0]} gives no ratings, so the metric is {NDCG.name}."] if rankers else []
+        is_surprising = rankers and specs[0].data.feedback != "implicit"
+        notes = [f"{rankers[0]} gives no ratings, so the metric is {NDCG.name}."] if is_surprising else []
         for spec in specs:
             spec.check_tuned_names(each.model.label for each in specs)
             # The code is seen now, as it was imported, so that an edit during the sweep shows.

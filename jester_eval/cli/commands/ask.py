@@ -36,9 +36,8 @@ class Ask(FittingCommand):
                 answers[ratings.item_ids[item]] = answer
         if on_terminal:
             print()
-            print_list(
-                recipe.fit(keep=True).recommend(ratings=answers), recipe.model.label, recipe.source.readable_texts
-            )
+            best = recipe.fit(keep=True).recommend(ratings=answers)
+            print_list(best, recipe.model.label, recipe.source.readable_texts, ratings.noun)
 
 
 def _answer(ratings: Ratings) -> float | None:

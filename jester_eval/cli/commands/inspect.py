@@ -39,12 +39,12 @@ class Inspect(Command):
         if split.starts:
             rows.append(("tested from", _abridged([moment_text(start) for start in split.starts])))
         new_users, new_items, held_out = np.sum([(*fold.without_history, len(fold.test)) for fold in split], axis=0)
-        rows.append(("held out", f"{held_out:,} {_noun(ratings)}: {without_history(new_users, new_items, held_out)}"))
+        rows.append(("held out", f"{held_out:,} {ratings.noun}: {without_history(new_users, new_items, held_out)}"))
         return rows + [("", advice) for advice in [scheme.warning(split)] if advice]
 
 
 def _data_rows(ratings: Ratings) -> list[tuple[str, str]]:
-    noun, events = _noun(ratings), ratings.events
+    noun, events = ratings.noun, ratings.events
     counts = np.quantile(ratings.user_counts, [0, 0.25, 0.5, 0.75, 1])
     unrated, texts = np.count_nonzero(ratings.item_counts == 0), sum(map(bool, ratings.texts or ()))
     rows = [
@@ -70,10 +70,6 @@ def _data_rows(ratings: Ratings) -> list[tuple[str, str]]:
         *(("loading", note) for note in ratings.notes or ["Nothing was dropped."]),
         ("fingerprint", ratings.fingerprint),
     ]
-
-
-def _noun(ratings: Ratings) -> str:
-    return "interactions" if ratings.implicit else "ratings"
 
 
 def _time_span(events: Ratings) -> str:

@@ -60,7 +60,7 @@ class Recommend(ListingCommand):
         if self.out:
             return self._write(recipe, users, options)
         best = recipe.fit(keep=True).recommend(self.user, **self._typed_events(), **options)
-        print_list(best, recipe.model.label, recipe.source.readable_texts)
+        print_list(best, recipe.model.label, recipe.source.readable_texts, recipe.ratings.noun)
 
     def _typed_events(self) -> dict[str, Any]:
         """Return `ratings` and `history` as the recommender takes them. Items with no ratings are a history."""
