@@ -64,7 +64,7 @@ def print_list(best: pd.DataFrame, model: str, with_texts: bool, noun: str) -> N
     from tabulate import tabulate
 
     if best.empty:
-        return print("This user has had every item that can be listed, so there is nothing to recommend.")
+        return print("There is nothing to recommend: this user has had or rated every item that can be listed.")
     columns = {"#": best.index + 1, "item": best["item"].map(harmless)}
     if "prediction" in best:
         columns["prediction"] = [f"{row.prediction:.2f}{'*' if row.fallback else ''}" for row in best.itertuples()]

@@ -115,7 +115,7 @@ class DataFinder:
             fingerprints = {ratings.fingerprint, (ratings.unfiltered or ratings).fingerprint}
             if any(run.record.fingerprints["data"] in fingerprints for run in runs):
                 equal += runs
-            elif runs and _follows(ratings, runs[0]):
+            elif runs and _follows(ratings, runs[0], has_rivals=len(data_sets) > 1):
                 alike += runs
         if refusals and len(refusals) == len(data_sets):
             raise refusals[0]
@@ -163,22 +163,22 @@ def _place_of(path: str | Path | None) -> str:
     return str(Path(path or "").expanduser().resolve())
 
 
-def _follows(ratings: Ratings, run: Result) -> bool:
-    """Whether those ratings look like a newer export of the run's data."""
+def _follows(ratings: Ratings, run: Result, has_rivals: bool) -> bool:
+    """Whether those ratings look like a newer export of the run's data. `has_rivals` says that other data may too."""
     sides = {"user": (ratings.user_ids, ratings.user_counts), "item": (ratings.item_ids, ratings.item_counts)}
     with suppress(OSError, KeyError):
         tables = {side: run.table(f"{side}s") for side in sides}
         return all(
-            _are_the_same(*sides[side], table[side].to_pylist(), table["ratings"].to_numpy())
+            _are_the_same(*sides[side], table[side].to_pylist(), table["ratings"].to_numpy(), has_rivals)
             for side, table in tables.items()
         )
     return False
 
 
-def _are_the_same(ids: Ids, counts: Ints, earlier_ids: list[str], earlier_counts: Ints) -> bool:
+def _are_the_same(ids: Ids, counts: Ints, earlier_ids: list[str], earlier_counts: Ints, has_rivals: bool) -> bool:
     """Whether two sets of users, or of items, share many ids, and those with many ratings then have many now.
 
-    Shared ids alone say little, since unrelated data sets all have a user 1 and an item 1.
+    Shared ids alone say little if they are plain numbers, since unrelated data sets all have a user 1 and an item 1.
     """
     import scipy.stats
 
@@ -186,4 +186,6 @@ def _are_the_same(ids: Ids, counts: Ints, earlier_ids: list[str], earlier_counts
     now, then = counts[positions[positions >= 0]], earlier_counts[positions >= 0]
     if not len(now) or len(now) < _SHARED_IDS * min(len(earlier_ids), len(ids)):
         return False
+    if not has_rivals and not all(name.replace(".", "").isdecimal() for name in earlier_ids):
+        return True
     return not (np.ptp(now) and np.ptp(then)) or scipy.stats.spearmanr(now, then).statistic >= _LEAST_CORRELATION

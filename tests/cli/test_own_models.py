@@ -54,7 +54,7 @@ def test_after_an_edit_the_old_score_is_not_used(cli, project, edited):
 
 
 def test_its_files_are_found_from_another_folder(cli, project, monkeypatch):
-    body = "    table: str = 't.txt'\n"
+    body = "    table: pathlib.Path = 't.txt'\n"
     body += "    def fit(self, train):\n        open(self.table).close()\n        return super().fit(train)\n"
     write_own_model(project / "mine", "own", body)
     Path("t.txt").write_text("1")

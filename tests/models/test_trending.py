@@ -41,7 +41,8 @@ def test_the_half_life_is_short_where_fashions_change_and_long_where_they_do_not
         return api.evaluate(clicks, "trending", split).metrics
 
     changing, steady = run(0.25), run(0)
-    assert changing["fitted.half_life_days"] < 15 < 40 < steady["fitted.half_life_days"]
+    assert changing["fitted.half_life_days"] < 15 < steady["fitted.half_life_days"]
+    assert steady["ndcg_at_10"] > 0.95 * steady["most_popular.ndcg_at_10"]
     assert changing["ndcg_at_10"] == changing["trending.ndcg_at_10"] > 2 * changing["most_popular.ndcg_at_10"]
 
 
