@@ -21,6 +21,7 @@ from jester_eval.runs.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
+import pyarrow as pa
 
 _FILE_SETTINGS = ("path", "test", "texts", "users", "items")
 _KEPT_FOR_ANOTHER_FILE = {*Source.defaults(), "texts", "scale", "keep", "anonymous", "duplicates"} - {"name"}
@@ -164,28 +165,31 @@ def _place_of(path: str | Path | None) -> str:
 
 
 def _follows(ratings: Ratings, run: Result, has_rivals: bool) -> bool:
-    """Whether those ratings look like a newer export of the run's data. `has_rivals` says that other data may too."""
-    sides = {"user": (ratings.user_ids, ratings.user_counts), "item": (ratings.item_ids, ratings.item_counts)}
+    """Whether those ratings look like a newer export of the run's data. `has_rivals` says that other data may too.
+
+    Shared ids say little if they are plain numbers, since unrelated data sets all have a user 1 and an item 1. Then,
+    and among rivals, the users and items that had many ratings must also have many now.
+    """
     with suppress(OSError, KeyError):
-        tables = {side: run.table(f"{side}s") for side in sides}
-        return all(
-            _are_the_same(*sides[side], table[side].to_pylist(), table["ratings"].to_numpy(), has_rivals)
-            for side, table in tables.items()
-        )
+        users, items = run.table("users"), run.table("items")
+        item_counts = _shared_counts(ratings.item_ids, ratings.item_counts, items, "item")
+        if not (has_rivals or all(name.replace(".", "").isdecimal() for name in ratings.item_ids)):
+            return item_counts is not None
+        user_counts = _shared_counts(ratings.user_ids, ratings.user_counts, users, "user")
+        return all(counts is not None and _go_together(*counts) for counts in (item_counts, user_counts))
     return False
 
 
-def _are_the_same(ids: Ids, counts: Ints, earlier_ids: list[str], earlier_counts: Ints, has_rivals: bool) -> bool:
-    """Whether two sets of users, or of items, share many ids, and those with many ratings then have many now.
+def _shared_counts(ids: Ids, counts: Ints, earlier: pa.Table, side: str) -> tuple[Ints, Ints] | None:
+    """Return the numbers of ratings, now and then, of the ids that a run's table has too. None if those are few."""
+    positions = IdIndex(ids).positions(earlier[side].to_pylist())
+    shared = positions >= 0
+    if not shared.any() or shared.sum() < _SHARED_IDS * min(len(earlier), len(ids)):
+        return None
+    return counts[positions[shared]], earlier["ratings"].to_numpy()[shared]
 
-    Shared ids alone say little if they are plain numbers, since unrelated data sets all have a user 1 and an item 1.
-    """
+
+def _go_together(now: Ints, then: Ints) -> bool:
     import scipy.stats
 
-    positions = IdIndex(ids).positions(earlier_ids)
-    now, then = counts[positions[positions >= 0]], earlier_counts[positions >= 0]
-    if not len(now) or len(now) < _SHARED_IDS * min(len(earlier_ids), len(ids)):
-        return False
-    if not has_rivals and not all(name.replace(".", "").isdecimal() for name in earlier_ids):
-        return True
     return not (np.ptp(now) and np.ptp(then)) or scipy.stats.spearmanr(now, then).statistic >= _LEAST_CORRELATION

@@ -55,7 +55,7 @@ class Recommend(ListingCommand):
         users = [self.user] if self.user is not None else typed_ids(self.users) if self.users else None
         Catalogue(recipe.ratings).known_users(as_ids(users or []))
         if self._typed_events()["history"] and not recipe.ratings.implicit:
-            raise UserError("This data holds ratings, so give each item with its rating, as in ratings=j5:8,j7:-3.5.")
+            raise UserError("Cannot read items with no ratings on this data. Write them as in ratings=j5:8,j7:-3.5.")
         options: dict[str, Any] = self.filters() | {"n": self.n, "explain": self.explain}
         if self.out:
             return self._write(recipe, users, options)
