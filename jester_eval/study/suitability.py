@@ -20,7 +20,10 @@ def require_suitable(model: Model, ratings: Ratings, by_lists: bool) -> None:
     """Refuse one of our own models that can learn nothing from this data, or cannot order items if `by_lists`."""
     if isinstance(model, Hybrid):
         for member in model.members:
-            require_suitable(member, ratings, by_lists=False)
+            try:
+                require_suitable(member, ratings, by_lists=False)
+            except UserError as error:
+                raise UserError(f"{error} Name the hybrid's models, as in 'model.members=[ease,item_knn]'.") from None
     elif ratings.implicit and _needs_rating_values(model):
         raise UserError(
             f"{model.label} predicts how high a rating will be, and clicks or purchases have none, so its lists would "

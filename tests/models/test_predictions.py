@@ -199,6 +199,22 @@ def test_lists_from_a_later_cut_are_refused(tmp_path, log, name, earlier):
         score_lists(tmp_path, log, lists[["user", "item", "score"]], {"name": name, **earlier})
 
 
+def test_lists_for_the_users_of_another_split_are_refused(tmp_path):
+    """With so few items each, the lists hold none that the other split trains on."""
+    times = 1e9 + 1e5 * np.random.default_rng(0).permutation(300)
+    frame = pd.DataFrame({"user": np.arange(300) // 3, "item": np.arange(300) % 60, "timestamp": times})
+    sparse = api.from_frame(frame, feedback="implicit")
+    (fold,) = catalog.create(Scheme, "time").split(sparse)
+    has_history = fold.given.user_counts > 0
+
+    def lists_for(users):
+        return pd.DataFrame({"user": sparse.user_ids[users], "item": (3 * users + 3) % 60, "score": 1})
+
+    assert "ndcg_at_10" in score_lists(tmp_path, sparse, lists_for(np.arange(100)), "time").metrics
+    with pytest.raises(UserError, match="users whom this split does not test"):
+        score_lists(tmp_path, sparse, lists_for(np.flatnonzero(~has_history | (np.arange(100) % 2 == 0))), "time")
+
+
 def test_a_user_without_a_list_has_no_hits_and_the_table_counts_them():
     clicks = api.load("file", path=INPUTS / "clicks.csv", feedback="implicit")
     file = Predictions(path=INPUTS / "three_users_lists.csv", scores=True)

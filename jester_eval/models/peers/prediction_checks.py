@@ -111,6 +111,8 @@ class FileOnSplit:
             doubt = f"it scores {shown:,} of the cells that this split trains on or reveals"
         elif self._are_top_lists() and not self.rows["is_known_item"].all():
             doubt = "it lists items that first appear after this split's cut"
+        elif self._is_for_other_users():
+            doubt = "it answers for users whom this split does not test, and not for many whom it does"
         elif self._misses_the_earliest():
             doubt = "it has none of the earliest held-out interactions, which its tool may have been trained on"
         elif is_incomplete and not (self._are_top_lists() or self._chooses_as_a_model_would):
@@ -137,6 +139,17 @@ class FileOnSplit:
         their_hits, our_hits, their_misses, shared_misses, shared_by_chance = np.asarray(counts)
         shares_misses = shared_misses - shared_by_chance > _LEAST_AGREEMENT * (their_misses - shared_by_chance)
         return bool(shares_misses and our_hits >= _NEARLY_AS_MANY * their_hits)
+
+    def _is_for_other_users(self) -> bool:
+        """Whether many of the file's users are not tested, while many tested users with a history are not in it."""
+        ratings = self.split.ratings
+        is_in_file, is_tested, has_history = np.zeros((3, ratings.n_users), dtype=bool)
+        for fold, (cells, _) in zip(self.split, self.rows_by_fold, strict=True):
+            is_in_file[cells // ratings.n_items] = True
+            is_tested |= fold.test.user_counts > 0
+            has_history |= fold.given.user_counts > 0
+        lacks_many = (is_in_file & has_history).sum() < _NEARLY_ALL * has_history.sum()
+        return bool(lacks_many and is_tested[is_in_file].mean() < _NEARLY_ALL)
 
     def _misses_the_earliest(self) -> bool:
         """Whether the file lacks all the earliest held-out cells, as lists that were made at a later cut do."""
