@@ -46,7 +46,7 @@ class RandomRatings:
             needed = int(np.ceil(1 / (1 - self.given) - 1e-9))
             return f"With split.given={self.given:g}, a test user needs {needed} {ratings.noun}. Lower that share."
         key = "given" if self.max_given is None else "max_given"
-        fits = max(int(np.quantile(counts, 0.25)) - 1, int(np.median(counts) > 1))
+        fits = max(int(np.quantile(counts, 0.25)) - 1, int(counts.max() > 1))
         remedy = f"split.given={fits}" + ("" if self.max_given is None else f" or less with split.max_given={fits}")
         return (
             f"A test user needs more than split.{key}={getattr(self, key)} {ratings.noun}; "

@@ -23,7 +23,7 @@ from jester_eval.runs.spec import Spec
 from jester_eval.runs.sweep import SweepRecord, sweep_id
 from jester_eval.study.inputs import Inputs
 from jester_eval.study.job import Job
-from jester_eval.study.suitability import require_suitable
+from jester_eval.study.suitability import require_answers_for_new_items, require_suitable
 from jester_eval.study.tracked import run_logged
 from jester_eval.tracking import Tracking
 
@@ -151,6 +151,7 @@ def _refusal(job: Job) -> UserError | None:
     """Return the error with which the job's model refuses its first training set, or None if it accepts it."""
     try:
         require_suitable(job.spec.model, job.split.ratings, by_lists=bool(job.plan.goal.list_size))
+        require_answers_for_new_items(job.spec.model, job.split)
         model = fold_models(job.spec.model, job.spec.split, job.split, job.plan)[0]
         if model.needs_times:
             job.split.ratings.require_times(model.label)

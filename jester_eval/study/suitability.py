@@ -7,6 +7,8 @@ from jester_eval.models import GlobalMean, Hybrid, Model, Predictions, UserMean
 from jester_eval.models.factors.als import ALS
 from jester_eval.models.factors.svd import RatingSVD
 from jester_eval.models.neighbours.base import Neighbourhood
+from jester_eval.runs.record import BASELINES
+from jester_eval.splits import Split
 
 _RANKER_IN_PLACE_OF = {
     "item_knn": ("surprise_knn",),
@@ -31,6 +33,17 @@ def require_suitable(model: Model, ratings: Ratings, by_lists: bool) -> None:
         )
     elif by_lists and type(model) in (GlobalMean, UserMean):
         raise UserError(constant_scores_message(model))
+
+
+def require_answers_for_new_items(model: Model, split: Split) -> None:
+    """Refuse one of our ranking models on clicks if only new items are tested, since it would always score 0."""
+    if not (split.ratings.implicit and split.unit == "items" and model.is_shipped()):
+        return
+    if model.name not in BASELINES and not isinstance(model, Predictions | Hybrid):
+        raise UserError(
+            f"This split tests only items that nobody has chosen yet, and {model.label} learns only from who chose "
+            "what, so it could never have a hit. Use split=ratings, or a model of your own that reads the features."
+        )
 
 
 def _needs_rating_values(model: Model) -> bool:

@@ -89,3 +89,9 @@ def test_a_study_runs_the_models_that_suit_the_data(cli, monkeypatch, arguments,
 
     monkeypatch.setattr("jester_eval.cli.sweep.driver._launch", stop)
     assert str(sorted(expected)) in cli(f"{arguments} data=file data.path=log.csv tracking=off", status=1).err
+
+
+def test_a_model_that_cannot_list_new_items_is_refused_where_only_those_are_tested():
+    with pytest.raises(UserError, match=r"could never have a hit\. Use split=ratings"):
+        api.compare(CLICKS, ["most_popular", "ease"], "items")
+    assert len(api.compare(CLICKS, ["most_popular", TiedAtTheTop()], "items").results) == 2
