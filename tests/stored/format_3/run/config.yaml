@@ -1,0 +1,63 @@
+data:
+  _target_: jester_eval.data.File
+  name: file
+  good_rating: null
+  feedback: implicit
+  min_user_ratings: 1
+  min_item_ratings: 1
+  users: null
+  items: null
+  users_sheet: null
+  items_sheet: null
+  trusted_features: []
+  scale: null
+  layout: auto
+  header: null
+  user_column: null
+  item_column: null
+  rating_column: null
+  time_column: null
+  day_first: null
+  time_format: null
+  keep: {}
+  anonymous: null
+  missing: null
+  duplicates: error
+  overlap: error
+  summaries: auto
+  out_of_scale: error
+  non_numbers: error
+  path: log.csv
+  test: null
+  texts: null
+  sheet: null
+  test_sheet: null
+  texts_sheet: null
+  delimiter: null
+  encoding: null
+split:
+  _target_: jester_eval.splits.Time
+  name: time
+  reserve: 0.0
+  reserve_seed: 0
+  score_reserved: false
+  test_share: 0.2
+  folds: 1
+  start: '2024-01-04'
+  period: null
+model:
+  _target_: jester_eval.models.BuyAgain
+  name: buy_again
+seed: 0
+metric: hit_rate_at_1
+extra_metrics: []
+tune: {}
+trials: null
+top_n:
+- 1
+good_rating: 1.0
+candidates: all
+min_ratings: 0
+repeats: true
+intervals: false
+pictures: false
