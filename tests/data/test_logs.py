@@ -86,6 +86,12 @@ def test_columns_that_describe_a_user_an_item_or_a_device_are_only_named(load):
     assert len(ratings) == 3 and "Ignored: female, type, is_mobile, event." in notes(ratings)
 
 
+def test_an_answer_about_a_doubtful_column_does_not_let_non_clicks_in(refusal):
+    text = "user,item,status,event\na,x,new,click\na,y,old,impression\nb,x,old,click\n"
+    assert "column event looks like" in refusal(text, **CLICKS)
+    assert "column event looks like" in refusal(text, **CLICKS, keep={"status": ["new", "old"]})
+
+
 def test_a_users_sex_or_an_items_genre_is_not_taken_for_a_kind_of_event(load):
     text = "user,item,sex,genre,verified\na,x,F,Play,1\na,y,F,Novel,0\nb,x,M,Play,0\n"
     assert len(load(text, **CLICKS)) == 3

@@ -33,8 +33,10 @@ def ask_about_outcomes(
     """Refuse a log in which one of the `spare` columns looks like an outcome or a kind of event.
 
     Nothing is asked once the log has an outcome: either `data.keep` names such a column, or the amounts are 0 and 1.
+    A column that is plainly an outcome comes first, so that an answer about a doubtful one cannot pass it over.
     """
     suspects = [column for column in spare if _is_outcome(cells, head, column)]
+    suspects = [column for column in suspects if _is_plainly_outcome(cells, column)] or suspects
     if not suspects or set(suspects) & set(filtered):
         return
     if amounts is not None and _is_yes_or_no(list(cells.texts(amounts).categories)):
@@ -62,15 +64,21 @@ def _is_outcome(cells: Cells, head: Head, column: int) -> bool:
     kinds = list(values.categories)
     if not 1 < len(kinds) <= _MOST_KINDS:
         return False
-    if _is_yes_or_no(kinds) and _OUTCOME_NAME.search(word):
-        return True
-    if _are_events(kinds) and (is_named or all(map(_is_event, kinds))):
+    if _is_plainly_outcome(cells, column):
         return True
     is_suspect = is_named or _are_events(kinds) or _is_yes_or_no([*filter(None, kinds)])
     if not is_suspect or _CIRCUMSTANCE_NAME.search(word):
         return False
     # A column that never changes within a user or within an item describes them, as a gender or a genre does.
     return all(_varies_within(cells.frame[kind].array, values) for kind in ("user", "item"))
+
+
+def _is_plainly_outcome(cells: Cells, column: int) -> bool:
+    """Whether the column's name and its values both say so, or all its values are usual names of events."""
+    word, kinds = plain(cells.header[column]), list(cells.texts(column).categories)
+    if _OUTCOME_NAME.search(word):
+        return _is_yes_or_no(kinds) or _are_events(kinds)
+    return _are_events(kinds) if _KIND_NAME.search(word) else all(map(_is_event, kinds))
 
 
 def _are_flags(kinds: list[str]) -> bool:
