@@ -94,6 +94,7 @@ def test_shares_of_likes_and_blurred_means_are_left_out_of_sparse_ratings():
     columns = {
         "price": price,
         "approval": 100 * likes[3].mean().round(2),
+        "verdict": means.map("{:.1f}/5".format),
         "fans": likes[5].sum(),
         "buzz": means + np.random.default_rng(0).normal(0, 0.3, len(means)),
     }

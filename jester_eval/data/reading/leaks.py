@@ -209,10 +209,14 @@ def _variety(values: Floats) -> int:
 
 
 def _as_numbers(column: tuple[tuple[str, ...], ...], statistic: Statistic) -> Floats:
-    """Number the categories, such as `low` and `high`, in the order of the statistic, if they are few enough."""
+    """Number the categories, such as `low` and `high`, in the order of the statistic, if they are few enough.
+
+    Of many categories, such as `3.9/5`, the number within each is taken.
+    """
     codes, names = pd.factorize(np.array([entry[0] if len(entry) == 1 else None for entry in column], dtype=object))
     known = codes >= 0
     if not 1 < len(names) <= min(_MOST_CATEGORIES, known.sum() / _FEWEST):
-        return np.full(len(column), np.nan)
+        numbers = pd.Series(names, dtype=object).str.extract(r"(\d+(?:[.,]\d+)?)")[0].str.replace(",", ".")
+        return np.append(numbers.to_numpy(dtype=float, na_value=np.nan), np.nan)[codes]
     means = np.bincount(codes[known], statistic.values[known]) / np.bincount(codes[known])
     return np.where(known, -ranks(means)[codes], np.nan)  # Below 0, they cannot pass for a rounded copy.
