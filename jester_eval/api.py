@@ -228,8 +228,8 @@ def _run(
 ) -> list[Result]:
     """Run the models as one sweep in this process, and return a result for each."""
     ratings = _ratings(data)
-    minimums = dict(zip(("min_user_ratings", "min_item_ratings"), ratings.minimums, strict=True))
-    source = _source(data) or Source(name=ratings.name or "frame", **minimums)
+    name, (per_user, per_item) = ratings.name or "frame", ratings.minimums
+    source = _source(data) or Source(name=name, min_user_ratings=per_user, min_item_ratings=per_item)
     objects = ("metric", "extra_metrics")  # A user's own metric may be of a class that no config could name.
     plan = {key: value if key in objects else plain(value) for key, value in plan.items() if value is not None}
     specs = [

@@ -103,7 +103,8 @@ class DataFinder:
             data_sets = [runs for runs in of_its_kind if runs]
         by_place = next((runs for runs in data_sets if place in {self._place(run.record) for run in runs}), [])
         if by_place and not isinstance(named.source, Ratings):
-            return by_place
+            # Another file with the same ratings may differ in its dates, and so in the splits that it allows.
+            return [run for run in by_place if self._place(run.record) == place or "path" not in run.record.data_config]
         equal, alike, refusals = [], [], []
         for runs in data_sets:
             try:

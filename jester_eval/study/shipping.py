@@ -101,10 +101,10 @@ def recipe_of(run: Result, finder: DataFinder, data: NamedData, refit: bool | No
         notice(note)
     changed = _changed_parts(ratings, record)
     if changed and not refit:
-        anyway = "" if refit is None else "add refit=true to fit its config on them anyway, "
+        anyway = "" if refit is None else "To fit its config on them anyway, add refit=true. "
         raise UserError(
             f"These are not the {changed[0]} that the run {record.name} was scored on. "
-            f"Bring those back, {anyway}or {again}"
+            f"{anyway}To keep its score true, use the data as the run had it, or {again}"
         )
     votes = Counter(map(repr, record.chosen))
     chosen = max(record.chosen, key=lambda values: votes[repr(values)])
@@ -124,7 +124,7 @@ def list_caveat(run: Result) -> str | None:
         return "Its lists were never judged, and a low error does not make a good list. experiment=lists judges them."
     key = list_metric("ndcg", nearest_list_size(plan.top_n)).name
     best, value = max(((name, metrics.get(f"{name}.{key}", 0)) for name in BASELINES), key=lambda pair: pair[1])
-    if metrics.get(key, value) < value:
+    if round(metrics.get(key, value), 3) < round(value, 3):
         return f"Its lists lose to those of model={best}: {key} {metrics[key]:.3f} against {value:.3f}."
     return None
 

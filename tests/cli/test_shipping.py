@@ -187,3 +187,10 @@ def test_best_keeps_apart_two_frames_and_two_readings_of_one_file(cli, shop):
     cli("data=file data.path=dated.csv model=item_mean")
     nightly = "recommend run=best refit=true out=night.csv data=file data.path=dated.csv data.feedback=implicit"
     assert "Using most_popular" in cli(nightly).err
+
+
+def test_runs_on_the_named_file_come_before_those_on_equal_ratings(cli):
+    pd.read_csv("dated.csv").iloc[:, :3].to_csv("undated.csv", index=False)
+    cli("data=file data.path=undated.csv model=item_mean split=ratings")
+    cli("data=file data.path=dated.csv model=bias split=time")
+    assert "Using item_mean" in cli("recommend run=best data=file data.path=undated.csv user=u1").err

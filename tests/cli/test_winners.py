@@ -161,9 +161,12 @@ def test_typed_data_settings_lie_over_the_run_s(cli):
 
 def test_a_file_of_predictions_is_never_the_run_to_fit(cli):
     ratings = pd.read_csv("small.csv")
-    errors = 2 * (ratings.index % 5 - 2)  # Large enough for an honest model, and small enough to beat bias.
+    errors = 2 * (ratings.index % 4) - 3.003  # Large enough for an honest model, and small enough to beat bias.
     ratings.assign(prediction=ratings["rating"] + errors).to_csv("oracle.csv", index=False)
-    cli(f"-m {SMALL} model=predictions,bias model.path=oracle.csv hydra.sweep.dir=sweep")
+    cli(f"split {SMALL} out=folds.csv")
+    cli(
+        f"-m {SMALL} split=file split.path=folds.csv model=predictions,bias model.path=oracle.csv hydra.sweep.dir=sweep"
+    )
     notes = cli(BEST).err
     assert "Using bias" in notes and "is ahead, but a file of predictions cannot be fitted" in notes
     assert "sweep/0" in cli("--config-path sweep", status=1).err
