@@ -10,7 +10,7 @@ from jester_eval.splits.file import write_split
 from jester_eval.splits.ready_made import Fixed, SplitFile
 from jester_eval.splits.scheme import Scheme
 from jester_eval.splits.split import Fold, Split
-from jester_eval.splits.validation import earlier_folds
+from jester_eval.splits.validation import earlier_folds, overlapping_folds
 
 __all__ = [
     "AllBut",
@@ -30,5 +30,6 @@ __all__ = [
     "SplitFile",
     "Time",
     "earlier_folds",
+    "overlapping_folds",
     "write_split",
 ]

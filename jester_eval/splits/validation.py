@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings, Task
@@ -33,6 +34,21 @@ def earlier_folds(train: Ratings, seed: int = 0, task: Task | None = None) -> It
             return
         yield fold
         train = fold.train
+
+
+def overlapping_folds(train: Ratings, seed: int, task: Task) -> Iterator[Fold]:
+    """Cut by time at every half of a test period, which gives twice as many recent folds as `earlier_folds` does.
+
+    The first fold tests the latest whole period, and the second the latest half of one. All others test whole periods.
+    """
+    whole_steps = earlier_folds(train, seed, task)
+    yield from islice(whole_steps, 1)
+    half_task = replace(task, test_share=task.test_share / 2, period=task.period and task.period / 2)
+    for latest_half in islice(earlier_folds(train, seed, half_task), 1):
+        yield latest_half
+        for shifted in earlier_folds(latest_half.train, seed, task):
+            yield shifted
+            yield from islice(whole_steps, 1)
 
 
 def _folds(scheme: Scheme, train: Ratings, seed: int, task: Task) -> Iterator[Fold]:

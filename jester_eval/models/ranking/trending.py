@@ -13,12 +13,13 @@ from jester_eval.models.query import Candidates, Query, pairs_of
 from jester_eval.models.ranking.base import Ranker
 from jester_eval.models.ranking.trend import MovingTrend, Trend
 from jester_eval.models.scorers import Scorer, SparseScores
-from jester_eval.splits import Fold, earlier_folds
+from jester_eval.splits import Fold, earlier_folds, overlapping_folds
 from jester_eval.splits.calendar import DAY
 
 _SHARES_OF_THE_SPAN = 2.0 ** -np.arange(0, 11.5, 0.5)
 """The half-lives that are tried, besides an endless one."""
-_VALIDATION_FOLDS = 2
+_SMOOTHING = [1, 2, 3, 4, 5, 6, 5, 4, 3, 2, 1]
+_FOLDS_BY_TIME, _FOLDS_BY_LAST_EVENTS = 4, 2
 _LIST_SIZE = 10
 _MOST_VALIDATION_CELLS = 3_000_000
 _ITEMS_IN_REACH = 300
@@ -76,10 +77,14 @@ class Trending(Ranker):
         half_lives = np.append(100 * span, span * _SHARES_OF_THE_SPAN)
         task = train.usual_task if train.usual_task.cut else replace(train.usual_task, cut="time")
         gains = np.zeros(len(half_lives))
-        for fold in islice(earlier_folds(train, task=task), _VALIDATION_FOLDS):
+        if task.cut == "time":
+            folds = islice(overlapping_folds(train, 0, task), _FOLDS_BY_TIME)
+        else:
+            folds = islice(earlier_folds(train, 0, task), _FOLDS_BY_LAST_EVENTS)
+        for fold in folds:
             gains += self._validation_gains(fold, half_lives)
         # Neighbouring half-lives give much the same lists, so averaging over them takes out some of the noise.
-        smoothed = np.convolve(np.pad(gains, 1, mode="edge"), [1, 2, 1], mode="valid")
+        smoothed = np.convolve(np.pad(gains, len(_SMOOTHING) // 2, mode="edge"), _SMOOTHING, mode="valid")
         return float(half_lives[np.argmax(smoothed.round(9))])
 
     def _validation_gains(self, fold: Fold, half_lives: Floats) -> Floats:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -12,7 +11,7 @@ import scipy
 from jester_eval.common.arrays import Ints
 from jester_eval.data import Ratings, Task
 from jester_eval.models.ranking.best_list.histories import Histories, Layout, ranges
-from jester_eval.splits import Fold, earlier_folds
+from jester_eval.splits import earlier_folds, overlapping_folds
 
 _FEWEST_GROUPS = 3
 _MOST_QUESTIONS = 20_000
@@ -39,21 +38,9 @@ def validation_cuts(train: Ratings, task: Task, layout: Layout, seed: int) -> It
     if task.cut == "last":
         yield from _cuts_of_last_events(Histories.of(train, layout), task, seed)
         return
-    for fold in (_overlapping_periods if task.cut == "time" else earlier_folds)(train, seed, task):
+    for fold in (overlapping_folds if task.cut == "time" else earlier_folds)(train, seed, task):
         fitted_on, test = Histories.of(fold.train, layout), Histories.of(fold.test, layout)
         yield Cut(fitted_on, Histories.of(fold.given, layout), test.indicator(test.is_liked), np.arange(train.n_users))
-
-
-def _overlapping_periods(train: Ratings, seed: int, task: Task) -> Iterator[Fold]:
-    """Yield a fold at every half of a test period, latest first. Whole periods alone would use the data up too fast."""
-    whole_steps = earlier_folds(train, seed, task)
-    yield from islice(whole_steps, 1)
-    half_task = replace(task, test_share=task.test_share / 2, period=task.period and task.period / 2)
-    for latest_half in islice(earlier_folds(train, seed, half_task), 1):
-        yield latest_half
-        for shifted in earlier_folds(latest_half.train, seed, task):
-            yield shifted
-            yield from islice(whole_steps, 1)
 
 
 def _cuts_of_last_events(histories: Histories, task: Task, seed: int) -> Iterator[Cut]:
