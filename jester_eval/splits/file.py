@@ -11,7 +11,8 @@ from jester_eval.common.arrays import Ints
 from jester_eval.common.errors import UserError
 from jester_eval.common.files import escape_formula, replacing
 from jester_eval.common.memory import require_memory
-from jester_eval.data import Ratings
+from jester_eval.data import Ratings, Task
+from jester_eval.splits.calendar import DAY
 from jester_eval.splits.split import GIVEN, TEST, TRAIN, UNUSED, Split
 
 _VALIDATION = np.int8(UNUSED + 1)
@@ -37,13 +38,15 @@ def read_split(path: str, sheet: str | None, ratings: Ratings) -> tuple[Split, b
             raise UserError(f"Fold {number} of {path} has no row with the role test. Add some, or remove it.")
         if not (fold == TRAIN).any():
             raise UserError(f"Fold {number} of {path} leaves nothing to train on. List fewer ratings in it.")
-    return Split(ratings, roles, numbers, validation if validation.any() else None), listed.by_event
+    split = Split(ratings, roles, numbers, validation if validation.any() else None, task=Task(period=listed.period))
+    return split, listed.by_event
 
 
 def write_split(split: Split, path: str | Path) -> None:
     """Write a CSV of every event that is not for training alone, gzipped if the name ends in .gz.
 
-    If the repeats of a pair differ in their roles, the column `event` numbers each pair's events from 1.
+    If the repeats of a pair differ in their roles, the column `event` numbers each pair's events from 1. A split
+    by the calendar also has `period_days`, so that a model can validate on periods of that length.
     """
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -57,10 +60,13 @@ def write_split(split: Split, path: str | Path) -> None:
     users, items = (pa.array([_csv_cell(name) for name in ids]) for ids in (ratings.user_ids, ratings.item_ids))
     names = {int(role): name for name, role in _ROLES.items()}
     role_names = pa.array([str(names.get(role)) for role in range(max(names) + 1)])
+    period = [f"{split.task.period / DAY:.15g}"] if split.task.period else []
+    header = ["fold", "user", "item", "role", *([] if event_numbers is None else ["event"])]
+    header += ["period_days"] if period else []
     with replacing(path) as scratch, scratch.open("wb") as raw:
         zipped = scratch.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", compresslevel=4, fileobj=raw, mtime=0) if zipped else raw as file:
-            file.write(b"fold,user,item,role\n" if event_numbers is None else b"fold,user,item,role,event\n")
+            file.write(f"{','.join(header)}\n".encode())
             for number, fold in zip(split.fold_numbers, split, strict=True):
                 roles = fold.roles
                 if fold.validation is not None:
@@ -73,7 +79,7 @@ def write_split(split: Split, path: str | Path) -> None:
                     cells.append(role_names.take(roles[rows]))
                     if event_numbers is not None:
                         cells.append(pa.array(event_numbers[rows]).cast(pa.string()))
-                    lines = pc.binary_join_element_wise(str(number), *cells, ",")
+                    lines = pc.binary_join_element_wise(str(number), *cells, *period, ",")
                     file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
                     file.write(b"\n")
 

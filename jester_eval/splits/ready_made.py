@@ -94,7 +94,7 @@ def _task_of(split: Split) -> Task:
     if not (len(train) and len(test)):
         return Task()
     if cuts == {"time"}:  # The usual share, since the size of the test is a fact of the future.
-        return Task("time", test_share=Time.test_share / len(split))
+        return Task("time", test_share=Time.test_share / len(split), period=split.task.period)
     if None not in cuts:
         return Task("last", held_out=int(np.median(test.user_counts[tested])))
     if train.user_counts[tested].any():

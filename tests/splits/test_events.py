@@ -124,7 +124,7 @@ def test_a_split_file_holds_every_role_of_every_event(tmp_path_factory, seed, sc
     shuffled = api.from_frame(frame.sample(frac=1, random_state=0), feedback="implicit")
     read = SplitFile(path=path).split(shuffled, repeats=repeats)
     assert read.fingerprint == split.fingerprint and np.array_equal(read.roles, split.roles)
-    assert read.task.cut == split.task.cut
+    assert read.task.cut == split.task.cut and (read.task == split.task or not split.task.cut)
 
 
 def test_a_file_that_holds_out_repeats_needs_that_setting(tmp_path):

@@ -9,6 +9,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.data.ratings import Ratings
 from jester_eval.data.reading.named_columns import read_named_columns
 
+_MOST_DAYS = 36_600
 _OTHER_DATA = "Use the data that the split was made for."
 
 
@@ -25,11 +26,14 @@ class Listed:
     roles: Ints
     by_event: bool
     """Whether the positions are those of events, and not of cells."""
+    period: float | None
+    """The length of a test period in seconds, if the file gives it."""
 
 
 def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[str]) -> Listed:
     """Read a split file, and refuse the rows that name nothing in the ratings."""
-    rows = read_named_columns(path, sheet, "split.sheet", ["fold", "user", "item", "role"], ["event"], ["event"])
+    optional = ["event", "period"]
+    rows = read_named_columns(path, sheet, "split.sheet", ["fold", "user", "item", "role"], optional, optional)
     if not len(rows):
         raise UserError(f"{path} lists no ratings. Give it a row for each given and each test rating.")
     fold_numbers, folds = np.unique(rows.fold_numbers(), return_inverse=True)
@@ -52,4 +56,10 @@ def read_folds(path: str, sheet: str | None, ratings: Ratings, role_names: list[
     repeated = np.ones(len(positions), dtype=bool)
     repeated[np.unique(folds * len(ratings.events) + positions, return_index=True)[1]] = False
     rows.refuse(repeated, "a rating that its fold lists already", "List each rating once in a fold.")
-    return Listed(tuple(fold_numbers.tolist()), folds, positions, roles, by_event)
+    period = None
+    if "period" in rows:
+        days = rows.numbers("period")
+        is_valid = (days == days[0]) & (days >= 1e-5) & (days <= _MOST_DAYS)
+        rows.refuse(~is_valid, "another period_days, or no length of time", "Give one length, or delete the column.")
+        period = round(float(days[0]) * 86_400, 3)
+    return Listed(tuple(fold_numbers.tolist()), folds, positions, roles, by_event, period)

@@ -55,6 +55,7 @@ NAMES = {
     "fold": ["fold(id|number)?"],
     "role": ["role"],
     "event": ["event"],
+    "period": ["perioddays"],
     "prediction": [
         "predictions?|predicted(rating|score)?|pred(rating)?|yhat",
         "estimated?|estimatedrating|est|ypred",
