@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 from jester_eval import api
 from jester_eval.common.errors import UserError
+from jester_eval.data import Task
 from jester_eval.evaluation.lists import judge_lists
 from jester_eval.evaluation.metrics import NDCG
 from jester_eval.models import EASE, BestList, ImplicitALS, MostPopular, Popular, as_model
@@ -130,7 +131,7 @@ def test_the_smallest_data_sets_get_lists(name, rows):
 
 def load_pair(folder, train, test, good_rating):
     ratings = api.load("file", path=folder / train, test=folder / test, good_rating=good_rating)
-    train = ratings.subset(~ratings.in_test_file)
+    train = replace(ratings.subset(~ratings.in_test_file), task=Task())  # The pairs were split at random.
     return train, train, ratings.subset(ratings.in_test_file)
 
 
