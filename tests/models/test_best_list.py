@@ -139,6 +139,17 @@ def test_lists_stay_full_and_a_longer_one_starts_with_the_shorter(walkers):
     assert (in_stock.scores > 2).all(), "each item comes from the shortlist"
 
 
+def test_items_that_are_known_to_be_rated_are_ordered_by_their_predicted_rating():
+    """Two circles rate eight items each. A few in each have also found item 16, and love it."""
+    rng = np.random.default_rng(0)
+    matrix = np.where((np.arange(200)[:, None] % 2 == np.arange(17) // 8) & (rng.random((200, 17)) < 0.7), 3.0, _)
+    matrix[1:11, 16], matrix[0, 0] = 5, _
+    ratings = replace(from_matrix(matrix), good_rating=3)
+    model, among = BestList().fit(ratings), from_matrix([[1] + [_] * 15 + [1]] * 200)
+    assert lists_of(model, ratings, np.array([0]), 1, 0).items[0, 0] < 8
+    assert lists_of(model, ratings, np.array([0]), 2, 0, among=among).items.tolist() == [[16, 0]]
+
+
 def test_similar_items_are_those_with_the_highest_damped_cosine(walkers):
     model, ratings = walkers
     cells = ratings.matrix().toarray()

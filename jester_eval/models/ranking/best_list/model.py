@@ -74,6 +74,9 @@ class BestList(Ranker):
         if (signals := self.signals) is None:
             return self.trending.query_scorer(query)
         histories, n_items = Histories.of(query.given, self.layout), query.given.n_items
+        if query.candidates.among is not None and self.liked_from is not None:
+            # The users are known to have rated these items, so the only question left is how highly.
+            return lambda users: signals.rating_scores(histories.rows(users))
         length = min(n_items, max(SHORTLIST, query.length or n_items))
 
         def rows(users: Ints) -> scipy.sparse.csr_array:
@@ -125,8 +128,6 @@ class BestList(Ranker):
         """
         moments = np.full(len(users), np.inf) if query.moments is None else query.moments[users]
         profiles, barred = Profiles(histories.rows(users), moments, signals), query.barred[users]
-        if query.candidates.among is not None:
-            barred = barred + scipy.sparse.csr_array(~query.candidates.among[users].toarray())
         drawn = draw_shortlists(
             signals, profiles, query.allowed, barred, length, "blend" if self.reranker else self.best_signal
         )

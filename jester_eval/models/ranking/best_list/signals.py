@@ -88,6 +88,14 @@ class Signals(Settings):
         above_item = (histories.values - self.mean_ratings[histories.items]) / self.rating_spread
         return (above_item - histories.user_means(above_item)[histories.users]) * histories.is_first
 
+    def rating_scores(self, histories: Histories) -> Floats:
+        """Return users x items: the predicted ratings, less each user's own mean. Only for data with ratings."""
+        weights = self.dense["rating_ease"]
+        head = np.argsort(self.head_places)[: len(weights)]
+        scores = np.tile(np.where(self.is_known, self.mean_ratings, np.nan), (histories.n_users, 1))
+        scores[:, head] += self.rating_spread * (histories.sums(self.surprises(histories))[:, head] @ weights)
+        return scores
+
     def _fit_items(self, train: Histories, counts: Ints, by_likes: Ints) -> None:
         """Describe each item. The traits are relative, so that they mean the same after a fit on more data."""
         self.trends = Trends(layout=self.layout).fit(train, by_likes) if self.layout.span else None
