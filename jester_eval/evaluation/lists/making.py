@@ -14,7 +14,7 @@ from jester_eval.data.events import gather_rows
 from jester_eval.evaluation.lists.ordering import NOT_A_CANDIDATE, Ordering
 from jester_eval.evaluation.lists.screening import SinglePrecision, shortlist, take_by_row
 from jester_eval.evaluation.lists.sharing import first_alike
-from jester_eval.models import Model
+from jester_eval.models import Model, Ranker
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.query import Query
 from jester_eval.models.scorers import Factors, Scorer, SparseScores, score_cells
@@ -89,7 +89,8 @@ def list_scores(model: Model, query: Query, users: Ints, items: Ints) -> Floats:
     """Return the scores by which a list would order the cells (users[n], items[n]), which are sorted by user."""
     scorer = own_scorer(model, replace(query, length=None))
     # A few cells cost less than whole rows, but a ranking model's `predict` is not told the moment of asking.
-    can_predict = type(model).predict is not Model.predict and (model.predicts_ratings or query.moments is None)
+    has_own_predict = type(model).predict not in (Model.predict, Ranker.predict)
+    can_predict = has_own_predict and (model.predicts_ratings or query.moments is None)
     if scorer is None or (can_predict and not isinstance(scorer, Factors)):
         return _predict(model, query, users, items)
     return score_cells(scorer, query.given.n_items, users, items)
