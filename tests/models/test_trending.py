@@ -52,6 +52,15 @@ def test_buy_again_lists_a_user_s_most_frequent_items_and_then_the_popular_ones(
     assert api.fit(ratings, "buy_again").recommend("x")["item"].tolist() == [*"AE"]
 
 
+def test_buy_again_gives_a_new_user_what_is_trending():
+    clicks = api.from_frame(random_log(400, 200, 4000, days=200, drift=0.25), feedback="implicit")
+    lists = [
+        api.fit(clicks, name, repeats=True).recommend()["item"].tolist()
+        for name in ("buy_again", "trending", "most_popular")
+    ]
+    assert lists[0] == lists[1] != lists[2]
+
+
 def test_each_run_holds_the_baselines_that_apply():
     frame = random_log()
 

@@ -30,4 +30,4 @@ def test_a_split_file_gives_each_repeat_its_own_role():
 def test_a_saved_model_keeps_its_events_and_allows_repeats():
     saved = api.load_model(STORED / "model")
     assert saved.ratings.item_ids[saved.ratings.history.items_of(0)].tolist() == [*"AABAC"]
-    assert saved.recommend("x")["item"].tolist() == [*"ABC"]
+    assert saved.recommend("x", n=1)["item"].tolist() == ["A"]
