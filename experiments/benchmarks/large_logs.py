@@ -26,7 +26,7 @@ def rows(folder: Path) -> Iterator[Row]:
     growth = run.seconds / small.seconds
     yield large | {"target": f"{large['target']}; {growth:.1f} times, for 12: {verdict(growth <= 12)}"}
     yield row("`best_list` alone there", command(f"{DATA} good_rating=4 model=best_list rerun=true", folder), 31)
-    yield row("its lists for all users", command("recommend run=best out=lists.csv", folder))
+    yield row("its lists for all users", command("recommend run=best sweep=latest out=lists.csv", folder))
     yield row("`ease` alone there", command(f"{DATA} good_rating=4 model=ease", folder))
 
     long_tailed(10_000_000, 100_000)[0].drop(columns="rating").to_csv(folder / "log.csv", index=False)

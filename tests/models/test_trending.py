@@ -47,9 +47,14 @@ def test_the_half_life_is_short_where_fashions_change_and_long_where_they_do_not
 
 
 def test_buy_again_lists_a_user_s_most_frequent_items_and_then_the_popular_ones():
-    ratings = log(x="B1 C2 C3 C4 B5 D6", y="A1 B1", z="A1 E2")
-    assert api.fit(ratings, "buy_again", repeats=True).recommend("x")["item"].tolist() == [*"CBDAE"]
-    assert api.fit(ratings, "buy_again").recommend("x")["item"].tolist() == [*"AE"]
+    rows = pd.DataFrame({"user": [*"xxxxxxyyzz"], "item": [*"BCCCBDABAE"]})
+    undated = api.from_frame(rows, feedback="implicit")
+    assert api.fit(undated, "buy_again", repeats=True).recommend("x")["item"].tolist() == [*"CBDAE"]
+    assert api.fit(undated, "buy_again").recommend("x")["item"].tolist() == [*"AE"]
+
+
+def test_with_nothing_to_validate_on_a_trend_still_favours_what_is_recent():
+    assert api.fit(log(a="A1", b="A1", c="A1", d="B30", e="B30"), "trending").recommend()["item"].tolist() == [*"BA"]
 
 
 def test_buy_again_gives_a_new_user_what_is_trending():

@@ -72,7 +72,7 @@ class Trending(Ranker):
         return liked.items[order], times[order]
 
     def _best_half_life(self, train: Ratings) -> float:
-        """Choose by nDCG on earlier cuts. Of equals the longest wins, which is nearest to plain popularity."""
+        """Choose by nDCG on earlier cuts. Of equals, as on tiny data, the nearest to an eighth of the span wins."""
         span = max(self.times[-1] - self.times[0], 1.0)
         half_lives = np.append(100 * span, span * _SHARES_OF_THE_SPAN)
         task = train.usual_task if train.usual_task.cut else replace(train.usual_task, cut="time")
@@ -85,7 +85,8 @@ class Trending(Ranker):
             gains += self._validation_gains(fold, half_lives)
         # Neighbouring half-lives give much the same lists, so averaging over them takes out some of the noise.
         smoothed = np.convolve(np.pad(gains, len(_SMOOTHING) // 2, mode="edge"), _SMOOTHING, mode="valid")
-        return float(half_lives[np.argmax(smoothed.round(9))])
+        best = half_lives[smoothed >= smoothed.max() - 1e-9]
+        return float(best[np.abs(np.log(8 * best / span)).argmin()])
 
     def _validation_gains(self, fold: Fold, half_lives: Floats) -> Floats:
         """Sum the nDCG of a sample of the fold's users, for each half-life."""
