@@ -93,7 +93,7 @@ def test_best_never_crosses_data_sets(cli, shop):
     assert (
         "No finished run was made on that data" in cli(nightly.format("shop.csv data.feedback=implicit"), status=1).err
     )
-    cli(f"-m {SHOP} model=most_popular,trending")
+    cli(f"{SHOP} model=trending")
     cli(f"{SMALL} model=item_mean")
     for name in ("shop.csv", "tomorrow.csv"):
         pd.concat([shop, shop[:1].assign(item="p99")]).to_csv(name, index=False)
