@@ -22,8 +22,8 @@ from jester_eval import api
 from jester_eval.data import Ratings
 from jester_eval.models.kernels.blocks import serial_blas
 
-MOST_MILLISECONDS = {"ease": 1, "item_knn": 1, "implicit_als": 1, "als": 1, "svd_ridge": 1, "best_list": 3}
-RATING_MODELS = ("als", "svd_ridge")
+RATING_MODELS = ("als", "svd_ridge", "gaussian")
+MOST_MILLISECONDS = dict.fromkeys(("ease", "item_knn", "implicit_als", *RATING_MODELS), 1) | {"best_list": 3}
 REQUESTS = 300
 
 
@@ -41,6 +41,8 @@ def rows(folder: Path) -> Iterator[Row]:
             seconds = _median_seconds(loaded.recommend, clicks.user_ids[users])
             yield _row(f"one list, {shape}", f"`{name}`", seconds, f"{most} ms: {verdict(seconds < most / 1000)}")
         yield from _similar_items(clicks, peer, shape)
+    clicks = api.from_frame(long_tailed(2_000_000, 60_000)[0].drop(columns="rating"), feedback="implicit")
+    yield from _similar_items(clicks, _fitted_peer(clicks)[0], f"{clicks.n_items:,} items")
     yield from _served(folder)
 
 

@@ -17,6 +17,7 @@ from jester_eval.evaluation.intervals import Calibration
 from jester_eval.evaluation.lists.making import Lists, list_scores, top_lists
 from jester_eval.evaluation.predictor import Predictor
 from jester_eval.models import Model
+from jester_eval.models.factors.base import FactorModel
 from jester_eval.models.kernels.blocks import BLOCK_CELLS, blocks
 from jester_eval.models.query import Candidates, Query, with_enough_ratings
 from jester_eval.recommending.catalogue import Catalogue, as_ids
@@ -105,7 +106,9 @@ class Recommender:
         items, item_ids = lists.items[is_listed], self.ratings.item_ids
         best: dict[str, Any] = {"item": item_ids[items]}
         if batch.predictor.gives_ratings and len(items):
-            best |= self._predictions(batch, np.full(len(items), lists.users[0]), items)
+            model = batch.predictor.model
+            answers = lists.scores[is_listed] if isinstance(model, FactorModel) and model.is_shipped() else None
+            best |= self._predictions(batch, np.full(len(items), lists.users[0]), items, answers)
         best |= {"score": lists.scores[is_listed], "ratings": self.ratings.item_counts[items]}
         if texts := self.ratings.texts:
             best["text"] = [texts[item] for item in items]
@@ -164,7 +167,8 @@ class Recommender:
         rows = np.searchsorted(lists.users, asked)
         owners, places = np.nonzero(np.isfinite(lists.scores[rows]))
         similar, scores = lists.items[rows[owners], places], lists.scores[rows[owners], places]
-        columns = {"item": item_ids[asked[owners]], "rank": places + 1, "similar_item": item_ids[similar]}
+        ids = pd.Series(item_ids).array if len(similar) > len(item_ids) else item_ids  # Then pandas converts each once.
+        columns = {"item": ids[asked[owners]], "rank": places + 1, "similar_item": ids[similar]}
         return pd.DataFrame(columns | {"score": scores}, copy=False)
 
     def predict(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -294,10 +298,13 @@ class Recommender:
         first_come = pd.Index(pd.unique(request.user_names)).get_indexer
         return pd.concat(frames).sort_values("user", key=first_come, kind="stable", ignore_index=True)
 
-    def _predictions(self, batch: _Batch, users: Ints, items: Ints) -> dict[str, Any]:
+    def _predictions(self, batch: _Batch, users: Ints, items: Ints, answers: Floats | None = None) -> dict[str, Any]:
+        """Return the columns of predictions and intervals. The model is asked, unless its `answers` are at hand."""
         given, moments, model = batch.query.given, batch.query.moments, batch.predictor.model
         times = moments[users] if model.needs_times and moments is not None else None
-        predicted = batch.predictor.predict(given, users, items, times)
+        if answers is None:
+            answers = batch.predictor.answers(given, users, items, times)
+        predicted = batch.predictor.completed(answers, given, users, items)
         bounds = self.calibration.bounds(model, given, users, items, predicted.values)
         return {"prediction": predicted.values, **bounds, "fallback": predicted.fallback}
 

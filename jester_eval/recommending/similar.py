@@ -5,7 +5,7 @@ import numpy as np
 from jester_eval.common.arrays import Bools, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
-from jester_eval.evaluation.lists.making import Lists, top_of_scorer
+from jester_eval.evaluation.lists.making import Lists, top_of_similarities
 from jester_eval.models import Candidates, Model, Query
 
 
@@ -20,4 +20,5 @@ def nearest_items(model: Model, ratings: Ratings, items: Ints, n: int, allowed: 
     # Each item plays a user who has had only that item, and so is never shown it.
     numbers = np.arange(ratings.n_items + 1, dtype=np.int32)
     selves = Ratings(numbers, numbers[:-1], np.ones(ratings.n_items), ratings.item_ids, ratings.item_ids, (0, 1))
-    return top_of_scorer(scorer, Query(selves, items, candidates=Candidates(allowed=allowed)), n, seed, model.label)
+    query = Query(selves, items, candidates=Candidates(allowed=allowed))
+    return top_of_similarities(scorer, query, n, seed, model.label)

@@ -123,3 +123,11 @@ def test_one_id_is_one_user_and_odd_arguments_get_a_message():
 def test_a_ranking_model_does_not_fill_the_matrix_with_its_scores():
     with pytest.raises(api.UserError, match="ease predicts no ratings"):
         next(api.fit(random_ratings(), "ease").completed_rows())
+
+
+@pytest.mark.parametrize("name", ["als", "gaussian", "svd", "svd_biased", "svd_imputed", "svd_ridge", "popular"])
+def test_a_list_shows_what_predict_gives_for_its_items(name):
+    fitted = api.fit(random_ratings(40, 20, 0.4), name)
+    listed = fitted.recommend("u3")
+    predicted = fitted.predict(listed[["item"]].assign(user="u3"))
+    pd.testing.assert_frame_equal(listed[predicted.columns], predicted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import scipy
@@ -24,11 +25,13 @@ _CACHED_CELLS = 2_000_000
 _SPARE_PLACES = 3
 _WIDENING = 8
 """How much a shortlist grows when ties crowd its end."""
-_SPARSE_USERS_AT_ONCE = 1000
+_SHORTLISTS_AT_ONCE = 1000
 _SPARE_BACKGROUND_ITEMS = 50
 _SHARING_PAYS_FROM, _FEWEST_WHO_SHARE = 100, 4
 _FEW_USERS = 8
 """For fewer users than this, preparing a quicker search costs more than it saves."""
+_SYMMETRY_PAYS_FROM, _LONGEST_BY_SYMMETRY = 10_000, 50
+"""For fewer items, loading the compiled search costs more than it saves. Longer lists slow it down."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,13 @@ def _unshared_lists(model: Model, query: Query, n: int, seed: int) -> Lists:
     return _ListMaker(query, n, seed).ranked_by(model)
 
 
-def top_of_scorer(scorer: Scorer, query: Query, n: int, seed: int, label: str) -> Lists:
-    """Do as `top_lists` does, for scores that come from elsewhere, such as the similarities of items.
-
-    These lists may end where the scores do.
-    """
-    maker = _ListMaker(query, n, seed)
-    maker.rank_by_scorer(scorer, label, with_unanswered=False)
+def top_of_similarities(scorer: Scorer, query: Query, n: int, seed: int, label: str) -> Lists:
+    """Do as `top_lists` does, for a query whose users stand for items. These lists may end where the scores do."""
+    maker, rows = _ListMaker(query, n, seed), None
+    is_symmetric = isinstance(scorer, Factors) and scorer.users is scorer.items
+    if is_symmetric and len(query.users) == query.given.n_items >= _SYMMETRY_PAYS_FROM and n <= _LONGEST_BY_SYMMETRY:
+        rows = maker.rank_by_symmetry(cast(Factors, scorer))
+    maker.rank_by_scorer(scorer, label, rows, with_unanswered=False)
     return maker.finished()
 
 
@@ -154,9 +157,11 @@ class _ListMaker:
             block[is_candidate] = _predict(model, query, np.repeat(users, is_candidate.sum(axis=1)), items)
             self._rank_block(np.arange(part.start, part.stop), block)
 
-    def rank_by_scorer(self, scorer: Scorer, label: str, with_unanswered: bool = True) -> None:
-        """Fill the lists from a scorer of whole rows, by the quickest search that its type allows."""
-        rows: Ints = np.arange(len(self.users))
+    def rank_by_scorer(
+        self, scorer: Scorer, label: str, rows: Ints | None = None, with_unanswered: bool = True
+    ) -> None:
+        """Fill those rows' lists, or all, from a scorer of whole rows, by the quickest search that its type allows."""
+        rows = np.arange(len(self.users)) if rows is None else rows
         n_items = self.query.given.n_items
         if isinstance(scorer, SparseScores) and len(rows) >= _FEW_USERS:
             rows = self._rank_sparse(scorer, with_unanswered)
@@ -168,9 +173,27 @@ class _ListMaker:
             self._rank_block(rows[part], np.require(block, np.result_type(block, np.float32), ["C", "W"]), rough)
 
         parts = blocks(len(rows), n_items, _CACHED_CELLS)
-        if len(parts) == 1:
-            return work(parts[0])
-        list(progress(in_threads(work, parts), "lists", len(parts)))
+        work_done = in_threads(work, parts)
+        list(progress(work_done, "lists", len(parts)) if len(parts) > 1 else work_done)
+
+    def rank_by_symmetry(self, scorer: Factors) -> Ints:
+        """List each item's nearest others by the products of their vectors. Return the rows that this cannot settle."""
+        from jester_eval.models.kernels.largest_dots import largest_dots
+
+        rough = SinglePrecision(scorer)
+        shortlists, least = largest_dots(scorer.items, self.n + 1 + _SPARE_PLACES, self.allowed)
+
+        def work(part: slice) -> None:
+            rows, items = np.arange(part.start, part.stop), shortlists[part]
+            scores = rough.exact_scores(rows, items)
+            keys = self.ordering.keys(scores, rows[:, None], items)
+            keys[(items < 0) | (items == rows[:, None])] = NOT_A_CANDIDATE
+            self._list_best(rows, items, scores, keys)
+
+        list(in_threads(work, blocks(len(shortlists), 1, _SHORTLISTS_AT_ONCE)))
+        nth = self.scores[:, -1]
+        is_settled = (least == -np.inf) | (nth - least > rough.errors + 1e-6 * np.abs(nth))
+        return np.flatnonzero(~is_settled)
 
     def rank_among(self, model: Model, among: scipy.sparse.csr_array) -> None:
         """Order only the marked cells of each user."""
@@ -210,7 +233,7 @@ class _ListMaker:
                 keys[~np.isfinite(scores)] = NOT_A_CANDIDATE
                 self._list_best(rows[members], items, scores, keys)
 
-        parts = blocks(len(self.users), 1, _SPARSE_USERS_AT_ONCE)
+        parts = blocks(len(self.users), 1, _SHORTLISTS_AT_ONCE)
         list(progress(in_threads(work, parts), "lists", len(parts)))
         if bar == -np.inf and not with_unanswered:
             return np.empty(0, dtype=np.intp)

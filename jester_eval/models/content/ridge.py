@@ -9,8 +9,8 @@ from pydantic import PositiveFloat
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
 from jester_eval.models.content import vectors
+from jester_eval.models.factors.base import FactorModel
 from jester_eval.models.gaussian.units import centre_and_unit
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.scorers import Factors
@@ -21,7 +21,7 @@ _MEAN_PENALTIES = np.geomspace(0.3, 3000, 17)
 _PRIOR_RATINGS = 10
 
 
-class Content(Model):
+class Content(FactorModel):
     """Predicts ratings from the items' texts and features, by ridge regression.
 
     r(u, i) = m(i) + b(u) + w(u) . x(i), where x(i) encodes the item's text, that text's length and its features.
@@ -60,9 +60,6 @@ class Content(Model):
         self.variance = float(squares / (len(train) + _PRIOR_RATINGS))
         self.unrated_variance = float(np.mean(self.surplus[train.items] ** 2))
         return self
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         offsets, residuals = self._offsets(given)

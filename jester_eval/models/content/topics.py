@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Floats
 from jester_eval.common.errors import UserError
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
@@ -40,9 +40,6 @@ class ContentSVD(TruncatedSVDModel):
         self.keep_spectrum(spectrum)
         self.bias = Bias().fit(train)
         return self
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         residuals = given.values - self.bias.means[given.items]

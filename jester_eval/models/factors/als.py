@@ -6,11 +6,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Floats
 from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
 from jester_eval.models.baselines import Bias
+from jester_eval.models.factors.base import FactorModel
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.scorers import Factors
 from jester_eval.models.similarity import cosines_of
@@ -20,7 +20,7 @@ _COMPILED_PAYS_FROM = 100_000
 """Below this many given ratings NumPy solves for the users, so that a saved model need not import Numba."""
 
 
-class ALS(Model):
+class ALS(FactorModel):
     """Learns a short vector for each user and item, whose dot product corrects the bias model.
 
     r(u, i) = bias(u, i) + p(u) . q(i). A new user's p is one more least-squares step.
@@ -54,9 +54,6 @@ class ALS(Model):
             self.factors = items.solve(users.solve(self.factors))
         self.rated = train.item_counts > 0
         return self
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         item_means = np.where(self.rated, self.bias.means, np.nan)

@@ -13,8 +13,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.common.progress import notice
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
 from jester_eval.models.baselines import Bias
+from jester_eval.models.factors.base import FactorModel
 from jester_eval.models.kernels.products import CellDots
 from jester_eval.models.kernels.ridge import ridge_rows
 from jester_eval.models.kernels.spectrum import Spectrum, length_rule, load_libraries, truncated_svd
@@ -24,7 +24,7 @@ from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace, predict_in_groups, settings_but
 
 
-class TruncatedSVDModel(Model):
+class TruncatedSVDModel(FactorModel):
     """A model that keeps the leading singular vectors of some matrix."""
 
     goes_by_history: ClassVar[bool] = True
@@ -85,9 +85,6 @@ class RatingSVD(TruncatedSVDModel):
 
     def list_scorer(self, given: Ratings) -> Factors:
         return self.fold_in(given)(self)
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.list_scorer(given).cells(users, items)
 
     @classmethod
     def predict_variants(
@@ -158,18 +155,19 @@ class RidgeSVD(RatingSVD):
         residuals = given.matrix(np.nan_to_num(given.values - self.means[given.items]))
 
         def factors(model: Self) -> Factors:
-            features, noise = model._features_and_noise()
-            return Factors(ridge_rows(residuals, features, noise), features).plus(np.zeros(given.n_users), self.means)
+            scales, noise = model._scales_and_noise()
+            tastes = ridge_rows(residuals, model.vectors, noise, scales)
+            return Factors(tastes * scales, model.vectors).plus(np.zeros(given.n_users), self.means)
 
         return factors
 
-    def _features_and_noise(self) -> tuple[Floats, float]:
-        """Return the items' loadings and the noise variance, as probabilistic PCA derives them from the SVD."""
+    def _scales_and_noise(self) -> tuple[Floats, float]:
+        """Return each vector's scale and the noise variance, as probabilistic PCA derives them from the SVD."""
         kept, total = self.singular_values[: self.vectors.shape[1]] ** 2 / self.n_users, self.length**2 / self.n_users
         # With nothing discarded, the weakest direction stands for the noise.
         discarded = (total - kept.sum()) / max(len(self.means) - len(kept), 1)
         noise = discarded if discarded > 1e-9 * total else kept.min() if len(kept) else 1.0
-        return self.vectors * np.sqrt(np.maximum(kept - noise, 0)), noise
+        return np.sqrt(np.maximum(kept - noise, 0)), noise
 
 
 class BiasedSVD(RatingSVD):
@@ -193,10 +191,11 @@ class BiasedSVD(RatingSVD):
     def fold_in(self, given: Ratings) -> Callable[[Self], Factors]:
         residuals = given.matrix(self.bias.residuals(given))
         biases = self.bias.user_offsets(given), np.where(self.rated, self.bias.means, np.nan)
-        scales = self.singular_values / self.length * np.sqrt(self.rated.sum())
+        all_scales = self.singular_values / self.length * np.sqrt(self.rated.sum())
 
         def factors(model: Self) -> Factors:
-            features = model.vectors * scales[: model.vectors.shape[1]]
-            return Factors(ridge_rows(residuals, features, model.penalty), features).plus(*biases)
+            scales = all_scales[: model.vectors.shape[1]]
+            tastes = ridge_rows(residuals, model.vectors, model.penalty, scales)
+            return Factors(tastes * scales, model.vectors).plus(*biases)
 
         return factors

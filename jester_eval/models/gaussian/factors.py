@@ -60,7 +60,7 @@ class FactorNormal(Settings):
         """Return user and item vectors whose dot product is the expected deviation from the item's mean."""
         deviations = np.sqrt(self.noise)
         residuals = given.matrix((given.values - self.means[given.items]) / deviations[given.items])
-        return ridge_rows(residuals, self.loadings / deviations[:, None], 1.0), self.loadings
+        return ridge_rows(residuals, self.loadings, 1.0, 1 / deviations[:, None]), self.loadings
 
     def spread(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         """Return the standard deviation of each pair's rating, given the user's ratings.

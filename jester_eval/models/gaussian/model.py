@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.base import Model
+from jester_eval.models.factors.base import FactorModel
 from jester_eval.models.gaussian.factors import FactorNormal
 from jester_eval.models.gaussian.full import FullNormal
 from jester_eval.models.gaussian.units import centre_and_unit, standardised
@@ -18,7 +18,7 @@ from jester_eval.models.similarity import correlations_of, cosines_of
 _USER_DAMPING = 5.0
 
 
-class Gaussian(Model):
+class Gaussian(FactorModel):
     """Treats a user's ratings as one draw from a multivariate normal, and predicts the conditional mean.
 
     That is r(u, i) = m(i) + S(i, G) S(G, G)^-1 (r(u, G) - m(G)), where G is the user's given items.
@@ -55,9 +55,6 @@ class Gaussian(Model):
         else:
             self.normal = FactorNormal(rank=self.rank, seed=self.seed).fit(train)
         return self
-
-    def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
-        return self.list_scorer(given).cells(users, items)
 
     def list_scorer(self, given: Ratings) -> Factors:
         given = standardised(given, self.centre, self.unit)

@@ -70,10 +70,13 @@ def _find_blas(with_scipy: bool) -> ThreadpoolController:
 
 def in_threads(work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
     """Run `work` on each part in threads, and yield the results in order. The work must release the GIL to gain."""
-    pool, wait = ThreadPoolExecutor(n_threads(), thread_name_prefix="kernel"), True
     with serial_blas():
+        if len(parts) < 2:
+            yield from map(work, parts)
+            return
+        pool, wait = ThreadPoolExecutor(n_threads(), thread_name_prefix="kernel"), True
         try:
-            yield from pool.map(work, parts) if len(parts) > 1 else map(work, parts)
+            yield from pool.map(work, parts)
         except KeyboardInterrupt:
             wait = False  # A part may have minutes to go.
             raise

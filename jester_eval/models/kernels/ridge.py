@@ -25,11 +25,16 @@ def equal_length_rows(starts: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
             yield rows[part], starts[rows[part], None] + np.arange(length)
 
 
-def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float | Floats) -> Floats:
+def ridge_rows(
+    targets: scipy.sparse.csr_array, features: Floats, penalty: float | Floats, scales: Floats | None = None
+) -> Floats:
     """Fit a ridge regression to each row of `targets`, and return the weights.
 
     A row's weights w minimise `sum((target - features[column] . w)^2) + penalty * |w|^2` over its stored cells. The
     penalty is one number, or one for each row. An empty row gets w = 0.
+
+    `scales` multiplies the features, with which it must broadcast. Only the features in use are multiplied, so that one
+    user's fit makes no pass over all items.
     """
     rank = features.shape[1]
     weights = np.zeros((targets.shape[0], rank))
@@ -38,6 +43,8 @@ def ridge_rows(targets: scipy.sparse.csr_array, features: Floats, penalty: float
     def solve(batch: tuple[Ints, Ints]) -> None:
         rows, entries = batch
         x, y = features.take(targets.indices[entries], axis=0), targets.data[entries][:, :, None]
+        if scales is not None:
+            x *= np.broadcast_to(scales, features.shape)[targets.indices[entries]]
         x_t = x.transpose(0, 2, 1)
         ridge = penalties[rows, None, None] * np.eye(min(rank, entries.shape[1]))
         if entries.shape[1] < rank:  # The dual form has the smaller system.

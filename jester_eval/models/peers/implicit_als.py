@@ -67,8 +67,10 @@ class ImplicitALS(Ranker):
         tastes[liked.user_counts == 0, -1] = 1
         if len(active):
             confidences = self._confidences(liked if len(active) == liked.n_users else liked.compact())
+            solver = self._fitted_solver()
+            solver.num_threads = min(n_threads(), len(active))  # An idle thread would spin, and slow the list down.
             with serial_blas():
-                tastes[active, :-1] = self._fitted_solver().recalculate_user(active, confidences)
+                tastes[active, :-1] = solver.recalculate_user(active, confidences)
         return Factors(tastes, self.vectors)
 
     def similar_items(self) -> Factors:
