@@ -141,6 +141,7 @@ def test_check_fails_a_faulty_model(cli, project):
     assert "FAILED  The same seed" in cli("check --config-dir . model=moody", status=1).out
 
 
+@pytest.mark.slow
 def test_a_registered_model_of_one_s_own_is_served_after_the_folder_moves(cli, project, monkeypatch):
     body = "    def predict(self, given, users, items):\n        return given.user_means()[users] + 1\n"
     write_own_model(project / "mine", "cheerful", body)

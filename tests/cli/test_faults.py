@@ -50,7 +50,7 @@ def waiting(project, monkeypatch):
     return Path("fitting").exists
 
 
-@pytest.mark.parametrize("trial", [*range(2), *(pytest.param(trial, marks=pytest.mark.slow) for trial in range(2, 20))])
+@pytest.mark.parametrize("trial", [0, *(pytest.param(trial, marks=pytest.mark.slow) for trial in range(1, 20))])
 def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
     """Even trials die while the store is being made, and odd ones among the jobs."""
     Path("mlflow.db").unlink()
@@ -70,7 +70,7 @@ def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
         (signal.SIGINT, 130, ""),
         (signal.SIGTERM, 143, ""),
         (signal.SIGHUP, 129, ""),
-        (signal.SIGTERM, 143, "launcher=joblib"),
+        pytest.param(signal.SIGTERM, 143, "launcher=joblib", marks=pytest.mark.slow),
     ],
 )
 def test_a_signal_marks_the_run_killed(waiting, number, status, launcher):
@@ -96,7 +96,7 @@ def test_a_signal_does_not_wait_for_a_kernel_s_threads(project, waiting):
     assert "Stopped" in finish(process, 143)
 
 
-@pytest.mark.parametrize("count", [4, pytest.param(8, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2, pytest.param(8, marks=pytest.mark.slow)])
 def test_several_processes_start_at_once_on_no_store(project, count):
     Path("mlflow.db").unlink()
     for process in [start(f"{SMALL} model=bias seed={seed}") for seed in range(count)]:

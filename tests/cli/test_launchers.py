@@ -13,6 +13,7 @@ THREADS = """
 """
 
 
+@pytest.mark.slow
 def test_joblib_gives_the_same_metrics_and_shares_out_the_cores(cli, project, monkeypatch):
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)

@@ -133,6 +133,7 @@ def test_an_exported_split_gives_the_same_run(cli):
     assert first.data.tags["fingerprint.split"] == second.data.tags["fingerprint.split"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", sorted(EXPERIMENTS_DIR.glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_study_runs(cli, jester5k, study):
     assert study.read_text().splitlines()[1].endswith("?")

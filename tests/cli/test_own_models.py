@@ -19,6 +19,7 @@ def test_it_is_tuned_beside_a_shipped_model(cli):
     assert "alpha = 1, 1, 1, 1" in cli(f"-m {MINE} model=bias,own tune.own.alpha=[1,5]").out
 
 
+@pytest.mark.slow
 def test_it_joins_a_hybrid_and_runs_under_submitit():
     launcher = "hydra/launcher=submitit_local hydra.launcher.timeout_min=5"
     assert "leader" in finish(start(f"-m {MINE} model=own,hybrid model.members=[bias,own] {launcher}"))

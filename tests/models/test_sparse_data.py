@@ -20,6 +20,7 @@ PREDICT_NOISE = {"surprise_normal", "ibcf"}  # Here ibcf goes by neighbours that
 
 
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"global_mean"}))
+@pytest.mark.slow
 def test_every_model_answers_sensibly_on_movielense(movielense, name):
     model = as_model({"name": name} | QUICK.get(name, {}))
     (fold,) = SPLIT.split(replace(movielense, good_rating=4))

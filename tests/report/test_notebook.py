@@ -1,9 +1,11 @@
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.support import ROOT
 
 
+@pytest.mark.slow
 def test_the_example_runs_and_shows_tables_and_a_figure(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)

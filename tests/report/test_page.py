@@ -54,6 +54,7 @@ def replay(cli, report, monkeypatch, empty_store, tmp_path_factory):
     return run
 
 
+@pytest.mark.slow
 def test_the_commands_give_the_tables_after_reuse_and_confirmation(cli, report, replay):
     cli(f"-m {SMALL} model=svd,global_mean model.rank=2 'tune.svd.share=[0.5,0.9]' split.reserve=0.2")
     cli(f"-m {SMALL} model=global_mean,bias split.reserve=0.2 tracking.experiment=jester-eval")

@@ -41,6 +41,7 @@ def test_chosen_asks_about_each_taste_once_and_skips_what_few_can_answer():
     assert api.questions(from_matrix(matrix, (-20, 20)), 2) == ["j2", "j5"]
 
 
+@pytest.mark.slow
 def test_on_jester_seven_chosen_match_ten_random_and_five_beat_the_gauge_set(data_dir):
     jester, gauge = api.load("jester1"), [f"j{n}" for n in (5, 7, 8, 13, 15, 16, 17, 18, 19, 20)]
     rmse = {

@@ -3,6 +3,7 @@ import pytest
 from jester_eval.verification.published import Figure
 
 
+@pytest.mark.slow
 def test_reproduce_prints_published_beside_computed(cli, data_dir):
     lines = [" ".join(line.split()) for line in cli("reproduce").out.splitlines()]
     for expected in (
