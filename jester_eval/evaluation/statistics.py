@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.special
+import scipy
 
 from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.evaluation.metrics import Metric

@@ -99,15 +99,18 @@ class Fold:
         items = np.flatnonzero(self.known_items | (self.shows_new_items and self.test.item_counts > 0))
         return np.append(items, -1) if self.task.cut == "time" and self.shows_nameless_item else items
 
-    @cached_property
+    @property
     def shown(self) -> Fold:
         """The fold as a model sees it. Under a cut by time, it leaves out the items that are yet to come.
 
         Even the number of those items would move a model's random draws, and so let the future move its answers.
         The last of `shown_items` stands in for them among the held-out events.
         """
-        if self.task.cut != "time":
-            return self
+        # A fold that cached itself would be in a reference cycle, and hold its memory until the collector runs.
+        return self._without_coming_items if self.task.cut == "time" else self
+
+    @cached_property
+    def _without_coming_items(self) -> Fold:
         return _ShownFold(self.ratings, self.roles, self.validation, self.task, self.start, catalogue=self.shown_items)
 
     def _part(self, events: Bools) -> Ratings:
@@ -129,7 +132,7 @@ class _ShownFold(Fold):
 
     catalogue: Ints = field(default_factory=lambda: np.array([-1]))
 
-    @cached_property
+    @property
     def shown(self) -> Fold:
         return self
 

@@ -17,10 +17,11 @@ from jester_eval.common.settings import build
 from jester_eval.data import File, Ratings, Source
 from jester_eval.data.ids import IdIndex
 from jester_eval.runs.record import Config, Record
-from jester_eval.runs.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from jester_eval.runs.result import Result
 import pyarrow as pa
 
 _FILE_SETTINGS = ("path", "test", "texts", "users", "items")

@@ -18,11 +18,11 @@ from jester_eval.evaluation.metrics import list_metric, nearest_list_size
 from jester_eval.models import Model
 from jester_eval.provenance import named_paths, scored_model
 from jester_eval.runs.record import BASELINES, Record
-from jester_eval.runs.result import Result
 from jester_eval.study.data_sets import DataFinder, NamedData
 
 if TYPE_CHECKING:
     from jester_eval.recommending.recommender import Recommender
+    from jester_eval.runs.result import Result
     from jester_eval.tracking.store import Store
 
 _PARTS = {"data": "ratings", "texts": "texts", "features": "features", "times": "times", "events": "events"}

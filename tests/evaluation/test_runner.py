@@ -1,3 +1,4 @@
+import gc
 import sys
 from dataclasses import replace
 
@@ -8,12 +9,13 @@ import pytest
 from jester_eval import api
 from jester_eval.common import catalog
 from jester_eval.common.errors import UserError
+from jester_eval.data import Ratings
 from jester_eval.evaluation.plan import Plan
 from jester_eval.evaluation.runner import cross_validate
 from jester_eval.models import ALS, Bias, GlobalMean, Hybrid, Predictions, as_model
-from jester_eval.splits import Given, Scheme, SplitFile
+from jester_eval.splits import Fold, Given, Scheme, SplitFile
 from jester_eval.splits.split import TEST
-from tests.support import as_frame, dated, from_matrix, random_ratings, write_own_model
+from tests.support import as_frame, dated, from_matrix, random_log, random_ratings, write_own_model
 
 RATINGS = dated(random_ratings())
 
@@ -175,3 +177,18 @@ def test_a_fact_that_mlflow_cannot_store_is_refused_before_the_fit():
 
     with pytest.raises(UserError, match="cannot store 'recall@10'"):
         api.evaluate(RATINGS, Chatty())
+
+
+@pytest.mark.parametrize("split", ["ratings", "time", "last"])
+@pytest.mark.parametrize("name", ["als", "item_knn", "best_list"])
+def test_a_run_frees_its_folds_without_waiting_for_the_garbage_collector(name, split):
+    ratings = api.from_frame(random_log(150, 60, 2500).assign(rating=np.arange(2500) % 5 + 1), duplicates="last")
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        api.evaluate(ratings, name, split, good_rating=3, top_n=[5], intervals=name == "als")
+        gc.collect()
+        assert not [type(each) for each in gc.garbage if isinstance(each, Ratings | Fold)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
