@@ -21,6 +21,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.evaluation.metrics import NDCG, RMSE, Metric, metric_named
 from jester_eval.evaluation.statistics import resampled_table
 from jester_eval.models import Model
+from jester_eval.models.kernels.blocks import in_threads
 from jester_eval.runs.details import detailed_sums
 from jester_eval.runs.migration import metrics_since_format_3, name_since_format_3
 from jester_eval.runs.record import Config, Record
@@ -136,8 +137,7 @@ class Result:
         (folder / _DRAFT_FILE).write_text(self.record.to_json())
         for name in (RECORD_FILE, *_TABLE_FILES):
             (folder / name).unlink(missing_ok=True)
-        for name in self.record.tables:
-            self._save_table(name, folder / f"{name}.parquet")
+        self._save_tables(folder)
         for name in self.record.pictures:
             (folder / name).write_bytes(self.picture(name))
         metrics = {key: value if math.isfinite(value) else None for key, value in self.metrics.items()}
@@ -163,7 +163,7 @@ class Result:
         frame = self.table(name).to_pandas()
         return frame.astype(dict.fromkeys(frame.columns.intersection(["user", "item", "text"]), str))
 
-    def _save_table(self, name: str, path: Path) -> None:
+    def _save_tables(self, folder: Path) -> None:
         raise NotImplementedError
 
 
@@ -182,16 +182,19 @@ class FreshResult(Result):
     def picture(self, name: str) -> bytes:
         return self._pictures[name]
 
-    def _save_table(self, name: str, path: Path) -> None:
-        # Without Arrow's own schema the ids read back as plain strings, not as categories.
-        pq.write_table(
-            self._tables[name],
-            path,
-            store_schema=False,
-            use_dictionary=_REPETITIVE_COLUMNS if name in _LARGE_TABLES else False,
-            write_statistics=False,
-            row_group_size=_ROWS_IN_A_GROUP,
-        )
+    def _save_tables(self, folder: Path) -> None:
+        def save(name: str) -> None:
+            # Without Arrow's own schema the ids read back as plain strings, not as categories.
+            pq.write_table(
+                self._tables[name],
+                folder / f"{name}.parquet",
+                store_schema=False,
+                use_dictionary=_REPETITIVE_COLUMNS if name in _LARGE_TABLES else False,
+                write_statistics=False,
+                row_group_size=_ROWS_IN_A_GROUP,
+            )
+
+        list(in_threads(save, sorted(self.record.tables, key=lambda name: -self._tables[name].nbytes)))
 
 
 class StoredResult(Result):
@@ -227,11 +230,13 @@ class StoredResult(Result):
             self.record, self.metrics, tables, {name: self.picture(name) for name in self.record.pictures}
         )
 
-    def _save_table(self, name: str, path: Path) -> None:
-        if self._is_before_format_3:
-            pq.write_table(self.table(name), path)
-        else:
-            shutil.copyfile(self.locate(f"{name}.parquet"), path)
+    def _save_tables(self, folder: Path) -> None:
+        for name in self.record.tables:
+            path = folder / f"{name}.parquet"
+            if self._is_before_format_3:
+                pq.write_table(self.table(name), path)
+            else:
+                shutil.copyfile(self.locate(path.name), path)
 
 
 def metric_in(runs: Iterable[Result], name: str) -> Metric:
