@@ -9,7 +9,7 @@ from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
@@ -20,7 +20,7 @@ from jester_eval.cli.configs import explain, fill_in_defaults
 from jester_eval.common.catalog import UserFolders
 from jester_eval.common.errors import UserError
 
-__all__ = ["Hydra", "get_args_parser", "launch", "new_hydra"]
+__all__ = ["Hydra", "launch", "new_hydra"]
 
 
 class _Repository(ConfigRepository):

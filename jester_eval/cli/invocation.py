@@ -9,11 +9,11 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from jester_eval import __version__
 from jester_eval.cli import main_config, overrides
 from jester_eval.cli.configs import GROUPS, refuse_unknown_keys, resolved
+from jester_eval.cli.flags import FlagParser
 from jester_eval.cli.help import help_text
-from jester_eval.cli.hydra_internals import get_args_parser, new_hydra
+from jester_eval.cli.hydra_internals import new_hydra
 from jester_eval.cli.purposes import EVALUATE
 from jester_eval.common.catalog import CONF_DIR, EXPERIMENTS_DIR, UserFolders, default_model
 from jester_eval.common.errors import UserError, printable
@@ -29,11 +29,7 @@ class Invocation:
     def __init__(self, name: str, command: type[Settings], arguments: list[str]) -> None:
         self._command, self._evaluates = command, name == EVALUATE
         self._study_groups = _STUDY_GROUPS if self._evaluates else []
-        self._parser = get_args_parser()
-        self._parser.error = _refuse  # type: ignore[method-assign, assignment]
-        if "--version" in arguments:
-            print(f"jester-eval {__version__}")
-            self._parser.exit()
+        self._parser = FlagParser()
         self.flags = self._parser.parse_intermixed_args(arguments)
         program = ["jester-eval"] if self._evaluates else ["jester-eval", name]
         self.typed = " ".join(map(_for_shell, [*program, *map(redact, arguments)]))
@@ -159,7 +155,3 @@ def _checked_config_dir(name: str) -> Path:
         if (CONF_DIR / path.relative_to(folder)).exists():
             raise UserError(f"{path} is named like a built-in config, so Hydra would ignore it. Rename it.")
     return folder
-
-
-def _refuse(message: str) -> None:
-    raise UserError(f"{redact(message)}. Settings look like key=value; see --help.")
