@@ -1,9 +1,11 @@
 """Everything that the command line does, from Python. Nothing here needs Hydra, and MLflow only on request."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -60,7 +62,7 @@ __all__ = [
     "save_model",
 ]
 
-Data: TypeAlias = pd.DataFrame | Ratings | Source | str
+type Data = pd.DataFrame | Ratings | Source | str
 """A DataFrame of user, item and rating; loaded ratings; or a data config or its name."""
 ModelSpec = Model | str | dict[str, Any]
 SplitSpec = Scheme | str | dict[str, Any]
@@ -132,7 +134,7 @@ def results_table(*runs: Leaderboard | Result, metric: str | None = None, baseli
 
 def figures(
     *runs: Leaderboard | Result, metric: str | None = None, baseline: str | None = None, by: str | None = None
-) -> "dict[str, Plot]":
+) -> dict[str, Plot]:
     """Return the report's figures by name. Each has a `caption`, a Matplotlib `figure` and `save(path)`."""
     from jester_eval.report.figures import Figures
 

@@ -9,10 +9,9 @@ for part in ${@:-r python}; do
     if [ "$part" = r ]; then
         micromamba create -q -y -p "$peers/r" -c conda-forge r-recommenderlab=1.0.7
     else
-        python3 -m venv "$peers/python"
-        "$peers/python/bin/pip" install -q torch==2.13.0
-        "$peers/python/bin/pip" install -q lenskit==2025.8.1 cornac==3.0.1 scikit-surprise==1.1.5 scikit-learn
-        "$peers/python/bin/pip" install -q implicit==0.7.3 irspack==0.5.2 myfm==0.4.0 'setuptools<81'  # myfm imports pkg_resources.
+        "python$(cat "$peers/../.python-version")" -m venv "$peers/python"
+        "$peers/python/bin/pip" install -q lenskit==2026.4.0 cornac==3.4.0 scikit-surprise==1.1.5 scikit-learn
+        "$peers/python/bin/pip" install -q implicit==0.7.3 irspack==0.5.2 myfm==0.5.0
     fi
     touch "$peers/$part/installed"
 done

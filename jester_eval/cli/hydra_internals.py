@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from hydra._internal import utils
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
@@ -17,10 +17,13 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from jester_eval.cli.configs import explain, fill_in_defaults
+from jester_eval.cli.flags import FlagParser
 from jester_eval.common.catalog import UserFolders
 from jester_eval.common.errors import UserError
 
 __all__ = ["Hydra", "launch", "new_hydra"]
+
+utils.get_args_parser = FlagParser  # Tab completion asks for Hydra's own parser, which fails since Python 3.14.
 
 
 class _Repository(ConfigRepository):
@@ -71,7 +74,7 @@ def new_hydra(
     groups: Collection[str],
 ) -> Hydra:
     """Make a Hydra for a command. `known_keys` are all that it takes, and `groups` are those that name configs."""
-    search_path = create_config_search_path(str(main_folder))
+    search_path = utils.create_config_search_path(str(main_folder))
     for folder in more_folders:
         search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="schema"))
     return Hydra("jester-eval", _Loader(search_path, user_folders, known_keys, groups))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import platformdirs
 
@@ -12,15 +11,13 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.files import remove, replacing
 from jester_eval.common.progress import notice_once
 
-T = TypeVar("T")
-
 
 def cache_folder() -> Path:
     """Return the folder that JESTER_EVAL_CACHE names, or else the system's usual place for caches."""
     return Path(os.environ.get("JESTER_EVAL_CACHE") or platformdirs.user_cache_dir("jester-eval")).expanduser()
 
 
-def cached_file(
+def cached_file[T](
     name: str, compute: Callable[[], T], read: Callable[[Path], T], write: Callable[[Path, T], object]
 ) -> T:
     """Read a value from the cache's file `name`. If that is missing or damaged, compute the value and write it there.

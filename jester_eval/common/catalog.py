@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from jester_eval.common.errors import UserError, suggest
-from jester_eval.common.settings import TARGET, S, Settings, build, locate, plain
+from jester_eval.common.settings import TARGET, Settings, build, locate, plain
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout keeps these folders beside the package; a wheel carries them inside it.
@@ -30,7 +30,7 @@ class UserFolders:
     configs: dict[str, dict[str, dict[str, Any]]]
 
     @classmethod
-    def read(cls, config_dir: Path | None) -> "UserFolders":
+    def read(cls, config_dir: Path | None) -> UserFolders:
         """Collect the working folder, --config-dir, and the configs of models and metrics in the latter."""
         configs: dict[str, dict[str, dict[str, Any]]] = {}
         if config_dir and config_dir != CONF_DIR:
@@ -63,7 +63,7 @@ def names(group: str) -> list[str]:
     return sorted([*_shipped(group), *_own_configs.get(group, {})])
 
 
-def create(base: type[S], name: str, /, **values: Any) -> S:
+def create[S: Settings](base: type[S], name: str, /, **values: Any) -> S:
     """Make the object that `GROUP=name GROUP.key=value` makes on the command line."""
     known = names(base.group)
     if name not in known:

@@ -63,6 +63,6 @@ def _left_in_group(group: Path, version: int) -> float:
     try:
         limit, usage = (int((folder / name).read_text()) for name in (limit_file, usage_file))
         statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-    except (OSError, ValueError):  # The group is hidden from this process, or its limit reads "max".
+    except OSError, ValueError:  # The group is hidden from this process, or its limit reads "max".
         return math.inf
     return limit - usage + sum(int(statistics.get(key, 0)) for key in cached_keys)

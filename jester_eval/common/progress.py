@@ -3,14 +3,11 @@
 import sys
 from collections.abc import Iterable
 from functools import cache
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Show a bar on a terminal, once the work has taken a second."""
     return tqdm(steps, desc=label, total=total, disable=None, delay=1, leave=False)
 

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 from functools import cache
 from pathlib import PurePath
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import core_schema
@@ -90,10 +90,7 @@ class Settings:
         return result
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def build(config: dict[str, Any], base: type[S]) -> S:
+def build[S: Settings](config: dict[str, Any], base: type[S]) -> S:
     """Make the object that a config's `_target_` names."""
     values = dict(config)
     target = locate(values.pop(TARGET, ""), base.group)

@@ -1,7 +1,5 @@
 """The events behind the rating matrix. A user can buy, click or rate one item several times."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

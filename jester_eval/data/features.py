@@ -1,7 +1,5 @@
 """What is known about users or items apart from their ratings."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any

@@ -52,7 +52,7 @@ def fold_value(output: FoldOutput, fold: Fold, plan: Plan) -> float:
     if isinstance(goal, RatingMetric) and output.ratings is not None:
         sums = goal.sums(_judged_ratings(output.ratings, fold))
         count = sums[goal.count_column].sum() if goal.count_column in sums else len(fold.test)
-        return goal.mean(sums[goal.sum_column].sum(), count)
+        return goal.mean(float(sums[goal.sum_column].sum()), float(count))
     if isinstance(goal, ListMetric) and output.lists is not None:
         values = goal.per_user(shortened(_judged_lists(output.lists, fold), goal.list_size))
         return goal.mean(float(np.nansum(values)), int(np.count_nonzero(~np.isnan(values))))

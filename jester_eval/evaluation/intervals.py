@@ -28,7 +28,7 @@ class Calibration:
     """Half an interval's width, in units of the model's own spread, for each band of users and each level."""
 
     @classmethod
-    def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> "Calibration":
+    def fit(cls, model: Model, fold: Fold, with_times: bool = True) -> Calibration:
         """Set the widths by the errors of a copy of the model on the fold's test ratings.
 
         Without `with_times`, a model that needs times is asked at the latest moment, as it will be in use.
@@ -51,7 +51,7 @@ class Calibration:
         return cls(widths)
 
     @classmethod
-    def for_any_user(cls, model: Model, ratings: Ratings, seed: int) -> "Calibration":
+    def for_any_user(cls, model: Model, ratings: Ratings, seed: int) -> Calibration:
         """Calibrate on a quarter of the users, who reveal from none to nearly all of their ratings."""
         rng = np.random.default_rng([seed, 4])
         held_out = rng.permutation(ratings.n_users) < min(ratings.n_users // 4, _MOST_CALIBRATION_USERS)
@@ -62,7 +62,7 @@ class Calibration:
         return cls.fit(model, Fold(ratings, ratings.per_event(roles)), with_times=False)
 
     @classmethod
-    def whole_scale(cls) -> "Calibration":
+    def whole_scale(cls) -> Calibration:
         """Return intervals that span the whole rating scale, for data too small to spare any users."""
         return cls(np.full((len(_BAND_STARTS) + 1, len(LEVELS)), _UNBOUNDED))
 

@@ -38,7 +38,7 @@ class Predictor:
     fit_seconds: float = 0.0
 
     @classmethod
-    def fit(cls, model: Model, train: Ratings, fitted_on: Ratings | None = None) -> "Predictor":
+    def fit(cls, model: Model, train: Ratings, fitted_on: Ratings | None = None) -> Predictor:
         """Fit a fresh copy of the model on `fitted_on`, which is `train` unless it is given."""
         fitted_on = train if fitted_on is None else fitted_on
         prepare(model, fitted_on)
@@ -48,7 +48,7 @@ class Predictor:
         return cls(fresh, train, time.perf_counter() - began)
 
     @classmethod
-    def for_fold(cls, model: Model, fold: Fold, for_lists: bool = False) -> "Predictor":
+    def for_fold(cls, model: Model, fold: Fold, for_lists: bool = False) -> Predictor:
         """Fit on what the fold shows. A fit that is only `for_lists` gets no times from a split that ignores them."""
         return cls.fit(model, fold.shown.train, training_set(model, fold, for_lists))
 
@@ -116,7 +116,7 @@ def query_of(fold: Fold, plan: Plan) -> Query:
         is_known = np.append(fold.known_items, False)[fold.shown_items]
         allowed = is_known if allowed is None else allowed & is_known
 
-    def shown_pairs(part: Ratings) -> "scipy.sparse.csr_array":
+    def shown_pairs(part: Ratings) -> scipy.sparse.csr_array:
         return pairs_of(part) if shown is fold else pairs_of(part)[:, fold.shown_items]
 
     candidates = Candidates(

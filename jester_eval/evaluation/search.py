@@ -138,7 +138,7 @@ def _parsed_values(model: Model, key: str, values: Any) -> list[Any] | Interval:
     try:
         kind, arguments = re.findall(r"^(range|interval|log)\((.*)\)$", text)[0]
         low, high, *step = map(float, arguments.split(","))
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise UserError(f"tune.{key}={values} lists no values. {_SPELLINGS}") from None
     has_valid_step = not step or (kind == "range" and len(step) == 1 and step[0] > 0)
     if not (low < high < math.inf and has_valid_step and (kind != "log" or low > 0)):

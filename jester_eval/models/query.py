@@ -1,6 +1,6 @@
 """What a model is asked for a list: whose it is, what those users did, when they ask, and which items may be listed."""
 
-from __future__ import annotations
+from __future__ import annotations  # Otherwise a dataclass would import SciPy's sparse module to read its fields.
 
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,6 +1,6 @@
 """How a fitted model scores a block of users against all items, for top-N lists."""
 
-from __future__ import annotations
+from __future__ import annotations  # Otherwise a dataclass would import SciPy's sparse module to read its fields.
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,13 +1,12 @@
 """Sharing one fit among the variants of a model that tuning tries."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from jester_eval.common.arrays import Floats
 from jester_eval.models.base import Model
 
 SearchSpace = dict[str, str | list[Any]]
-M = TypeVar("M", bound=Model)
 
 
 def settings_but(model: Model, *fields: str) -> Hashable:
@@ -15,7 +14,7 @@ def settings_but(model: Model, *fields: str) -> Hashable:
     return repr({field: value for field, value in model.values().items() if field not in fields})
 
 
-def predict_in_groups(
+def predict_in_groups[M: Model](
     variants: Sequence[M], key: Callable[[M], Hashable], predict_group: Callable[[list[M]], Iterable[Floats]]
 ) -> Iterator[Floats]:
     """Yield each variant's predictions, in order. `predict_group` is called once for all variants with an equal key."""

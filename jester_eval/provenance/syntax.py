@@ -14,7 +14,7 @@ from jester_eval.common.digests import digest
 
 _PARSER_VERSION = digest(Path(__file__).read_bytes())
 _IMPORTING_CALLS = ("import_module", "__import__")
-_SPELLING_ONLY = ("ctx", "kind", "type_comment", "type_ignores")
+_IGNORED_FIELDS = ("ctx", "is_lazy", "kind", "type_comment", "type_ignores")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _parse(source: bytes, package: str) -> Syntax:
         # Empty fields are skipped, since each release of Python adds some.
         for field in node._fields:
             value = getattr(node, field, None)
-            if value is None or field in _SPELLING_ONLY:
+            if value is None or field in _IGNORED_FIELDS:
                 continue
             for entry in value if type(value) is list else (value,):
                 if not isinstance(entry, ast.AST):
@@ -79,7 +79,7 @@ def _parse(source: bytes, package: str) -> Syntax:
 
     try:
         visit(ast.parse(source))
-    except (SyntaxError, ValueError, RecursionError):  # Compiled or broken code counts byte for byte.
+    except SyntaxError, ValueError, RecursionError:  # Compiled or broken code counts byte for byte.
         words[:] = [source.hex()]
     return Syntax(hashlib.sha256(" ".join(words).encode()).hexdigest(), imports, by_call)
 

@@ -1,11 +1,9 @@
 """`only` and `exclude`: which items a list may hold, as a shop's stock or its rules decide."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from jester_eval.common.errors import UserError
 from jester_eval.common.progress import notice
 from jester_eval.recommending.catalogue import Catalogue, as_ids, some_of
 
-Items: TypeAlias = str | PathLike[str] | pd.DataFrame | Iterable[Any]
+type Items = str | PathLike[str] | pd.DataFrame | Iterable[Any]
 """A file's path, a DataFrame, or a list of ids. For `exclude`, each may hold pairs of a user and an item instead."""
 
 

@@ -247,7 +247,7 @@ class Recommender:
             part, predictor = request.take(groups == group), self.predictor
             if group != as_fitted:
                 part = replace(part, users=np.minimum(part.users, known.n_users))
-                everyone = self._with_new_users(part.users.max())
+                everyone = self._with_new_users(int(part.users.max()))
                 predictor = Predictor.fit(model, known, part.added_to(everyone, known.latest_time))
             yield self._batch(groups == group, part, predictor, filters)
 
@@ -258,7 +258,7 @@ class Recommender:
             given = known.rows(np.where(users < known.n_users, users, -1))
             request, users = replace(request, users=np.searchsorted(users, request.users)), np.arange(len(users))
         else:
-            given = self._with_new_users(users.max(initial=0)).of_users(users)
+            given = self._with_new_users(int(users.max(initial=0))).of_users(users)
         now = known.latest_time
         given = request.added_to(given, now)
         excluded = None

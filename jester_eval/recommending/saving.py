@@ -178,7 +178,7 @@ def _copy_input(source: Path, target: Path) -> None:
 def _read_description(folder: Path) -> dict[str, Any] | None:
     try:
         saved = json.loads((folder / DESCRIPTION).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     match saved:
         case {"format": int(), "model": {"_target_": str()}}:

@@ -145,7 +145,7 @@ class Result:
         (folder / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         (folder / _DRAFT_FILE).replace(folder / RECORD_FILE)
 
-    def head(self) -> "FreshResult":
+    def head(self) -> FreshResult:
         """Return a small copy, with the first rows of the predictions and the lists."""
         tables = {
             name: self.table(name)[:_HEAD_ROWS] for name in self.record.tables if name in ("predictions", "lists")

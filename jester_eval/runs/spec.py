@@ -59,6 +59,6 @@ class Spec(Plan):
                 "Judging lists takes knowing which ratings are good. "
                 f"Set good_rating to the lowest of them, such as good_rating={low + 0.75 * (high - low):.2g}."
             )
-        if plan.goal.list_size and plan.good_rating > ratings.values.max():
+        if plan.goal.list_size and plan.good_rating is not None and plan.good_rating > ratings.values.max():
             raise UserError(f"No rating reaches good_rating={plan.good_rating:g}, so no list can hit. Lower it.")
         return plan

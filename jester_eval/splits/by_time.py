@@ -133,7 +133,7 @@ class Time(Scheme):
         return float(_moments_before(earlier, self.test_share)[0])
 
     @classmethod
-    def like(cls, task: Task) -> "Time":
+    def like(cls, task: Task) -> Time:
         """Return the scheme that makes one fold for that task."""
         return cls(period=timedelta(seconds=task.period)) if task.period else cls(test_share=task.test_share)
 

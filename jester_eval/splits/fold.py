@@ -1,7 +1,5 @@
 """One fold of a split: what a model trains on, what it is told of the test users, and what is held out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 

@@ -37,7 +37,7 @@ class Scheme(Settings):
         if self.score_reserved and not self.reserve:
             raise UserError("split.score_reserved needs reserved users. Set split.reserve, such as 0.2.")
 
-    def fitted_to(self, ratings: Ratings, judges_lists: bool) -> "Scheme":
+    def fitted_to(self, ratings: Ratings, judges_lists: bool) -> Scheme:
         """Return the scheme that this one stands for on that data. Only the default split stands for another."""
         return self
 
@@ -109,7 +109,7 @@ class Scheme(Settings):
                 f"A fold's training data are too few to spare some for tune or intervals: {error}"
             ) from None
 
-    def inner_scheme(self, fold: Fold) -> "Scheme":
+    def inner_scheme(self, fold: Fold) -> Scheme:
         """Return the scheme that draws a validation fold from that fold's training ratings."""
         return self.replace(reserve=0, score_reserved=False)
 

@@ -41,4 +41,4 @@ def _of_run(run: Result, board: Ranking) -> pd.Series | None:
     if metric.sum_column not in folds.column_names:
         return None
     sums, counts = folds[metric.sum_column].to_pylist(), folds[metric.count_column].to_pylist()
-    return pd.Series(map(metric.mean, sums, counts), folds["fold"].to_pylist())
+    return pd.Series(map(metric.mean, sums, counts, strict=True), folds["fold"].to_pylist())

@@ -59,7 +59,7 @@ def _call(method: str | None, *arguments: Any) -> Any:
         _pipe.send((number, method, arguments))
         while (answer := _pipe.recv())[0] != number:  # An interrupted call leaves its answer behind.
             pass
-    except (EOFError, OSError):
+    except EOFError, OSError:
         raise StoreError("The process that writes to the tracking store has died. Run the command again.") from None
     if isinstance(answer[1], Exception):
         raise answer[1]

@@ -3,17 +3,15 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from typing import TypeVar
 
 from jester_eval.common.digests import digest
 
-T = TypeVar("T")
 _REFUSED_CHARACTER = re.compile(r"[^\w./ :-]")
 _MAX_KEY = 250
 _DIGEST_CHARACTERS = 8
 
 
-def with_valid_keys(values: Mapping[str, T]) -> dict[str, T]:
+def with_valid_keys[T](values: Mapping[str, T]) -> dict[str, T]:
     """Return the same values, under keys that MLflow accepts. The run's own files keep the true names."""
     return {_valid_key(key): value for key, value in values.items()}
 

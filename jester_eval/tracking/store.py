@@ -191,7 +191,7 @@ class Store:
         for run in runs:
             try:
                 results.append(self._result(run))
-            except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
+            except FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError:
                 notice(f"A file of the run {run.info.run_name} ({run.info.run_id}) is lost, so it does not count.")
             else:
                 results[-1].run_id = run.info.run_id
@@ -222,5 +222,5 @@ def _params(values: dict[str, Any]) -> list[Param]:
 def _user() -> str:
     try:
         return getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
+    except OSError, KeyError:  # A container's user may have no name.
         return "unknown"

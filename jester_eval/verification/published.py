@@ -131,7 +131,7 @@ def _gauge(ratings: Ratings) -> Iterator[Figure]:
 class _ContentCosine(Model):
     """The write-up's content model: the user's mean plus the cosine of their topic profile and the item's topics."""
 
-    def fit(self, train: Ratings) -> "_ContentCosine":
+    def fit(self, train: Ratings) -> _ContentCosine:
         model = ContentSVD().fit(train)
         self.topics = tf_idf(train.texts or ())[0] @ model.vectors / model.singular_values[: model.vectors.shape[1]]
         return self
@@ -150,7 +150,7 @@ class _ContentCosine(Model):
 class _NearestOnGauge(Model):
     """The paper's rival: the mean rating of the 80 users nearest on the given items, here weighted by closeness."""
 
-    def fit(self, train: Ratings) -> "_NearestOnGauge":
+    def fit(self, train: Ratings) -> _NearestOnGauge:
         self.rows = NeighbourIndex(train.compact().matrix())
         return self
 

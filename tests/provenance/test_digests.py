@@ -145,6 +145,8 @@ def test_the_stored_digest_keeps_its_value():
     """Runs hold it, so a change of the rule or of Python would refuse them all."""
     source = b"def f(a, *, b=None):\n    return f'{a!r:>{b}} \\u00e9', {**a, 1: u'x'}\nclass C: pass\n"
     assert read_syntax(source, "").digest[:16] == "16099591f98d99fe"
+    source = b"import a.b as c\nfrom . import d\ntry:\n    e = {k: v for k, v in c}\nexcept (A, B):\n    pass\n"
+    assert read_syntax(source, "").digest[:16] == "7ef7f6da7b53a36d"  # As Python 3.11 gave it.
 
 
 def test_only_needed_code_is_staged(own, tmp_path):

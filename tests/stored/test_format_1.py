@@ -61,5 +61,7 @@ def _is_part(stored, built):
     if isinstance(stored, dict):
         return all(_is_part(value, built[key]) for key, value in stored.items())
     return (
-        all(map(_is_part, stored, built)) and len(stored) == len(built) if isinstance(stored, list) else stored == built
+        len(stored) == len(built) and all(map(_is_part, stored, built, strict=True))
+        if isinstance(stored, list)
+        else stored == built
     )

@@ -77,7 +77,7 @@ def _time_span(events: Ratings) -> str:
         return events.why_undated or "none"
     if not events.has_clock:
         return "an order, but no clock"
-    return f"{moment_text(events.times.min())} to {moment_text(events.times.max())}"
+    return f"{moment_text(float(events.times.min()))} to {moment_text(float(events.times.max()))}"
 
 
 def _sample_ids(ids: Ids) -> str:

@@ -27,7 +27,7 @@ class JobSettings(Settings):
     rerun: bool
 
     @classmethod
-    def from_values(cls, values: dict[str, Any]) -> "JobSettings":
+    def from_values(cls, values: dict[str, Any]) -> JobSettings:
         """Build and check the settings from a job's config, given as plain data."""
         built = with_built_groups(values)
         return cls(tracking=built.pop("tracking"), rerun=built.pop("rerun"), spec=Spec(**built))

@@ -89,7 +89,7 @@ class Cells:
         self.has_clock = False
         self.notes.append(note)
 
-    def add_test(self, test: "Cells") -> None:
+    def add_test(self, test: Cells) -> None:
         """Append the cells of a test table. If the times are only an order, they count on from the last one here."""
         frames = [self.frame.assign(in_test_file=False), test.frame.assign(in_test_file=True)]
         if not self.has_clock and len(self.frame):

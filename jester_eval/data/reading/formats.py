@@ -186,7 +186,7 @@ def _json_lines(name: str, text: str) -> Table:
     for number, line in enumerate(text.split("\n"), 1):
         try:
             records.append(dict(json.loads(line.strip() or "{}")))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise UserError(f"Line {number} of {name} is no JSON object. Mend or delete it.") from None
     limits.require_size(len(records), 8 * len(set().union(*records)), name)
     return frame_table(pd.DataFrame(records, dtype=object), name, with_index=False)
@@ -195,7 +195,7 @@ def _json_lines(name: str, text: str) -> Table:
 def _matrix_market(name: str, text: str) -> Table:
     """Read a Matrix Market file. The ids are its row and column numbers."""
     limits.require_size(scipy.io.mminfo(io.StringIO(text))[2], 24, name)
-    matrix = scipy.io.mmread(io.StringIO(text))
+    matrix = scipy.io.mmread(io.StringIO(text), spmatrix=False)
     if isinstance(matrix, np.ndarray):
         users, items = (range(1, size + 1) for size in matrix.shape)
         return frame_table(pd.DataFrame(matrix, users, items).rename_axis("user"), name)

@@ -151,4 +151,4 @@ def _could_be_long(head: Head) -> bool:
     """Whether the table has no header, two columns of ids, a value, and at most one more column like ratings."""
     further = (np.nan_to_num(head.values[:, head.used[3:]]) < TIMESTAMP).mean(axis=0) > 0.5
     has_header = head.has_header(head.is_word[0, head.used[2]] and not head.options.implicit)
-    return not has_header and head.could_be_ids(head.used[:2]) and further.sum() < 2
+    return not has_header and head.could_be_ids(head.used[:2]) and int(further.sum()) < 2

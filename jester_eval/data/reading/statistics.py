@@ -34,7 +34,7 @@ class Statistic:
         """The rank of each value. Equal values share their mean rank."""
         return ranks(self.values)
 
-    def take(self, rows: np.ndarray) -> "Statistic":
+    def take(self, rows: np.ndarray) -> Statistic:
         """Return the same statistic for those rows alone."""
         return replace(self, values=self.values[rows], errors=self.errors[rows])
 

@@ -1,7 +1,5 @@
 """Each user's best items, by a fitted model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import cast
 

@@ -132,7 +132,7 @@ class Metric(Settings):
             "definition": self.definition,
         }
 
-    def with_formula(self) -> "Metric":
+    def with_formula(self) -> Metric:
         """Return a metric that can measure. Only a `StoredMetric` has to import its class for that."""
         return self
 

@@ -1,7 +1,5 @@
 """Features from who rated what. What a user chose to rate says much of their taste, whatever they then gave it."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One short vector for each user or item, from all that is known of it besides ratings."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path

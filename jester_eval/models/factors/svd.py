@@ -1,7 +1,5 @@
 """Truncated SVD of the rating matrix, with four ways to treat the missing cells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from typing import Annotated, ClassVar, Self

@@ -7,7 +7,7 @@ from jester_eval.data import Ratings
 
 def centre_and_unit(train: Ratings) -> tuple[float, float]:
     """Return the ratings' mean and standard deviation. The deviation is never 0, so one can divide by it."""
-    return float(train.values.mean()), float(max(train.values.std(), 1e-6 * (train.scale[1] - train.scale[0]))) or 1.0
+    return float(train.values.mean()), max(float(train.values.std()), 1e-6 * (train.scale[1] - train.scale[0])) or 1.0
 
 
 def standardised(ratings: Ratings, centre: float, unit: float) -> Ratings:

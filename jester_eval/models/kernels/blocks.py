@@ -7,16 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 BLOCK_CELLS = 4_000_000
 """The most cells in one dense block: 32 MB."""
-
-P = TypeVar("P")
-T = TypeVar("T")
 
 
 def blocks(n_rows: int, row_cells: int, cells: int = BLOCK_CELLS) -> list[slice]:
@@ -68,7 +64,7 @@ def _find_blas(with_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
+def in_threads[P, T](work: Callable[[P], T], parts: Sequence[P]) -> Iterator[T]:
     """Run `work` on each part in threads, and yield the results in order. The work must release the GIL to gain."""
     with serial_blas():
         if len(parts) < 2:

@@ -1,7 +1,5 @@
 """The inverse of a large, penalised Gram matrix, in single precision."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 
 import numpy as np

@@ -21,7 +21,7 @@ class Averaging(NamedTuple):
     min_count: int = 1
     """With fewer neighbours than this, the average is NaN."""
 
-    def at_most(self, available: int) -> "Averaging":
+    def at_most(self, available: int) -> Averaging:
         """Return the same averaging, with k no larger than the number of neighbours that there can be."""
         return self._replace(k=min(self.k or available, available))
 

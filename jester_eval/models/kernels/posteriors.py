@@ -4,8 +4,6 @@ A symmetric matrix is packed as its upper triangle, row by row. So a triangle of
 and the triangle of the other n - 1 rows follows. No row's result depends on another row, or on the threads.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property

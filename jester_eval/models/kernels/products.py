@@ -1,7 +1,5 @@
 """Matrix products that choose between dense and sparse arithmetic by the data."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Many small ridge regressions at once: one for each row of a sparse matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

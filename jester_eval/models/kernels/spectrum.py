@@ -1,7 +1,5 @@
 """Truncated singular value decomposition, and the length rule that picks its rank."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import import_module

@@ -4,8 +4,6 @@ scikit-learn's `randomized_svd` does the same job. In CPU time, it takes 0.4 s t
 fits. It also runs up to twice as long: 0.50 s against 0.26 s for 32 vectors of a matrix with 2 million entries.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

@@ -1,7 +1,5 @@
 """Hu, Koren and Volinsky, "Collaborative Filtering for Implicit Feedback Datasets", 2008."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """Another tool's predictions, in the place of a model."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Self
 

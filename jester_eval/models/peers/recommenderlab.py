@@ -1,7 +1,5 @@
 """The models of the R package recommenderlab, written to give the same predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import ClassVar, Self

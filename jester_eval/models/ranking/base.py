@@ -38,7 +38,7 @@ class Ranker(Model):
 
     def popularity(self) -> Floats:
         """Return each item's likes divided by the most that any item has, for users of whom nothing is known."""
-        return self.likes / max(self.likes.max(), 1)
+        return self.likes / self.likes.max(initial=1)
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
         return score_cells_as_listed(self, given, users, items)

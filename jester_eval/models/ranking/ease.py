@@ -1,7 +1,5 @@
 """EASE: Steck, "Embarrassingly Shallow Autoencoders for Sparse Data", 2019."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import ClassVar, Self
 
@@ -81,7 +79,7 @@ class EASE(Ranker):
         def rows(items: Ints) -> Floats:
             block = np.full((len(items), len(self.columns)), np.nan, dtype=np.float32)
             is_liked = self.columns[items] >= 0
-            block[np.ix_(is_liked, self.items)] = self.weights[self.columns[items[is_liked]]]
+            block[np.flatnonzero(is_liked)[:, None], self.items] = self.weights[self.columns[items[is_liked]]]
             return block
 
         return rows

@@ -1,7 +1,5 @@
 """Ranking models that hold a sparse table of items by items, and so fit large catalogues."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Annotated, ClassVar, Self
 

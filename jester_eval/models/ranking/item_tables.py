@@ -3,8 +3,6 @@
 Each function takes a sparse matrix of users by items, which usually holds 1 where the user liked the item.
 """
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

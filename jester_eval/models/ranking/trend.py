@@ -1,7 +1,5 @@
 """How much each item has been liked lately."""
 
-from __future__ import annotations
-
 from math import isqrt
 
 import numpy as np

@@ -1,6 +1,6 @@
 """Validation cuts of the training data, made like the test's."""
 
-from __future__ import annotations
+from __future__ import annotations  # Otherwise a dataclass would import SciPy's sparse module to read its fields.
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Describes each shortlisted item for the reranker. Arrays here are users x features x places."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -50,7 +48,7 @@ def describe(signals: Signals, profiles: Profiles, shortlists: Shortlists) -> De
     items, is_filled = shortlists.items, shortlists.items >= 0
     by_table = dict(_table_scores(signals, profiles, items))
     scores = np.concatenate([shortlists.blend[:, None], *by_table.values()], axis=1)
-    popularity = signals.likes[items] / max(signals.likes.max(), 1)
+    popularity = signals.likes[items] / signals.likes.max(initial=1)
     singles = {"blend": shortlists.blend, "ease": by_table["ease"][:, 0], "trending": popularity}
     features = [_standardised(scores, is_filled), np.copysign(np.sqrt(np.abs(scores)), scores)]
     features += [np.log(popularity + np.float32(1e-3))[:, None], signals.item_traits[items].mT]

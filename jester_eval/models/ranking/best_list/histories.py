@@ -1,7 +1,5 @@
 """Users' events in order, which is the form in which `best_list` reads all data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

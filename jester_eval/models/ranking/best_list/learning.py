@@ -1,7 +1,5 @@
 """Trains the reranker on validation cuts, and decides whether it beats the best single signal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The `best_list` model, which puts the parts of this folder together."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from importlib import import_module
 from itertools import islice

@@ -1,7 +1,5 @@
 """Item-to-item tables from the order of users' events."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Picks the items that are worth a closer look, by a blend of signals that needs no learning."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fits every signal that `best_list` reads, on one training set."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np

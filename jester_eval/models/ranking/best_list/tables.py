@@ -1,7 +1,5 @@
 """The item-to-item models whose scores `best_list` combines. Each can score a user whom it has never seen."""
 
-from __future__ import annotations
-
 import numpy as np
 import scipy
 

@@ -1,7 +1,5 @@
 """How popular each item was at a given moment."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np
