@@ -45,7 +45,9 @@ def _measured(size: int, folder: Path) -> Iterator[tuple[str, Measurement]]:
     folder.mkdir()
     ratings, items = long_tailed(size)
     ratings.to_csv(folder / "ratings.csv", index=False)
-    ratings[["user", "item"]].assign(prediction=3.5).to_csv(folder / "answers.csv", index=False)
+    command(f"split {DATA} split=time out=split.csv", folder)
+    held_out = pd.read_csv(folder / "split.csv").query("role == 'test'")
+    held_out[["fold", "user", "item"]].assign(prediction=3.5).to_csv(folder / "answers.csv", index=False)
     items.to_csv(folder / "items.csv", index=False)
     for work, line in WORK.items():
         yield work, command(line, folder)

@@ -1,11 +1,12 @@
 """Top-ten lists beside irspack's and implicit's, and what tuning costs when its variants share work."""
 
+import json
 import os
 import re
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,7 @@ def _write(fold: Fold, folder: Path) -> None:
     parts = {"train": fold.train, "given": fold.given, "liked": fold.test.subset(fold.test.values >= good)}
     for name, part in parts.items():
         scipy.sparse.save_npz(folder / name, part.matrix(part.values - good), compressed=False)
+    (folder / "task.json").write_text(json.dumps(asdict(fold.task)))
     (folder / "implicit").unlink(missing_ok=True)
     if fold.ratings.implicit:
         (folder / "implicit").touch()

@@ -5,11 +5,13 @@ does what is not timed, and returns a callable that makes the lists and gives th
 `factors` times only the lists of a fitted model of rank 20; any other model is timed with its fit.
 """
 
+import json
 import sys
 import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -29,7 +31,7 @@ Matrix = scipy.sparse.csr_matrix
 
 
 def jester_eval(name: str, folder: Path) -> Work:
-    from jester_eval.data import Ratings
+    from jester_eval.data import Ratings, Task
     from jester_eval.evaluation.lists import judge_lists, top_lists
     from jester_eval.evaluation.metrics import NDCG
     from jester_eval.models import Query, as_model
@@ -41,6 +43,7 @@ def jester_eval(name: str, folder: Path) -> Work:
         Ratings(m.indptr, m.indices, m.data + implicit, *ids, scale, good_rating=GOOD_RATING, implicit=implicit)
         for m in matrices
     )
+    train = replace(train, task=Task(**json.loads((folder / "task.json").read_text())))  # As a split passes it on.
     model, users = as_model({"name": "als", "iterations": 2} if name == "factors" else name), _tested(matrices[2])
     model.prepare(train)
     if name == "factors":

@@ -49,7 +49,7 @@ def lenskit(fold: pd.DataFrame, name: str, settings: dict[str, Any]) -> Work:
         for user, rows in fold[answerable & (fold["role"] == GIVEN)].groupby("user")
     }
     queries = [
-        (RecQuery(user_id=user, user_items=histories[user]), ItemList(item_ids=rows["item"].to_numpy()))
+        (RecQuery(user_id=user, history_items=histories[user]), ItemList(item_ids=rows["item"].to_numpy()))
         for user, rows in fold[answerable & (fold["role"] == TEST)].groupby("user")
     ]
     asked = answerable[fold["role"] == TEST].to_numpy()
