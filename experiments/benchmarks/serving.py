@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import requests
 import scipy
+from baselines import SHARED
 from growth import long_tailed
 from implicit.cpu.als import AlternatingLeastSquares
 from measure import Row, verdict
@@ -43,7 +44,22 @@ def rows(folder: Path) -> Iterator[Row]:
         yield from _similar_items(clicks, peer, shape)
     clicks = api.from_frame(long_tailed(2_000_000, 60_000)[0].drop(columns="rating"), feedback="implicit")
     yield from _similar_items(clicks, _fitted_peer(clicks)[0], f"{clicks.n_items:,} items")
+    yield from _reranked(folder)
     yield from _served(folder)
+
+
+def _reranked(folder: Path) -> Iterator[Row]:
+    """Time `best_list` on real logs too. On the generated ones it finds little to learn, and skips its reranker."""
+    logs = {
+        "Beauty": api.load("file", path=SHARED / "events/beauty.txt", layout="sequences"),
+        "Online Retail": api.load("file", path=SHARED / "events/online-retail.csv.gz", feedback="implicit"),
+    }
+    for name, log in logs.items():
+        api.save_model(api.fit(log, "best_list"), folder / "model")
+        loaded = api.load_model(folder / "model")
+        assert loaded.predictor.model.facts()["uses_reranker"]
+        seconds = _median_seconds(loaded.recommend, log.user_ids[:REQUESTS])
+        yield _row(f"one list, {name}", "`best_list`", seconds, f"3 ms: {verdict(seconds < 0.003)}")
 
 
 def _fitted_peer(clicks: Ratings) -> tuple[AlternatingLeastSquares, scipy.sparse.csr_matrix]:
