@@ -115,8 +115,7 @@ def test_a_model_whose_weights_lie_in_a_second_file_is_fetched_whole(model_folde
 
 
 def test_an_embedding_that_is_not_there_says_what_to_do(tmp_path, monkeypatch):
-    hub = pytest.importorskip("huggingface_hub")
-    monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(pytest.importorskip("huggingface_hub.constants"), "HF_HUB_OFFLINE", True)
     with pytest.raises(UserError, match=r"hf download some/model onnx/model\.onnx"):
         embeddings.embedded(("a text",), "some/model")
     with pytest.raises(UserError, match="Name an ONNX build"):
