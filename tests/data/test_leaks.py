@@ -45,6 +45,17 @@ def test_a_statistic_is_left_out_in_any_disguise(kind, statistic):
     assert kept(frame, kind, table) == ["year"]
 
 
+def test_a_disguised_mean_is_left_out_of_a_catalogue_too_small_for_its_order_to_tell():
+    frame = rated(20, 12, 0.5)[0]
+    means = frame.groupby("item")["rating"].mean()
+    disguises = {
+        "halves": (2 * means).round() / 2,
+        "ranked": means.rank(ascending=False, method="first"),
+        "rescaled": (7 - 3 * means).round(1),
+    }
+    assert kept(frame, "item", pd.DataFrame(disguises), scale=(1, 5)) == []
+
+
 @pytest.mark.parametrize(("n_users", "n_items", "density"), [(12, 8, 0.8), (40, 15, 0.6), (150, 60, 0.4)])
 def test_a_real_feature_stays_however_well_it_predicts(n_users, n_items, density):
     for seed in range(5):

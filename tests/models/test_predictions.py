@@ -86,6 +86,13 @@ def test_the_rows_of_a_split_that_revealed_more_are_refused(tmp_path):
         score(tmp_path, api.evaluate(RATINGS, "bias", Given(given=7)).predictions, Given(given=5))
 
 
+def test_naming_a_split_does_not_admit_the_rows_of_another(tmp_path):
+    api.export_split(RATINGS, tmp_path / "folds.csv", "ratings")
+    others = api.evaluate(RATINGS, "bias", "ratings", seed=1).predictions
+    with pytest.raises(UserError, match="are held out by this split, so it was made for another"):
+        score(tmp_path, others, SplitFile(path=tmp_path / "folds.csv"))
+
+
 def test_folds_of_ratings_are_proved_only_by_their_numbers(tmp_path):
     ours = api.evaluate(RATINGS, "bias", "ratings")
     assert score(tmp_path, ours.predictions, "ratings").metrics["rmse"] == pytest.approx(ours.metrics["rmse"])
