@@ -37,8 +37,7 @@ def rows(folder: Path) -> Iterator[Row]:
         users = np.random.default_rng(0).integers(clicks.n_users, size=REQUESTS)
         yield _row(f"one list, {shape}", "implicit's ALS", _median_seconds(_peer_list(peer, matrix), users))
         for name, most in MOST_MILLISECONDS.items():
-            api.save_model(api.fit(frame if name in RATING_MODELS else clicks, name), folder / "model")
-            loaded = api.load_model(folder / "model")
+            loaded = _saved_and_loaded(frame if name in RATING_MODELS else clicks, name, folder)
             seconds = _median_seconds(loaded.recommend, clicks.user_ids[users])
             yield _row(f"one list, {shape}", f"`{name}`", seconds, f"{most} ms: {verdict(seconds < most / 1000)}")
         yield from _similar_items(clicks, peer, shape)
@@ -55,11 +54,15 @@ def _reranked(folder: Path) -> Iterator[Row]:
         "Online Retail": api.load("file", path=SHARED / "events/online-retail.csv.gz", feedback="implicit"),
     }
     for name, log in logs.items():
-        api.save_model(api.fit(log, "best_list"), folder / "model")
-        loaded = api.load_model(folder / "model")
+        loaded = _saved_and_loaded(log, "best_list", folder)
         assert loaded.predictor.model.facts()["uses_reranker"]
         seconds = _median_seconds(loaded.recommend, log.user_ids[:REQUESTS])
         yield _row(f"one list, {name}", "`best_list`", seconds, f"3 ms: {verdict(seconds < 0.003)}")
+
+
+def _saved_and_loaded(data: api.Data, model: str, folder: Path) -> api.Recommender:
+    api.save_model(api.fit(data, model), folder / "model")
+    return api.load_model(folder / "model")
 
 
 def _fitted_peer(clicks: Ratings) -> tuple[AlternatingLeastSquares, scipy.sparse.csr_matrix]:

@@ -4,8 +4,6 @@ User CF and item CF are the same search on transposed matrices. This module impo
 only where it is used. It imports the loops that few searches need even later, since the first import compiles them.
 """
 
-from __future__ import annotations  # Otherwise a dataclass would import SciPy's sparse module to read its fields.
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
