@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from jester_eval.data import Jester5k2016, Ratings
 from jester_eval.models import Best, Gaussian
 from jester_eval.models.best import network
-from jester_eval.models.best.features import Describer
+from jester_eval.models.best.features import PAIR_FEATURES, Describer, Inputs
 from jester_eval.models.best.views import cross_fitted_views
 from jester_eval.splits import Given, SplitFile
 
@@ -92,27 +93,47 @@ def test_views_are_described_without_their_own_user():
     items = np.arange(2000)
     ids = list(map(str, items))
     ratings = Ratings.from_codes(items // 10, items, rng.normal(size=2000), ids[:200], ids, (-5, 5))
-    views = cross_fitted_views(ratings, Describer().fit(ratings), 2000, rng)
-    asked = views.importance > 0
-    predictions, item_means = views.cells[:, 1][asked], views.cells[:, 3][asked]
-    assert abs(np.corrcoef(item_means, predictions + views.targets[asked])[0, 1]) < 0.15
+    batches = list(chain(*cross_fitted_views(ratings, Describer().fit(ratings), 400, 4, rng)))
+    hidden = [np.nonzero(views.importance) for views in batches]
+    means = [views.inputs.items[3, items] for views, (_, items) in zip(batches, hidden, strict=True)]
+    values = [(views.inputs.pairs[:, 0] + views.targets)[cells] for views, cells in zip(batches, hidden, strict=True)]
+    assert abs(np.corrcoef(np.concatenate(means), np.concatenate(values))[0, 1]) < 0.15
+
+
+def random_network(rng):
+    """Return the weights of a network with 8 hidden units for a cell, and inputs for 3 users and 6 items."""
+    shapes = {"user": (4, 7), "cell": (5, 8), "shift": (7, 8), "output": (7, 2 * (8 + 5))}
+    inputs = Inputs(rng.normal(size=(3, 4)), rng.normal(size=(5, 6)), rng.normal(size=(3, 2, 6)))
+    inputs.items[PAIR_FEATURES] = 0
+    return {name: rng.normal(0, 0.3, shape) for name, shape in shapes.items()}, inputs
+
+
+@given(seed=st.integers(0, 1000))
+def test_the_compiled_network_equals_its_formula(seed):
+    weights, inputs = random_network(np.random.default_rng(seed))
+    outputs = network.ForwardPass(weights, inputs).outputs
+    for user, item in np.ndindex(3, 6):
+        cell = inputs.items[:, item].copy()
+        cell[PAIR_FEATURES] = inputs.pairs[user, :, item]
+        user_units = np.maximum(inputs.users[user] @ weights["user"], 0)
+        cell_units = np.maximum(cell @ weights["cell"] + user_units @ weights["shift"], 0)
+        expected = 0.2 * (user_units @ weights["output"]).reshape(2, -1) @ np.append(cell_units, cell)
+        np.testing.assert_allclose(outputs[user, :, item], expected, atol=1e-12)
 
 
 @given(seed=st.integers(0, 1000))
 def test_gradients_match_finite_differences(seed):
     rng = np.random.default_rng(seed)
-    users, cells, targets = rng.normal(size=(3, 4)), rng.normal(size=(3, 5, 6)), rng.normal(size=(3, 6))
-    importance = rng.random((3, 6))
-    shapes = network.trained(users, cells, targets, importance, np.arange(3), rng)
-    weights = {name: rng.normal(0, 0.1, array.shape) for name, array in shapes.items()}
-    squares = (network.outputs(weights, users, cells)[:, 0] - targets) ** 2
+    (weights, inputs), targets, importance = random_network(rng), rng.normal(size=(3, 6)), rng.random((3, 6))
+    run = network.ForwardPass(weights, inputs)
+    squares = (run.outputs[:, 0] - targets) ** 2
 
     def loss(changed):
-        mean, log_variance = network.outputs(weights | changed, users, cells).swapaxes(0, 1)
+        mean, log_variance = network.ForwardPass(weights | changed, inputs).outputs.swapaxes(0, 1)
         surprise = log_variance + squares * np.exp(-log_variance)
         return np.sum(importance * ((mean - targets) ** 2 / 2 + network.VARIANCE_SHARE * surprise))
 
-    for name, gradient in network.gradients(weights, users, cells, targets, importance).items():
+    for name, gradient in run.gradients(targets, importance).items():
         step = rng.normal(0, 1e-8, gradient.shape)
         change = loss({name: weights[name] + step}) - loss({name: weights[name] - step})
         assert change / 2 == pytest.approx(np.sum(gradient * step), rel=1e-3, abs=1e-13)

@@ -70,3 +70,13 @@ def test_sums_over_a_table_too_large_for_the_cache_are_scipys():
     table = rng.standard_normal((20_000, 100), np.float32)
     sums = by_column.sums(slice(1, 6), table, single(matrix.data[order]))
     np.testing.assert_allclose(sums, (matrix.T @ table)[1:], atol=1e-4)
+
+
+@pytest.mark.parametrize("density", [0.1, 0.8])
+def test_a_training_set_adds_up_a_table_alike_whether_it_is_sparse_or_dense(density):
+    rng = np.random.default_rng(0)
+    matrix = scipy.sparse.random_array((30, 20), density=density, format="csr", rng=rng)
+    by_column, order = SparseRows.of(matrix).transposed()
+    table, values = rng.standard_normal((30, 7), np.float32), single(matrix.data[order])
+    np.testing.assert_allclose(by_column.sums(slice(3, 9), table), ((matrix != 0).T @ table)[3:9], atol=1e-5)
+    np.testing.assert_allclose(by_column.sums(slice(3, 9), table, values), (matrix.T @ table)[3:9], atol=1e-5)

@@ -10,7 +10,6 @@ from jester_eval.models import Bias, as_model
 from jester_eval.models.factors import als
 from jester_eval.models.kernels import neighbours
 from jester_eval.models.kernels.ridge import ridge_rows
-from jester_eval.models.kernels.ridge_loops import RidgeRows
 from tests.support import _, from_matrix, lists_of, predict_new_user, random_ratings
 
 NEIGHBOUR_MODELS = ["item_cf", "item_cf_centered", "ibcf", "user_cf", "user_cf_biased", "ubcf", "ubcf_2016"]
@@ -84,7 +83,9 @@ def test_compiled_ridge_regressions_equal_lapacks(rank, density, seed):
     ratings = random_ratings(12, 300, density, seed)
     ratings, features = ratings.subset(ratings.users != 3), np.random.default_rng(seed).normal(size=(300, rank))
     expected = ridge_rows(ratings.matrix(), features, 0.1 * ratings.user_counts)
-    assert_allclose(RidgeRows(ratings.matrix(), 0.1).solve(features), expected, atol=1e-9)
+    assert_allclose(
+        ridge_rows(ratings.matrix(), features, 0.1 * ratings.user_counts, compiled=True), expected, atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("name", ["user_cf_biased", "svd_biased"])

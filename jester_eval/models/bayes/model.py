@@ -77,7 +77,7 @@ class Bayes(Model):
         sweeps = self.sweeps or by_size(train, SWEEPS_BY_SIZE)
         with serial_blas():
             cells, values, _ = self._cells(train, np.flatnonzero(self.is_known))
-            cells = SparseRows(cells.starts, cells.columns, cells.n_columns - 1)
+            cells = SparseRows(cells.starts, cells.columns, cells.n_columns - 1, is_training_set=True)
             features = self.user_features[self.is_known], item_features[self.is_rated]
             self.chain = Chain(rank=self.rank, sweeps=sweeps, seed=self.seed).fit(cells, values, features, sessions)
             self._summarise_items(cells, values)

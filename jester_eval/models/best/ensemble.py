@@ -14,9 +14,9 @@ from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.scorers import Scorer
 
 BANDS = (1, 4, 10, 30, 60)
-"""Users are grouped by their number of given ratings, at these edges. Each group has its own weight for corrections."""
-_MOST_VIEWS_FOR_TRUST = 25_000
-_BLOCK_CELLS = 8000
+"""Users fall into bands by their number of given ratings, at these edges. Each band has its own trust."""
+_MOST_BATCHES_FOR_TRUST = 100
+_BLOCK_CELLS = 30_000
 
 
 class Corrections(Settings):
@@ -35,20 +35,17 @@ class Corrections(Settings):
     seed: int
 
     def fit(self, train: Ratings, describer: Describer) -> Self:
-        """Train the networks, each without a part of the users, and fit the trust on those parts."""
+        """Train the networks, each without one group of the users, and fit the trust on those groups."""
         rng = np.random.default_rng(self.seed)
-        views = cross_fitted_views(train, describer, self.views, rng)
-        skipped_by = rng.permutation(train.n_users)[views.owners] % self.networks
+        groups = cross_fitted_views(train, describer, self.views, self.networks, rng)
         generators = rng.spawn(self.networks)
 
         def trained(number: int) -> network.Weights:
-            rows, own = np.flatnonzero(skipped_by != number), generators[number]
-            order = np.concatenate([own.permutation(rows) for _ in range(self.epochs)])
-            return network.trained(views.users, views.cells, views.targets, views.importance, order, own)
+            batches = [views for other, group in enumerate(groups) if other != number for views in group]
+            return network.trained(batches, self.epochs, generators[number])
 
         self.weights = list(in_threads(trained, range(self.networks)))
-        sample = slice(None, None, 1 + len(skipped_by) // _MOST_VIEWS_FOR_TRUST)
-        self.trust = self._fitted_trust(Views._make(column[sample] for column in views), skipped_by[sample])
+        self.trust = self._fitted_trust(groups)
         return self
 
     def means(self, describer: Describer, given: Ratings) -> Scorer:
@@ -68,28 +65,24 @@ class Corrections(Settings):
         def outputs(users: Ints) -> Floats:
             total = np.empty((len(users), 2, given.n_items))
             for part in blocks(len(users), given.n_items, _BLOCK_CELLS):
-                rows, base = features[users[part]], gaussian(users[part])
-                cells = describer.cells(rows, np.broadcast_to(np.arange(given.n_items), base.shape), base)
-                total[part] = sum(network.outputs(weights, rows, cells) for weights in self.weights)
+                inputs = describer.inputs(features[users[part]], gaussian(users[part]))
+                total[part] = sum(network.ForwardPass(weights, inputs).outputs for weights in self.weights)
             return total / len(self.weights)
 
         return outputs
 
-    def _fitted_trust(self, views: Views, skipped_by: Ints) -> Floats:
-        """Fit the weight of the correction for each group in `BANDS`, by least squares.
+    def _fitted_trust(self, groups: list[list[Views]]) -> Floats:
+        """Fit the weight of the correction for each band of users in `BANDS`, by least squares.
 
-        Each view is judged by the network that was trained without its user, which `skipped_by` names.
+        A group's views are judged by the network of the same number, which was trained without them.
         """
-
-        def corrected(weights: network.Weights) -> Floats:
-            parts = blocks(len(skipped_by), 1, network.BATCH)
-            return np.concatenate([network.outputs(weights, views.users[p], views.cells[p])[:, 0] for p in parts])
-
-        corrections = np.stack(list(in_threads(corrected, self.weights)))
-        unseen, average = corrections[skipped_by, np.arange(len(skipped_by))], corrections.mean(axis=0)
-        bands = np.digitize(views.n_shown, BANDS)
-        agreement = np.bincount(bands, np.vecdot(unseen * views.importance, views.targets), len(BANDS) + 1)
-        squares = np.bincount(bands, np.vecdot(average * views.importance, average), len(BANDS) + 1)
+        agreement, squares = np.zeros((2, len(BANDS) + 1))
+        for number, group in enumerate(groups):
+            for views in group[: -(-_MOST_BATCHES_FOR_TRUST // len(groups))]:
+                corrections = [network.ForwardPass(weights, views.inputs).outputs[:, 0] for weights in self.weights]
+                average, bands = np.mean(corrections, axis=0), np.digitize(views.n_shown, BANDS)
+                np.add.at(agreement, bands, np.vecdot(corrections[number] * views.importance, views.targets))
+                np.add.at(squares, bands, np.vecdot(average * views.importance, average))
         trust = np.divide(agreement, squares, out=np.zeros(len(squares)), where=squares > 0).clip(0, 1)
         trust[0] = 0  # With no rating given, a correction to the item means could only be noise.
         return trust

@@ -3,12 +3,12 @@
 The constants only bring each feature to about zero mean and unit spread.
 """
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import NonNegativeInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Floats
 from jester_eval.common.settings import Settings
 from jester_eval.data import Ratings
 from jester_eval.models.gaussian.model import Gaussian
@@ -16,6 +16,19 @@ from jester_eval.models.kernels.ridge import ridge_rows
 
 _TASTES = 12
 _KNOTS = 11
+PAIR_FEATURES = slice(1, 3)
+"""The two features of a cell that depend on its user as well as on its item."""
+
+
+class Inputs(NamedTuple):
+    """The features of some users, and of their cells with every item."""
+
+    users: Floats
+    """Users x features."""
+    items: Floats
+    """The cells' features that all users share, as features x items. The rows `PAIR_FEATURES` hold zeros."""
+    pairs: Floats
+    """The cells' `PAIR_FEATURES`, as users x 2 x items."""
 
 
 class Describer(Settings):
@@ -64,14 +77,14 @@ class Describer(Settings):
         ]
         places = np.interp(given.values, self.bounds, [0, _KNOTS - 1])
         histogram = [4 * mean(np.maximum(1 - abs(places - knot), 0)) for knot in range(_KNOTS)]
-        tastes = 1.5 * ridge_rows(given.matrix(residuals), self.loadings, 0.6)
+        tastes = 1.5 * ridge_rows(given.matrix(residuals), self.loadings, 0.6, compiled=True)
         strengths = abs(centred) - given.per_rating(mean(abs(centred)))
         strong_opinions = 3 * (given.matrix(strengths) @ self.unit_loadings[:, 1:7]) / (given.user_counts[:, None] + 10)
         return np.column_stack([*summary, *histogram, tastes, strong_opinions]).astype(np.float32)
 
-    def cells(self, users: Floats, items: Ints, predictions: Floats) -> Floats:
-        """Return the features of each user's row of `items`, as users x features x items."""
-        means = self.means[items]
-        personal = predictions - means - users[:, :1]
-        traits = np.stack([np.ones(items.shape), predictions, 4 * personal, 3 * means, self.popularity[items]], axis=1)
-        return np.concatenate([traits, self.unit_loadings[items].mT], axis=1, dtype=users.dtype)
+    def inputs(self, users: Floats, predictions: Floats) -> Inputs:
+        """Add the cells' features to these users' features. `predictions` are the Gaussian's, as users x items."""
+        of_items = [np.ones(len(self.means)), *np.zeros((2, len(self.means))), 3 * self.means, self.popularity]
+        personal = predictions - self.means.astype(users.dtype) - users[:, :1]
+        pairs = np.stack([predictions, 4 * personal], axis=1, dtype=users.dtype)
+        return Inputs(users, np.vstack([*of_items, self.unit_loadings.T], dtype=users.dtype), pairs)

@@ -5,19 +5,21 @@ from functools import partial
 from itertools import product
 from operator import call
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Bools, Floats, Ints
 from jester_eval.data import Ratings
 from jester_eval.models.base import Model
 from jester_eval.models.bayes.model import SWEEPS_BY_SIZE, Bayes, by_size
+from jester_eval.models.best import network
 from jester_eval.models.best.ensemble import BANDS, Corrections
 from jester_eval.models.best.features import Describer
 from jester_eval.models.best.views import numbers_shown
 from jester_eval.models.gaussian.units import centre_and_unit, standardised
+from jester_eval.models.kernels import ridge
 from jester_eval.models.kernels.blocks import in_threads, serial_blas
 from jester_eval.models.scorers import Factors, Scorer, cells_from_blocks, score_cells
 from jester_eval.splits.revealing import shuffled_ranks
@@ -31,6 +33,17 @@ _MOST_VALIDATION_RATINGS, _MOST_RATINGS_OF_TESTED_USERS = 2_000_000, 120_000
 _FIRST_WEIGHTS = (0.5, 1.0)
 _FIRST_WEIGHTS_PENALTY = 10.0
 _WEIGHT_GRID = np.array(list(product(np.linspace(0, 1, 21), repeat=2)))
+
+
+class _Validation(NamedTuple):
+    """Held-out training ratings, and what `gaussian` and `bayes` predict for them when fitted without them."""
+
+    describer: Describer
+    given: Ratings
+    test: Ratings
+    by_gaussian: Floats
+    by_bayes: Floats
+    is_of_known_user: Bools
 
 
 class Best(Model):
@@ -49,27 +62,31 @@ class Best(Model):
     """The number of factors in `bayes`."""
     chains: Annotated[int, Field(ge=1, le=100)] | None = None
     """Null takes four, and fewer on tiny, on dense and on large data."""
-    networks: Annotated[int, Field(ge=2, le=100)] = 3
+    networks: Annotated[int, Field(ge=2, le=100)] = 4
     views: Annotated[int, Field(ge=100, le=500_000)] = 60_000
     """How many training examples the networks get. Each is a user with some ratings hidden."""
-    epochs: Annotated[int, Field(ge=1, le=100)] = 3
+    epochs: Annotated[int, Field(ge=1, le=100)] = 2
     embedding: str | Path | None = None
     """The embedding of the items' texts, as in the model `content`."""
     seed: NonNegativeInt = 0
 
     def prepare(self, ratings: Ratings) -> None:
         Bayes(embedding=self.embedding).prepare(ratings)
+        if _suits_networks(ratings):
+            ridge.loops()
+            network.loops()
 
     def fit(self, train: Ratings) -> Self:
+        self.prepare(train)  # Threads that import compiled libraries at the same time can block each other.
         self.centre, self.unit = centre_and_unit(train)
         train = standardised(train, self.centre, self.unit)
         with serial_blas():
             self.describer = Describer(seed=self.seed).fit(train)
             chains = self._chains(train)
             jobs: list[Callable[[], Any]] = [partial(self._corrections, train.compact())]
-            jobs += [partial(self._validation, train, chains[0].replace()), *(partial(c.fit, train) for c in chains)]
+            jobs += [partial(self._validation, train, chains[0]), *(partial(c.fit, train) for c in chains)]
             self.corrections, validation, *self.bayes = in_threads(call, jobs)
-            self.weights = self._weights(*validation) if validation else np.array([_FIRST_WEIGHTS] * 2)
+            self.weights = self._weights(validation) if validation else np.array([_FIRST_WEIGHTS] * 2)
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
@@ -120,15 +137,15 @@ class Best(Model):
         return [Bayes(rank=self.rank, sweeps=sweeps, embedding=self.embedding, seed=seed) for seed in seeds]
 
     def _corrections(self, train: Ratings) -> Corrections | None:
-        if train.n_items > _MOST_ITEMS_FOR_NETWORKS or train.n_users < _FEWEST_USERS_FOR_NETWORKS:
+        if not _suits_networks(train):
             return None
         corrections = Corrections(networks=self.networks, views=self.views, epochs=self.epochs, seed=self.seed)
         return corrections.fit(train, self.describer)
 
-    def _validation(self, train: Ratings, bayes: Bayes) -> tuple[Describer, Bayes, Ratings, Ratings] | None:
-        """Hold out some users and some ratings of the others, and fit both models on the rest.
+    def _validation(self, train: Ratings, bayes: Bayes) -> _Validation | None:
+        """Hold out some users and some ratings of the others, and predict them with both models fitted on the rest.
 
-        Return the two models, the given ratings and the held-out ratings, or None if nothing could be held out.
+        Return None if nothing could be held out.
         """
         rng = np.random.default_rng([self.seed, 1])
         if train.task and train.task.cut == "time":  # The users who are yet to come must not move the draws.
@@ -144,20 +161,29 @@ class Best(Model):
         if not len(test):
             return None
         describer = self.describer.replace().fit(rest, like=self.describer.loadings)
-        return describer, bayes.fit(rest), train.subset(is_tested & ~held_out), test
+        # Half a chain is enough to tell how much it should weigh.
+        bayes = bayes.replace(sweeps=(bayes.sweeps or 0) // 2).fit(rest)
+        given, cells = train.subset(is_tested & ~held_out), (test.users, test.items)
+        predictions = describer.gaussian.predict(given, *cells), bayes.predict(given, *cells)
+        return _Validation(describer, given, test, *predictions, bayes.took_part(given)[test.users])
 
-    def _weights(self, describer: Describer, bayes: Bayes, given: Ratings, test: Ratings) -> Floats:
+    def _weights(self, validation: _Validation) -> Floats:
         """Fit (w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
-        cells = test.users, test.items
-        base = describer.gaussian.predict(given, *cells)
+        describer, given, test, by_gaussian, by_bayes, is_known = validation
         corrections: Floats = np.zeros(len(test))
         if self.corrections:
-            corrections = cells_from_blocks(self.corrections.means(describer, given), given.n_items, *cells)
-        terms, errors = np.column_stack([bayes.predict(given, *cells) - base, corrections]), test.values - base
-        weights, is_known = [], bayes.took_part(given)[test.users]
+            scorer = self.corrections.means(describer, given)
+            corrections = cells_from_blocks(scorer, given.n_items, test.users, test.items)
+        terms, errors = np.column_stack([by_bayes - by_gaussian, corrections]), test.values - by_gaussian
+        weights = []
         for group in (~is_known, is_known):
             gram, products = terms[group].T @ terms[group], terms[group].T @ errors[group]
             losses = np.vecdot(_WEIGHT_GRID @ gram - 2 * products, _WEIGHT_GRID)
             losses += _FIRST_WEIGHTS_PENALTY * np.sum((_WEIGHT_GRID - _FIRST_WEIGHTS) ** 2, axis=1)
             weights.append(_WEIGHT_GRID[losses.argmin()])
         return np.array(weights)
+
+
+def _suits_networks(ratings: Ratings) -> bool:
+    """Whether the catalogue is small enough for the networks, and has enough users to train them."""
+    return ratings.n_items <= _MOST_ITEMS_FOR_NETWORKS and ratings.n_users >= _FEWEST_USERS_FOR_NETWORKS

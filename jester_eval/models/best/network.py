@@ -1,17 +1,24 @@
 """A small hypernetwork: from a user's features it gives the coefficients of a function of that user's cells.
 
-Users come as rows x features, and their cells as rows x features x cells. Both include a constant feature.
+That function is a weighted sum of a cell's features and of a few hidden units. The users' features and the cells' both
+include a constant.
 """
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
-from jester_eval.common.arrays import Floats, Ints
+from jester_eval.common.arrays import Floats
+from jester_eval.models.best.features import PAIR_FEATURES, Inputs
+from jester_eval.models.best.views import Views
 from jester_eval.models.kernels.adamw import AdamW, Weights
 
 _USER_UNITS = 128
 _CELL_UNITS = 8
-BATCH = 128
-_LEARNING_RATE, _WARM_UP_SHARE = 6e-3, 0.05
+_LEARNING_RATE, _WARM_UP_SHARE = 0.012, 0.05
 _WEIGHT_DECAY = 0.15
 _EPSILON = 1e-2
 _GAIN = 0.2
@@ -20,44 +27,70 @@ LOG_VARIANCE_LIMITS = (-8, 8)
 VARIANCE_SHARE = 0.03
 
 
-def outputs(weights: Weights, users: Floats, cells: Floats) -> Floats:
-    """Return each cell's predicted mean and log variance, as rows x 2 x cells."""
-    _, basis, coefficients = _layers(weights, users, cells)
-    return coefficients @ basis
+@cache
+def loops() -> Any:
+    """Import and return the module of compiled loops. The import is slow, so it waits until they are needed."""
+    return import_module("jester_eval.models.best.network_loops")
 
 
-def gradients(weights: Weights, users: Floats, cells: Floats, targets: Floats, importance: Floats) -> Weights:
-    """Return the gradient of the loss for each array of weights, by backpropagation.
+class ForwardPass:
+    """One run of a network. `outputs` holds each cell's predicted mean and log variance, as users x 2 x items."""
 
-    The loss is half the squared error of the mean, plus a share of the variance's negative log likelihood. A variable
-    `by_x` holds its derivative with respect to x.
-    """
-    user_units, basis, coefficients = _layers(weights, users, cells)
-    mean, log_variance = (coefficients @ basis).swapaxes(0, 1)
-    errors = mean - targets
-    standardised_squares = errors**2 * np.exp(-log_variance.clip(*LOG_VARIANCE_LIMITS))
-    by_output = np.stack([errors * importance, VARIANCE_SHARE * (1 - standardised_squares) * importance], axis=1)
-    by_coefficient = _GAIN * (by_output @ basis.mT).reshape(len(users), -1)
-    by_cell_unit = (coefficients[:, :, :_CELL_UNITS].mT @ by_output) * (basis[:, :_CELL_UNITS] > 0)
-    by_shift = by_cell_unit @ np.ones(cells.shape[2], cells.dtype)
-    by_user_unit = (by_coefficient @ weights["output"].T + by_shift @ weights["shift"].T) * (user_units > 0)
-    return {
-        "user": users.T @ by_user_unit,
-        "cell": (cells @ by_cell_unit.mT).sum(axis=0),
-        "shift": user_units.T @ by_shift,
-        "output": user_units.T @ by_coefficient,
-    }
+    def __init__(self, weights: Weights, inputs: Inputs) -> None:
+        self.weights, self.inputs = weights, inputs
+        users, items, pairs = inputs
+        self.user_units = users @ weights["user"]
+        # NumPy only vectorises a maximum between two arrays.
+        np.maximum(self.user_units, np.zeros_like(self.user_units), out=self.user_units)
+        coefficients = _GAIN * (self.user_units @ weights["output"]).reshape(len(users), 2, -1)
+        of_units, of_features = coefficients[:, :, :_CELL_UNITS], coefficients[:, :, _CELL_UNITS:]
+        self.outputs = (of_features.reshape(-1, len(items)) @ items).reshape(pairs.shape)
+        self.cell_layer = loops().CellLayer(
+            by_user=self.user_units @ weights["shift"],
+            by_item=weights["cell"].T @ items,
+            slopes=np.ascontiguousarray(weights["cell"][PAIR_FEATURES].T, users.dtype),
+            of_units=of_units,
+            of_pairs=of_features[:, :, PAIR_FEATURES],
+        )
+        loops().add_outputs(self.cell_layer, pairs, self.outputs)
+
+    def gradients(self, targets: Floats, importance: Floats) -> Weights:
+        """Return the gradient of the loss for each array of weights, by backpropagation.
+
+        The loss is half the squared error of the mean, plus a share of the variance's negative log likelihood. A
+        variable `d_x` holds its derivative with respect to x.
+        """
+        (users, items, pairs), weights = self.inputs, self.weights
+        errors = self.outputs[:, 0] - targets
+        standardised_squares = errors**2 * np.exp(-self.outputs[:, 1].clip(*LOG_VARIANCE_LIMITS))
+        d_outputs = np.stack([errors * importance, VARIANCE_SHARE * (1 - standardised_squares) * importance], axis=1)
+
+        d_layer = loops().CellLayer(*(np.zeros(array.shape, array.dtype) for array in self.cell_layer))
+        loops().add_gradients(self.cell_layer, pairs, d_outputs, d_layer)
+        d_of_features = (d_outputs.reshape(-1, items.shape[1]) @ items.T).reshape(len(users), 2, -1)
+        d_of_features[:, :, PAIR_FEATURES] = d_layer.of_pairs
+        d_cell = items @ d_layer.by_item.T
+        d_cell[PAIR_FEATURES] = d_layer.slopes.T
+
+        d_last_layer = _GAIN * np.concatenate([d_layer.of_units, d_of_features], axis=2).reshape(len(users), -1)
+        d_user_units = d_last_layer @ weights["output"].T + d_layer.by_user @ weights["shift"].T
+        d_user_units *= self.user_units > 0
+        return {
+            "user": users.T @ d_user_units,
+            "cell": d_cell,
+            "shift": self.user_units.T @ d_layer.by_user,
+            "output": self.user_units.T @ d_last_layer,
+        }
 
 
-def trained(
-    users: Floats, cells: Floats, targets: Floats, importance: Floats, order: Ints, rng: np.random.Generator
-) -> Weights:
-    """Train a new network on the rows in `order`, with a learning rate that rises briefly and then falls to zero."""
-    optimiser = AdamW(_first_weights(users.shape[1], cells.shape[1], rng), _WEIGHT_DECAY, _EPSILON)
-    batches = np.array_split(order, 1 + len(order) // BATCH)
-    for step, batch in enumerate(batches, 1):
-        by_layer = gradients(optimiser.weights, users[batch], cells[batch], targets[batch], importance[batch])
-        optimiser.step(by_layer, _LEARNING_RATE * min(step / len(batches) / _WARM_UP_SHARE, 1 - step / len(batches)))
+def trained(batches: Sequence[Views], epochs: int, rng: np.random.Generator) -> Weights:
+    """Train a new network, with a learning rate that rises briefly and then falls to zero."""
+    users, items, _ = batches[0].inputs
+    optimiser = AdamW(_first_weights(users.shape[1], len(items), rng), _WEIGHT_DECAY, _EPSILON)
+    order = [batches[number] for _ in range(epochs) for number in rng.permutation(len(batches))]
+    for step, views in enumerate(order, 1):
+        gradients = ForwardPass(optimiser.weights, views.inputs).gradients(views.targets, views.importance)
+        optimiser.step(gradients, _LEARNING_RATE * min(step / len(order) / _WARM_UP_SHARE, 1 - step / len(order)))
     return optimiser.weights
 
 
@@ -71,17 +104,3 @@ def _first_weights(n_user_features: int, n_cell_features: int, rng: np.random.Ge
     weights = {name: rng.normal(0, (3 * shape[0]) ** -0.5, shape) for name, shape in shapes.items()}
     weights["output"] = np.zeros((_USER_UNITS, 2 * (_CELL_UNITS + n_cell_features)))
     return {name: array.astype(np.float32) for name, array in weights.items()}
-
-
-def _layers(weights: Weights, users: Floats, cells: Floats) -> tuple[Floats, Floats, Floats]:
-    """Run the network, and return the users' hidden units, the cells' basis functions and their coefficients."""
-    user_units = _relu(users @ weights["user"])
-    cell_units = weights["cell"].T @ cells
-    cell_units += (user_units @ weights["shift"])[:, :, None]
-    coefficients = (_GAIN * user_units @ weights["output"]).reshape(len(users), 2, -1)
-    return user_units, np.concatenate([_relu(cell_units), cells], axis=1), coefficients
-
-
-def _relu(values: Floats) -> Floats:
-    # NumPy only vectorises a maximum between two arrays.
-    return np.maximum(values, np.zeros_like(values), out=values)

@@ -1,78 +1,76 @@
 """Training examples for the networks of `best`: users seen through a few of their ratings."""
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings
-from jester_eval.models.best.features import Describer
+from jester_eval.models.best.features import Describer, Inputs
 from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.splits.revealing import shuffled_ranks
 
-_GROUPS = 4
+_BATCH = 256
 _MOST_USERS = 20_000
 _MOST_VIEWS_A_USER = 60
-_ASKED = 48
 _MOST_IMPORTANCE = 200
 _SHARE_NEAR_A_DOZEN, _USUAL_SHOWN, _USUAL_LOG_SPREAD = 0.75, 14, 0.6
 _BLOCK_CELLS = 500_000
 
 
 class Views(NamedTuple):
-    """Training examples, one in each row. A view is a user with some ratings shown and the others hidden.
+    """Training examples, one in each row. A view is a user with some ratings shown and the others hidden."""
 
-    The targets are the Gaussian's errors on up to `_ASKED` of the hidden ratings.
-    """
-
-    owners: Ints
     n_shown: Ints
-    users: Floats
-    cells: Floats
+    inputs: Inputs
     targets: Floats
+    """The Gaussian's errors, as views x items. They only mean something where a rating is hidden."""
     importance: Floats
+    """The weight of each target in the loss. It is 0 except where a rating is hidden."""
+
+    def batches(self) -> list[Views]:
+        """Cut the views into batches of about the size that a network learns from in one step."""
+        n_shown, (users, items, pairs), targets, importance = self
+        count = 1 + len(users) // _BATCH  # Equal sizes, since a small last batch would give a noisy step.
+        return [
+            Views(n_shown[rows], Inputs(users[rows], items, pairs[rows]), targets[rows], importance[rows])
+            for rows in blocks(len(users), 1, -(-len(users) // count))
+        ]
 
 
-def cross_fitted_views(train: Ratings, whole: Describer, count: int, rng: np.random.Generator) -> Views:
-    """Make about `count` views. Each group of users gets its features from a Gaussian fitted without it."""
-    size = min(-(-train.n_users // _GROUPS), _MOST_USERS)
-    chosen = rng.permutation(train.n_users)[: _MOST_USERS // size * size]
+def cross_fitted_views(
+    train: Ratings, whole: Describer, count: int, n_groups: int, rng: np.random.Generator
+) -> list[list[Views]]:
+    """Deal the users into groups, and return each group's batches of views. There are about `count` views in all.
+
+    A group gets its features from a Gaussian that was fitted without it, as a new user does.
+    """
+    chosen = rng.permutation(train.n_users)[:_MOST_USERS]
     repeats = min(-(-count // len(chosen)), _MOST_VIEWS_A_USER)
-    groups = blocks(len(chosen), 1, size)
-    generators = rng.spawn(len(groups))
+    generators = rng.spawn(n_groups)
 
     def of_group(number: int) -> list[Views]:
-        members = chosen[groups[number]]
+        members, own = chosen[number::n_groups], generators[number]
         others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), members)))
-        describer, owners = whole.replace().fit(others, like=whole.loadings), members.repeat(repeats)
-        parts = blocks(len(owners), len(train) // train.n_users, _BLOCK_CELLS)
-        return [_views(train, owners[part], describer, generators[number]) for part in parts]
+        describer, owners = whole.replace().fit(others, like=whole.loadings), own.permutation(members.repeat(repeats))
+        parts = blocks(len(owners), train.n_items, _BLOCK_CELLS)
+        return [batch for part in parts for batch in _views(train, owners[part], describer, own).batches()]
 
-    views = chain.from_iterable(in_threads(of_group, range(len(groups))))
-    return Views(*map(np.concatenate, zip(*views, strict=True)))
+    return list(in_threads(of_group, range(n_groups)))
 
 
 def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Generator) -> Views:
     """Make one view for each entry of `owners`, by hiding a random part of that user's ratings."""
     copies = train.rows(owners)
     n_shown = numbers_shown(copies.user_counts, rng)
-    columns = shuffled_ranks(copies, int(rng.integers(2**32))) - copies.per_rating(n_shown)
-    is_asked = (columns >= 0) & (columns < _ASKED)
-    given, asked = copies.subset(columns < 0), copies.subset(is_asked)
-    places = asked.users * _ASKED + columns[is_asked]
-
-    def in_rows(values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        padded: np.ndarray = np.zeros(len(owners) * _ASKED, dtype)
-        padded[places] = values
-        return padded.reshape(-1, _ASKED)
-
-    base = describer.gaussian.predict(given, asked.users, asked.items)
-    users = describer.users(given)
-    cells = describer.cells(users, in_rows(asked.items, int), in_rows(base))
-    # A view stands for all its hidden ratings, as in a pooled error, but no single user may rule.
-    importance = asked.per_rating(np.minimum(copies.user_counts - n_shown, _MOST_IMPORTANCE) / asked.user_counts)
-    return Views(owners, n_shown, users, cells, in_rows(asked.values - base), in_rows(importance))
+    is_hidden = shuffled_ranks(copies, int(rng.integers(2**32))) >= copies.per_rating(n_shown)
+    given = copies.subset(~is_hidden)
+    predictions = describer.gaussian.list_scorer(given)(np.arange(len(owners))).astype(np.float32)
+    targets = copies.matrix(copies.values.astype(np.float32)).toarray() - predictions
+    # Every hidden rating counts once, as in a pooled error, but no single user may rule.
+    weights = np.minimum(1, _MOST_IMPORTANCE / (copies.user_counts - n_shown), dtype=np.float32)
+    importance = copies.matrix(is_hidden.astype(np.float32)).toarray() * weights[:, None]
+    return Views(n_shown, describer.inputs(describer.users(given), predictions), targets, importance)
 
 
 def numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:

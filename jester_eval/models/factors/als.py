@@ -1,6 +1,5 @@
 """Matrix factorisation with biases, by alternating least squares (Zhou and others, 2008)."""
 
-from importlib import import_module
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from jester_eval.common.progress import progress
 from jester_eval.data import Ratings
 from jester_eval.models.baselines import Bias
 from jester_eval.models.factors.base import FactorModel
-from jester_eval.models.kernels.ridge import ridge_rows
+from jester_eval.models.kernels.ridge import loops, ridge_rows
 from jester_eval.models.scorers import Factors
 from jester_eval.models.similarity import cosines_of
 from jester_eval.models.variants import SearchSpace
@@ -38,20 +37,19 @@ class ALS(FactorModel):
     seed: NonNegativeInt = 0
 
     def prepare(self, ratings: Ratings) -> None:
-        import_module("jester_eval.models.kernels.ridge_loops")
+        loops()
 
     def fit(self, train: Ratings) -> Self:
-        from jester_eval.models.kernels.ridge_loops import RidgeRows
-
         train = train.compact()
         self.bias = Bias().fit(train)
         residuals = self.bias.residuals(train)
         self.unit = float(residuals.std()) or 1.0
         by_user = train.matrix(residuals / self.unit)
-        users, items = RidgeRows(by_user, self.regularization), RidgeRows(by_user.T.tocsr(), self.regularization)
+        by_item = by_user.T.tocsr()
         self.factors: Floats = np.random.default_rng(self.seed).normal(0, 0.1, (train.n_items, self.rank))
         for _ in progress(range(self.iterations), "ALS"):
-            self.factors = items.solve(users.solve(self.factors))
+            tastes = ridge_rows(by_user, self.factors, self.regularization * train.user_counts, compiled=True)
+            self.factors = ridge_rows(by_item, tastes, self.regularization * train.item_counts, compiled=True)
         self.rated = train.item_counts > 0
         return self
 
@@ -61,12 +59,8 @@ class ALS(FactorModel):
 
     def tastes(self, given: Ratings) -> Floats:
         """Return each user's vector p, fitted to their given ratings."""
-        residuals = given.matrix(self.bias.residuals(given))
-        if len(given) < _COMPILED_PAYS_FROM:
-            return ridge_rows(residuals, self.factors, self.regularization * given.user_counts)
-        from jester_eval.models.kernels.ridge_loops import RidgeRows
-
-        return RidgeRows(residuals, self.regularization).solve(np.array(self.factors, order="C"))
+        residuals, penalties = given.matrix(self.bias.residuals(given)), self.regularization * given.user_counts
+        return ridge_rows(residuals, self.factors, penalties, compiled=len(given) >= _COMPILED_PAYS_FROM)
 
     def similar_items(self) -> Factors:
         return cosines_of(self.factors, self.rated)

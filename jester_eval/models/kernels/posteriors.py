@@ -24,6 +24,7 @@ _ROW_COST = 50
 """Solving for a row takes as long as adding up this many of its cells."""
 _MOST_COST_OF_A_BLOCK, _MOST_COST_OF_A_TILED_BLOCK = 200_000, 2_000_000
 _THREADS_PAY_FROM = 40_000
+_LEAST_DENSITY_FOR_BLAS = 0.3
 _TILE_BYTES, _FEWEST_CELLS_IN_A_TILE = 2_500_000, 8
 _USES_OF_A_TILE = 20
 """A block has this many cells for each column, so that a tile is read often while it is in the cache."""
@@ -42,8 +43,11 @@ class SparseRows:
     starts: Ints
     columns: Ints
     n_columns: int
-    tiled: bool = False
-    """Whether to go through a large table in parts that fit the cache. Rounding then depends on the other rows."""
+    is_training_set: bool = False
+    """Allows two faster ways to add up, in which a row's rounding depends on the other rows.
+
+    A large table is read in tiles that fit the cache, and a matrix with few gaps is multiplied as a dense one.
+    """
 
     @classmethod
     def of(cls, matrix: scipy.sparse.csr_array) -> SparseRows:
@@ -76,7 +80,7 @@ class SparseRows:
     def transposed(self) -> tuple[SparseRows, Ints]:
         """Return the cells of the transposed matrix, and the position that each of them has in this one."""
         positions = self.matrix(np.arange(len(self.columns), dtype=np.int32)).T.tocsr()
-        return replace(SparseRows.of(positions), tiled=True), positions.data
+        return replace(SparseRows.of(positions), is_training_set=True), positions.data
 
     def in_blocks(self, work: Callable[[slice], None]) -> None:
         """Call `work` on all cores, for blocks of rows that take about equally long."""
@@ -87,11 +91,15 @@ class SparseRows:
 
     def sums(self, rows: slice, table: Floats, weights: Floats | None = None) -> Floats:
         """Return those rows of the product of this matrix and `table`. The cells hold `weights`, or else ones."""
+        if weights is None and self._dense is not None:
+            return self._dense[rows] @ table
         sums = np.zeros((rows.stop - rows.start, table.shape[1]), np.float32)
         starts = self.starts[rows.start : rows.stop + 1]
         tiles = min(table.nbytes // _TILE_BYTES, int(starts[-1] - starts[0]) // (_FEWEST_CELLS_IN_A_TILE * len(starts)))
         weights = self.ones if weights is None else weights
-        loops().add_sparse_product(starts, self.columns, weights, table, sums, max(1, tiles * self.tiled))
+        loops().add_sparse_product(
+            starts, self.columns, weights, table, sums, max(1, tiles) if self.is_training_set else 1
+        )
         return sums
 
     def add_dots(self, left: Floats, right: Floats, values: Floats) -> None:
@@ -104,11 +112,17 @@ class SparseRows:
         self.in_blocks(add)
 
     @cached_property
+    def _dense(self) -> Floats | None:
+        """The matrix with a 1 in each cell as a dense array, if that is allowed and faster."""
+        pays = len(self.columns) >= _LEAST_DENSITY_FOR_BLAS * len(self) * self.n_columns
+        return self.matrix(self.ones).toarray() if self.is_training_set and pays else None
+
+    @cached_property
     def _blocks(self) -> list[slice]:
         costs = self.starts + _ROW_COST * np.arange(len(self.starts))
-        most = max(
-            _MOST_COST_OF_A_BLOCK, min(_USES_OF_A_TILE * self.n_columns * self.tiled, _MOST_COST_OF_A_TILED_BLOCK)
-        )
+        most = _MOST_COST_OF_A_BLOCK
+        if self.is_training_set:
+            most = max(most, min(_USES_OF_A_TILE * self.n_columns, _MOST_COST_OF_A_TILED_BLOCK))
         count = 1 if costs[-1] < _THREADS_PAY_FROM else 2 * (1 + costs[-1] // (2 * most))
         edges = np.searchsorted(costs, np.linspace(0, costs[-1], count + 1))
         return [slice(first, last) for first, last in pairwise(edges.tolist())]

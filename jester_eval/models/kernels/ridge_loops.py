@@ -1,8 +1,4 @@
-"""The ridge regressions of `ridge.ridge_rows` as compiled loops, for ALS, which repeats them many times.
-
-In CPU time they are 2 to 7 times as fast on Jester and MovieLens, at ranks 10 to 40. Loading them takes 0.26 s,
-however, so a model that solves the regressions once uses `ridge_rows`.
-"""
+"""The compiled loops of `ridge.ridge_rows`."""
 
 import numpy as np
 import scipy.sparse
@@ -20,24 +16,15 @@ _ROW_COST = 50
 _BLOCK_COST = 50_000
 
 
-class RidgeRows:
-    """The ridge regressions of a matrix's rows, with a penalty in proportion to each row's entries."""
+def fill_weights(targets: scipy.sparse.csr_array, features: Floats, penalties: Floats, weights: Floats) -> None:
+    """Solve the ridge regression of each row of `targets` into `weights`, which must start at 0."""
+    starts, columns, values = compiled_parts(targets)
+    features, penalties = (np.require(array, float, ["C", "W"]) for array in (features, penalties))
 
-    def __init__(self, targets: scipy.sparse.csr_array, penalty_per_entry: float) -> None:
-        self.starts, self.columns, self.targets = compiled_parts(targets)
-        self.penalty_per_entry = penalty_per_entry
-        self.parts = uneven_blocks(np.diff(self.starts) + _ROW_COST, _BLOCK_COST)
+    def fill(rows: slice) -> None:
+        _fill_rows(starts[rows.start : rows.stop + 1], columns, values, features, penalties[rows], weights[rows])
 
-    def solve(self, features: Floats) -> Floats:
-        """Return the weights of each row's regression on these features, which have a row for each column."""
-        weights = np.zeros((len(self.starts) - 1, features.shape[1]))
-
-        def fill(rows: slice) -> None:
-            starts = self.starts[rows.start : rows.stop + 1]
-            _fill_rows(starts, self.columns, self.targets, features, self.penalty_per_entry, weights[rows])
-
-        list(in_threads(fill, self.parts))
-        return weights
+    list(in_threads(fill, uneven_blocks(np.diff(starts) + _ROW_COST, _BLOCK_COST)))
 
 
 @kernel(fastmath=_FAST)
@@ -85,11 +72,11 @@ def _solve(system: Floats, size: int, penalty: float, solution: Floats) -> None:
             system[size, t] -= system[j, t] * weight
 
 
-@kernel("void(i4[::1], i4[::1], f8[::1], f8[:, ::1], f8, f8[:, ::1])", fastmath={"contract"})
+@kernel("void(i4[::1], i4[::1], f8[::1], f8[:, ::1], f8[::1], f8[:, ::1])", fastmath={"contract"})
 def _fill_rows(
-    starts: Ints, columns: Ints, targets: Floats, features: Floats, penalty_per_entry: float, weights: Floats
+    starts: Ints, columns: Ints, targets: Floats, features: Floats, penalties: Floats, weights: Floats
 ) -> None:
-    """Solve the ridge regression of each row of a CSR matrix into `weights`, which must start at 0."""
+    """Do the work of `fill_weights` for some rows of a CSR matrix."""
     rank = features.shape[1]
     room = rank + 4
     vectors, system, duals = np.zeros((room, max(rank, _CHUNK))), np.zeros((room, room)), np.zeros(rank)
@@ -104,7 +91,7 @@ def _fill_rows(
             _add_products(vectors, count, rank, system)
             for n in range(count):
                 system[count, n] = targets[first + n]
-            _solve(system, count, penalty_per_entry * count, duals)
+            _solve(system, count, penalties[row], duals)
             for n in range(count):
                 for k in range(rank):
                     weights[row, k] += duals[n] * vectors[n, k]
@@ -116,4 +103,4 @@ def _fill_rows(
                     for k in range(rank):
                         vectors[k, n] = features[column, k]
                 _add_products(vectors, rank + 1, length, system)
-            _solve(system, rank, penalty_per_entry * count, weights[row])
+            _solve(system, rank, penalties[row], weights[row])
