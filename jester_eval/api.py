@@ -69,15 +69,9 @@ SplitSpec = Scheme | str | dict[str, Any]
 
 
 @explaining_memory_errors()
-def load(name: str = "jester5k", /, **settings: Any) -> Ratings:
-    """Load a data set as `data=NAME data.KEY=VALUE` does, such as `load("file", path="my.csv")`.
-
-    After a config's name, `name=` sets the name of the data in reports. Alone, as in `load(name="jester1")`, it chooses
-    the config.
-    """
-    if name == "jester5k" and settings.get("name") in catalog.names(Source.group):
-        name = settings.pop("name")
-    return catalog.create(Source, name, **settings).load()
+def load(config: str, /, **settings: Any) -> Ratings:
+    """Load a data set as `data=CONFIG data.KEY=VALUE` does, such as `load("file", path="my.csv")`."""
+    return catalog.create(Source, config, **settings).load()
 
 
 @explaining_memory_errors()
