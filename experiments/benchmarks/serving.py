@@ -30,7 +30,7 @@ REQUESTS = 300
 
 def rows(folder: Path) -> Iterator[Row]:
     for size, n_items in ((100_000, 2_000), (1_000_000, 2_000), (1_000_000, 20_000)):
-        frame = long_tailed(size, n_items)[0]
+        frame = long_tailed(size, n_items, patterns=True)[0]
         clicks = api.from_frame(frame.drop(columns="rating"), feedback="implicit")
         shape = f"{clicks.n_users:,} users, {clicks.n_items:,} items"
         peer, matrix = _fitted_peer(clicks)
@@ -48,7 +48,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 def _reranked(folder: Path) -> Iterator[Row]:
-    """Time `best_list` on real logs too. On the generated ones it finds little to learn, and skips its reranker."""
+    """Time `best_list` on real logs too, whose histories are longer."""
     logs = {
         "Beauty": api.load("file", path=SHARED / "events/beauty.txt", layout="sequences"),
         "Online Retail": api.load("file", path=SHARED / "events/online-retail.csv.gz", feedback="implicit"),
@@ -90,7 +90,7 @@ def _similar_items(clicks: Ratings, peer: AlternatingLeastSquares, shape: str) -
 
 def _served(folder: Path) -> Iterator[Row]:
     """One client asks `mlflow models serve` for one user's top ten, again and again."""
-    clicks = api.from_frame(long_tailed(100_000)[0].drop(columns="rating"), feedback="implicit")
+    clicks = api.from_frame(long_tailed(100_000, patterns=True)[0].drop(columns="rating"), feedback="implicit")
     store = f"sqlite:///{folder / 'mlflow.db'}"
     for name in ("ease", "best_list"):
         uri = api.register(api.evaluate(clicks, name, tracking=store), name, clicks, tracking=store)

@@ -9,6 +9,7 @@ from pydantic import PositiveFloat
 
 from jester_eval.common.arrays import Floats, Ints
 from jester_eval.data import Ratings, Task
+from jester_eval.models.kernels.blocks import in_threads
 from jester_eval.models.query import Candidates, Query, pairs_of
 from jester_eval.models.ranking.base import Ranker
 from jester_eval.models.ranking.trend import MovingTrend, Trend
@@ -104,9 +105,9 @@ class Trending(Ranker):
         def gain(half_life: float) -> float:
             if at_once:
                 leaders = np.argsort(-Trend(items, times, n_items, half_life).at(np.inf))[:_ITEMS_IN_REACH]
-                ranks = np.cumsum(~barred[:, leaders].toarray(), axis=1)
                 rows, places = hits[:, leaders].nonzero()
-                ranks = ranks[rows, places]
+                barred_leaders = barred[:, leaders][rows].toarray()
+                ranks = np.count_nonzero(~barred_leaders & (np.arange(len(leaders)) <= places[:, None]), axis=1)
             else:
                 scores = MovingTrend(items, times, n_items, half_life).rows(moments[users])
                 scores[barred.nonzero()] = -1
@@ -116,4 +117,4 @@ class Trending(Ranker):
             listed = ranks <= _LIST_SIZE
             return float(np.sum(discounts[ranks[listed] - 1] / ideal[rows[listed]]))
 
-        return np.array([gain(half_life) for half_life in half_lives])
+        return np.array(list(in_threads(gain, half_lives.tolist())))

@@ -1,11 +1,12 @@
 """Describes each shortlisted item for the reranker. Arrays here are users x features x places."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from jester_eval.common.arrays import Bools, Floats, Ints
+from jester_eval.models.kernels.blocks import blocks
 from jester_eval.models.ranking.best_list.profiles import Profiles
 from jester_eval.models.ranking.best_list.shortlists import Shortlists
 from jester_eval.models.ranking.best_list.signals import Signals
@@ -28,6 +29,8 @@ WEIGHTINGS = {
 }
 """For each table, the weightings of the history that it is asked with, where the data has them."""
 _LOWER_TASTE_RANKS = (6, 12, 24)
+_CACHED_CELLS = 300_000
+"""This many numbers of the items' vectors are gathered at once, so that they stay in the processor's cache."""
 _OLD_AGE = 0.3
 """As a share of the span. Ages are capped here, because the validation cuts have seen no item as old as the test's."""
 
@@ -85,9 +88,15 @@ def _table_scores(signals: Signals, profiles: Profiles, items: Ints) -> Iterator
         elif name in signals.vectors:
             of_history, of_candidates = signals.vectors[name]
             users = weighted_sums((profiles.starts, profiles.items), profiles.columns(weightings), of_history)
-            candidates = of_candidates.take(items, axis=0).mT
             ranks = [*_taste_ranks(signals), None] if name == "taste" else [None]
-            yield name, np.concatenate([users[:, :, :rank] @ candidates[:, :rank] for rank in ranks], axis=1)
+            parts = blocks(len(items), items.shape[1] * of_candidates.shape[1], _CACHED_CELLS)
+            yield name, np.concatenate([_dots(users[part], of_candidates, items[part], ranks) for part in parts])
+
+
+def _dots(users: Floats, vectors: Floats, items: Ints, ranks: Sequence[int | None]) -> Floats:
+    """Return the dot products of the users' vectors with those of their `items`, cut off at each of the `ranks`."""
+    candidates = vectors.take(items, axis=0).mT
+    return np.concatenate([users[:, :, :rank] @ candidates[:, :rank] for rank in ranks], axis=1)
 
 
 def _taste_ranks(signals: Signals) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from jester_eval.common.arrays import Floats, Ints
+from jester_eval.models.kernels.blocks import blocks, in_threads
 from jester_eval.models.kernels.products import is_dense, with_data
 from jester_eval.models.ranking.ease import ease_weights
 from jester_eval.models.ranking.item_tables import cosine_table
@@ -21,6 +22,7 @@ SURPRISE_PENALTY, SURPRISE_ITEMS = 300.0, 2000
 DAMPING = 3
 """An item's rates and means are damped as if it had this many more ratings."""
 _POWER_ITERATIONS = 4
+_VECTORS_AT_ONCE = 32
 
 
 def scaled(matrix: scipy.sparse.csr_array, rows: Floats, columns: Floats) -> scipy.sparse.csr_array:
@@ -65,11 +67,16 @@ def largest_weights(weights: Floats, head: Ints, n_items: int) -> scipy.sparse.c
 
 
 def singular_vectors(matrix: scipy.sparse.csr_array, rank: int, seed: int) -> Floats:
-    """Return roughly the leading right singular vectors, as columns, by subspace iteration (Halko and others, 2011)."""
+    """Return roughly the leading right singular vectors, as columns, by subspace iteration (Halko and others, 2011).
+
+    Unlike `leading_axes`, it works in single precision and never holds a whole vector for each row, of which there can
+    be millions. It always returns `rank` columns if the matrix has that many, and the needless ones hold zeros.
+    """
     vectors = np.random.default_rng(seed).standard_normal((matrix.shape[1], min(rank, matrix.shape[1])), np.float32)
     rows = matrix.toarray() if is_dense(matrix) and matrix.shape[1] <= HEAD_ITEMS else matrix
     for _ in range(_POWER_ITERATIONS):
-        vectors = (rows.T @ (rows @ vectors)).astype(float)
+        parts = [vectors[:, columns] for columns in blocks(vectors.shape[1], 1, _VECTORS_AT_ONCE)]
+        vectors = np.hstack(list(in_threads(lambda part: rows.T @ (rows @ part), parts)), dtype=float)
         squares, rotation = np.linalg.eigh(vectors.T @ vectors)
         lengths = np.sqrt(np.where(squares > 1e-12 * squares[-1], squares, np.inf))
         vectors = (vectors @ (rotation / lengths)[:, ::-1]).astype(np.float32)
