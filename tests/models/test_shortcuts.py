@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from jester_eval.models import Bias, as_model
 from jester_eval.models.factors import als
 from jester_eval.models.kernels import neighbours
+from jester_eval.models.kernels.cell_averages import _shortlist
 from jester_eval.models.kernels.ridge import ridge_rows
 from tests.support import _, from_matrix, lists_of, predict_new_user, random_ratings
 
@@ -86,6 +87,14 @@ def test_compiled_ridge_regressions_equal_lapacks(rank, density, seed):
     assert_allclose(
         ridge_rows(ratings.matrix(), features, 0.1 * ratings.user_counts, compiled=True), expected, atol=1e-9
     )
+
+
+@for_any(st.integers(1, 700), st.integers(1, 40), st.integers(0, 1000))
+def test_a_shortlist_of_neighbours_is_the_start_of_numpys_stable_order(n_candidates, k, seed):
+    weights = np.random.default_rng(seed).uniform(-0.2, 1, n_candidates).round(2)
+    shortlist, in_order = _shortlist(weights, 0.0, k), np.argsort(-weights, kind="stable")
+    assert shortlist.tolist() == in_order[: len(shortlist)].tolist()
+    assert len(shortlist) >= min(k, np.count_nonzero(weights > 0))
 
 
 @pytest.mark.parametrize("name", ["user_cf_biased", "svd_biased"])

@@ -8,6 +8,31 @@ from jester_eval.models.kernels.jit import kernel
 from jester_eval.models.kernels.similarity_loops import Sparse
 
 
+@kernel(inline="always")
+def _nearest_first(candidates: Ints, weights: Floats) -> Ints:
+    """Return the candidates in order of falling weight. Those of equal weight keep their order.
+
+    This is a merge sort. Numba's own takes over a second to compile, a quarter of the time for all of these loops.
+    """
+    count, run = len(candidates), 1
+    merged = np.empty(count, np.int32)
+    unsigned = np.uint32  # Numba does not check an unsigned position for being negative.
+    while run < count:
+        for start in range(0, count, 2 * run):
+            middle, end = min(start + run, count), min(start + 2 * run, count)
+            left, right = start, middle
+            for place in range(start, end):
+                if right == end or (
+                    left < middle
+                    and weights[unsigned(candidates[unsigned(left)])] >= weights[unsigned(candidates[unsigned(right)])]
+                ):
+                    merged[unsigned(place)], left = candidates[unsigned(left)], left + 1
+                else:
+                    merged[unsigned(place)], right = candidates[unsigned(right)], right + 1
+        candidates, merged, run = merged, candidates, 2 * run
+    return candidates
+
+
 @kernel()
 def _shortlist(weights: Floats, floor: float, k: int) -> Ints:
     """Return the nearest candidates, nearest first. There are enough of them for most cells to find k among them.
@@ -23,15 +48,12 @@ def _shortlist(weights: Floats, floor: float, k: int) -> Ints:
     best, places = np.empty(depth), np.empty(depth, np.int32)
     is_full = select_nearest(weights, sample, floor, depth, best, places) == depth
     least = best[-1] if is_full else np.nextafter(floor, np.inf)
-    chosen, keys, size = np.empty(n, np.int32), np.empty(n), 0
+    chosen, size = np.empty(n, np.int32), 0
     for candidate in range(n):
         if weights[candidate] >= least:
-            chosen[size], keys[size] = candidate, -weights[candidate]
+            chosen[size] = candidate
             size += 1
-    order, ranked = np.argsort(keys[:size], kind="mergesort"), np.empty(size, np.int32)
-    for place in range(size):
-        ranked[place] = chosen[order[place]]
-    return ranked
+    return _nearest_first(chosen[:size], weights)
 
 
 @kernel(f"void({SEARCH}, f8[:, ::1], f8[::1], i8, f8)")
