@@ -18,6 +18,15 @@ from tests.support import write_small_data
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+gc.set_threshold(200_000)  # As in the command line. The default costs the tests a twentieth of their time.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The imported libraries hold millions of objects, which each collection would otherwise visit.
+
+
+def pytest_sessionfinish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

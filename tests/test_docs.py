@@ -37,7 +37,7 @@ PRINTS = {
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.stem, marks=[] if page.stem in ("README", "shop") else [pytest.mark.slow])
+        pytest.param(page, id=page.stem, marks=[] if page.stem == "README" else [pytest.mark.slow])
         for page in PAGES
         if BLOCK.search(page.read_text())
     ],

@@ -68,8 +68,8 @@ def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
     ("number", "status", "launcher"),
     [
         (signal.SIGINT, 130, ""),
-        (signal.SIGTERM, 143, ""),
-        (signal.SIGHUP, 129, ""),
+        pytest.param(signal.SIGTERM, 143, "", marks=pytest.mark.slow),
+        pytest.param(signal.SIGHUP, 129, "", marks=pytest.mark.slow),
         pytest.param(signal.SIGTERM, 143, "launcher=joblib", marks=pytest.mark.slow),
     ],
 )

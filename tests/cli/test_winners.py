@@ -178,6 +178,7 @@ def test_dated_ratings_say_who_has_no_history(cli):
         assert "1 (0.2%) are by users with no history" in cli(f"{command} data=file data.path=late.csv split=time").out
 
 
+@pytest.mark.slow
 def test_a_file_name_that_is_not_utf_8(project):
     name = os.fsdecode(b"caf\xe9.csv")
     Path("small.csv").rename(name)

@@ -1,6 +1,7 @@
 import gc
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -183,10 +184,12 @@ def test_a_fact_that_mlflow_cannot_store_is_refused_before_the_fit():
 @pytest.mark.parametrize("name", ["als", "item_knn", "best_list"])
 def test_a_run_frees_its_folds_without_waiting_for_the_garbage_collector(name, split):
     ratings = api.from_frame(random_log(150, 60, 2500).assign(rating=np.arange(2500) % 5 + 1), duplicates="last")
-    gc.collect()
+    evaluate = partial(api.evaluate, ratings, name, split, good_rating=3, top_n=[5], intervals=name == "als")
+    evaluate()  # A first run may compile loops, and Numba then leaves cycles of its own.
+    gc.freeze()  # Leaves out all that was made so far.
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
-        api.evaluate(ratings, name, split, good_rating=3, top_n=[5], intervals=name == "als")
+        evaluate()
         gc.collect()
         assert not [type(each) for each in gc.garbage if isinstance(each, Ratings | Fold)]
     finally:

@@ -82,6 +82,7 @@ def ndcg_of_a_trend_in_pandas(frame, weeks, repeats):
     """The mean nDCG@10 over users and weeks, of a trend with a half-life of 7 days."""
     week, scores = pd.Timedelta(days=7), []
     end, discounts = frame["time"].max(), 1 / np.log2(np.arange(2, 12))
+    frame = frame.astype({"item": object})  # Looking up Arrow's strings is slow.
     frame = frame if repeats else frame.sort_values("time").drop_duplicates(["user", "item"])
     for start in (end - week * back for back in range(1, weeks + 1)):
         past = frame[frame["time"] <= start]

@@ -115,6 +115,7 @@ def test_one_seed_on_one_data_set_needs_no_second_table(cli):
     assert "mean rank" not in cli(f"-m {SMALL} model=bias,global_mean tracking=off").out
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
 def test_latex_compiles_with_no_package(tmp_path):
     data = replace(RATINGS, name=ODD_NAMES[0])

@@ -67,7 +67,9 @@ def _without_padding(text: str, delimiter: str) -> str:
             text = re.sub(rf"({_QUOTED})|[ \t]+", lambda match: match[1] or " ", text)
         return text.replace("\n ", "\n").replace(" \n", "\n").lstrip(" ")
     if '"' in text and " " in text and ' "' in text:  # Looking for one character is far quicker.
-        return re.sub(rf'({_QUOTED})|(?<![^{re.escape(delimiter)}\n]) +(?=")', r"\1", text)
+        # Both alternatives start with a plain character, so the search can skip all others.
+        padding = rf' (?<![^{re.escape(delimiter)}\n] ) *(?=")'
+        return re.sub(f"{_QUOTED}|{padding}", lambda match: match[0].lstrip(" "), text)
     return text
 
 

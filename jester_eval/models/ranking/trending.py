@@ -106,8 +106,8 @@ class Trending(Ranker):
             if at_once:
                 leaders = np.argsort(-Trend(items, times, n_items, half_life).at(np.inf))[:_ITEMS_IN_REACH]
                 rows, places = hits[:, leaders].nonzero()
-                barred_leaders = barred[:, leaders][rows].toarray()
-                ranks = np.count_nonzero(~barred_leaders & (np.arange(len(leaders)) <= places[:, None]), axis=1)
+                with_hits, own_row = np.unique(rows, return_inverse=True)
+                ranks = np.cumsum(~barred[:, leaders][with_hits].toarray(), axis=1, dtype=np.int32)[own_row, places]
             else:
                 scores = MovingTrend(items, times, n_items, half_life).rows(moments[users])
                 scores[barred.nonzero()] = -1
