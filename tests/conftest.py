@@ -1,3 +1,4 @@
+import atexit
 import gc
 import logging
 import os
@@ -23,10 +24,7 @@ gc.set_threshold(200_000)  # As in the command line. The default costs the tests
 
 def pytest_collection_finish():
     gc.freeze()  # The imported libraries hold millions of objects, which each collection would otherwise visit.
-
-
-def pytest_sessionfinish():
-    gc.freeze()
+    atexit.register(gc.unfreeze)  # Otherwise some of them report a leak at exit.
 
 
 @pytest.fixture(scope="session")

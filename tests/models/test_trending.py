@@ -7,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jester_eval import api
+from jester_eval.evaluation.plan import Plan
+from jester_eval.evaluation.runner import cross_validate
+from jester_eval.models import Trending
 from jester_eval.models.ranking.trend import MovingTrend
 from jester_eval.splits import Last, Time
 from tests.splits.test_events import log
@@ -94,15 +97,11 @@ def ndcg_of_a_trend_in_pandas(frame, weeks, repeats):
     return np.mean(scores)
 
 
-def ndcg_of_a_trend(ratings, weeks, repeats):
-    model = {"name": "trending", "half_life_days": 7}
-    return api.evaluate(ratings, model, Time(period="7d", folds=weeks), repeats=repeats).metrics["ndcg_at_10"]
-
-
 @pytest.mark.parametrize("repeats", [False, True])
 def test_rolling_weeks_equal_plain_pandas(repeats):
     frame = random_log(drift=0.3)
-    ours = ndcg_of_a_trend(api.from_frame(frame, feedback="implicit"), 3, repeats)
+    clicks, model = api.from_frame(frame, feedback="implicit"), Trending(half_life_days=7)
+    ours = api.evaluate(clicks, model, Time(period="7d", folds=3), repeats=repeats).metrics["ndcg_at_10"]
     assert ours == pytest.approx(ndcg_of_a_trend_in_pandas(frame, 3, repeats), rel=1e-9)
 
 
@@ -114,5 +113,8 @@ def test_a_shop_s_last_eight_weeks_equal_plain_pandas(data_dir, repeats):
     frame = frame.rename(columns={"CustomerID": "user", "StockCode": "item", "InvoiceDate": "time"}).dropna(
         subset="user"
     )
-    ours = ndcg_of_a_trend(api.load("file", path=path, feedback="implicit"), 8, repeats)
+    # A whole run would also tune its baselines on each fold, which takes most of its time.
+    scheme, plan = Time(period="7d", folds=8), Plan(top_n=[10], metric="ndcg_at_10", repeats=repeats)
+    split = scheme.split(api.load("file", path=path, feedback="implicit"), 0, repeats)
+    ours = cross_validate(Trending(half_life_days=7), scheme, split, plan).metrics["ndcg_at_10"]
     assert ours == pytest.approx(ndcg_of_a_trend_in_pandas(frame, 8, repeats), rel=1e-9)
