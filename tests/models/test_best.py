@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jester_eval.data import Jester5k2016, Ratings
 from jester_eval.models import Best, Gaussian
 from jester_eval.models.best import network
-from jester_eval.models.best.features import PAIR_FEATURES, Describer, Inputs
+from jester_eval.models.best.features import PERSONAL_FEATURES, Describer, Inputs
 from jester_eval.models.best.views import cross_fitted_views
 from jester_eval.splits import Given, SplitFile
 
@@ -96,7 +96,9 @@ def test_views_are_described_without_their_own_user():
     batches = list(chain(*cross_fitted_views(ratings, Describer().fit(ratings), 400, 4, rng)))
     hidden = [np.nonzero(views.importance) for views in batches]
     means = [views.inputs.items[3, items] for views, (_, items) in zip(batches, hidden, strict=True)]
-    values = [(views.inputs.pairs[:, 0] + views.targets)[cells] for views, cells in zip(batches, hidden, strict=True)]
+    values = [
+        (views.inputs.personal[:, 0] + views.targets)[cells] for views, cells in zip(batches, hidden, strict=True)
+    ]
     assert abs(np.corrcoef(np.concatenate(means), np.concatenate(values))[0, 1]) < 0.15
 
 
@@ -104,7 +106,7 @@ def random_network(rng):
     """Return the weights of a network with 8 hidden units for a cell, and inputs for 3 users and 6 items."""
     shapes = {"user": (4, 7), "cell": (5, 8), "shift": (7, 8), "output": (7, 2 * (8 + 5))}
     inputs = Inputs(rng.normal(size=(3, 4)), rng.normal(size=(5, 6)), rng.normal(size=(3, 2, 6)))
-    inputs.items[PAIR_FEATURES] = 0
+    inputs.items[PERSONAL_FEATURES] = 0
     return {name: rng.normal(0, 0.3, shape) for name, shape in shapes.items()}, inputs
 
 
@@ -114,7 +116,7 @@ def test_the_compiled_network_equals_its_formula(seed):
     outputs = network.ForwardPass(weights, inputs).outputs
     for user, item in np.ndindex(3, 6):
         cell = inputs.items[:, item].copy()
-        cell[PAIR_FEATURES] = inputs.pairs[user, :, item]
+        cell[PERSONAL_FEATURES] = inputs.personal[user, :, item]
         user_units = np.maximum(inputs.users[user] @ weights["user"], 0)
         cell_units = np.maximum(cell @ weights["cell"] + user_units @ weights["shift"], 0)
         expected = 0.2 * (user_units @ weights["output"]).reshape(2, -1) @ np.append(cell_units, cell)
@@ -131,7 +133,7 @@ def test_gradients_match_finite_differences(seed):
     def loss(changed):
         mean, log_variance = network.ForwardPass(weights | changed, inputs).outputs.swapaxes(0, 1)
         surprise = log_variance + squares * np.exp(-log_variance)
-        return np.sum(importance * ((mean - targets) ** 2 / 2 + network.VARIANCE_SHARE * surprise))
+        return np.sum(importance * ((mean - targets) ** 2 / 2 + network.VARIANCE_LOSS_WEIGHT * surprise))
 
     for name, gradient in run.gradients(targets, importance).items():
         step = rng.normal(0, 1e-8, gradient.shape)

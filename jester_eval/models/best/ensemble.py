@@ -1,5 +1,6 @@
 """Small networks that learn the errors of `gaussian`, for a small catalogue."""
 
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -25,8 +26,8 @@ class Corrections(Settings):
     The correction is t(n) times the networks' mean output f(u, i).
 
     Each network f learns the Gaussian's errors, and their variance, from training users whose ratings are partly
-    hidden. It sees the shape of the user's given ratings, their tastes and the item's features. The trust t, from 0
-    to 1 for a user with n given ratings, is fitted on users whom the network has not seen.
+    hidden. It sees how the user's given ratings are spread over the scale, their tastes and the item's features.
+    The trust t, from 0 to 1 for a user with n given ratings, is fitted on users whom the network has not seen.
     """
 
     networks: int
@@ -60,7 +61,7 @@ class Corrections(Settings):
 
     def _outputs(self, describer: Describer, given: Ratings) -> Scorer:
         """Return a function from users to the networks' mean correction and log variance (users x 2 x items)."""
-        features, gaussian = describer.users(given).astype(float), describer.gaussian.list_scorer(given)
+        features, gaussian = describer.user_features(given).astype(float), describer.gaussian.list_scorer(given)
 
         def outputs(users: Ints) -> Floats:
             total = np.empty((len(users), 2, given.n_items))
@@ -74,11 +75,12 @@ class Corrections(Settings):
     def _fitted_trust(self, groups: list[list[Views]]) -> Floats:
         """Fit the weight of the correction for each band of users in `BANDS`, by least squares.
 
-        A group's views are judged by the network of the same number, which was trained without them.
+        A group's views are judged by the network of the same number, which was trained without them. The divisor
+        uses the networks' average, because that average is what the trust multiplies.
         """
         agreement, squares = np.zeros((2, len(BANDS) + 1))
         for number, group in enumerate(groups):
-            for views in group[: -(-_MOST_BATCHES_FOR_TRUST // len(groups))]:
+            for views in group[: ceil(_MOST_BATCHES_FOR_TRUST / len(groups))]:
                 corrections = [network.ForwardPass(weights, views.inputs).outputs[:, 0] for weights in self.weights]
                 average, bands = np.mean(corrections, axis=0), np.digitize(views.n_shown, BANDS)
                 np.add.at(agreement, bands, np.vecdot(corrections[number] * views.importance, views.targets))

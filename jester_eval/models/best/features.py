@@ -15,8 +15,10 @@ from jester_eval.models.gaussian.model import Gaussian
 from jester_eval.models.kernels.ridge import ridge_rows
 
 _TASTES = 12
+"""How many principal axes describe a user's taste."""
 _KNOTS = 11
-PAIR_FEATURES = slice(1, 3)
+"""How many bins the histogram of a user's ratings has."""
+PERSONAL_FEATURES = slice(1, 3)
 """The two features of a cell that depend on its user as well as on its item."""
 
 
@@ -26,9 +28,15 @@ class Inputs(NamedTuple):
     users: Floats
     """Users x features."""
     items: Floats
-    """The cells' features that all users share, as features x items. The rows `PAIR_FEATURES` hold zeros."""
-    pairs: Floats
-    """The cells' `PAIR_FEATURES`, as users x 2 x items."""
+    """The cells' features that all users share, as features x items.
+
+    The rows `PERSONAL_FEATURES` hold zeros. They keep a place for `personal`, so one weight matrix serves both.
+    """
+    personal: Floats
+    """The cells' `PERSONAL_FEATURES`, as users x 2 x items.
+
+    They are the Gaussian's prediction, and that prediction less the item's mean and the user's offset.
+    """
 
 
 class Describer(Settings):
@@ -54,7 +62,7 @@ class Describer(Settings):
         self.bounds = np.array(train.scale)
         return self
 
-    def users(self, given: Ratings) -> Floats:
+    def user_features(self, given: Ratings) -> Floats:
         """Return a row of features for each user. The first feature is the user's offset."""
 
         def mean(values: Floats) -> Floats:
@@ -64,27 +72,27 @@ class Describer(Settings):
         offsets = mean(residuals)
         centred = given.user_centred()
         deviations = np.sqrt(mean(centred**2 - 0.6) + 0.6)
-        summary = [
-            offsets,
-            np.ones(given.n_users),
-            np.log1p(np.minimum(given.user_counts, 300)) - 2.3,
-            2 / (1 + given.user_counts),
-            3 * deviations - 2,
-            np.log(deviations),
-            3 * mean(abs(residuals - given.per_rating(offsets))) - 1.5,
-            mean((centred / given.per_rating(deviations)) ** 3),
-            5 * mean(centred * self.means[given.items]),
-        ]
+        summary = {
+            "offset": offsets,
+            "constant": np.ones(given.n_users),
+            "log count": np.log1p(np.minimum(given.user_counts, 300)) - 2.3,
+            "inverse count": 2 / (1 + given.user_counts),
+            "deviation": 3 * deviations - 2,
+            "log deviation": np.log(deviations),
+            "distance from the items' means": 3 * mean(abs(residuals - given.per_rating(offsets))) - 1.5,
+            "skewness": mean((centred / given.per_rating(deviations)) ** 3),
+            "agreement with the items' means": 5 * mean(centred * self.means[given.items]),
+        }
         places = np.interp(given.values, self.bounds, [0, _KNOTS - 1])
         histogram = [4 * mean(np.maximum(1 - abs(places - knot), 0)) for knot in range(_KNOTS)]
         tastes = 1.5 * ridge_rows(given.matrix(residuals), self.loadings, 0.6, compiled=True)
         strengths = abs(centred) - given.per_rating(mean(abs(centred)))
         strong_opinions = 3 * (given.matrix(strengths) @ self.unit_loadings[:, 1:7]) / (given.user_counts[:, None] + 10)
-        return np.column_stack([*summary, *histogram, tastes, strong_opinions]).astype(np.float32)
+        return np.column_stack([*summary.values(), *histogram, tastes, strong_opinions]).astype(np.float32)
 
     def inputs(self, users: Floats, predictions: Floats) -> Inputs:
-        """Add the cells' features to these users' features. `predictions` are the Gaussian's, as users x items."""
-        of_items = [np.ones(len(self.means)), *np.zeros((2, len(self.means))), 3 * self.means, self.popularity]
-        personal = predictions - self.means.astype(users.dtype) - users[:, :1]
-        pairs = np.stack([predictions, 4 * personal], axis=1, dtype=users.dtype)
-        return Inputs(users, np.vstack([*of_items, self.unit_loadings.T], dtype=users.dtype), pairs)
+        """Return the networks' inputs for these users' features and every item. `predictions` are the Gaussian's."""
+        item_features = [np.ones(len(self.means)), *np.zeros((2, len(self.means))), 3 * self.means, self.popularity]
+        beyond_biases = predictions - self.means.astype(users.dtype) - users[:, :1]
+        personal = np.stack([predictions, 4 * beyond_biases], axis=1, dtype=users.dtype)
+        return Inputs(users, np.vstack([*item_features, self.unit_loadings.T], dtype=users.dtype), personal)

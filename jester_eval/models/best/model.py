@@ -30,8 +30,8 @@ _SWEEPS_BESIDE_A_FULL_COVARIANCE = 40
 """Where `gaussian` fits a full covariance, `bayes` adds little, so a short chain is enough."""
 _NEW_USER_SHARE, _HELD_OUT_SHARE = 0.15, 0.1
 _MOST_VALIDATION_RATINGS, _MOST_RATINGS_OF_TESTED_USERS = 2_000_000, 120_000
-_FIRST_WEIGHTS = (0.5, 1.0)
-_FIRST_WEIGHTS_PENALTY = 10.0
+_DEFAULT_WEIGHTS = (0.5, 1.0)
+_PULL_TO_DEFAULT_WEIGHTS = 10.0
 _WEIGHT_GRID = np.array(list(product(np.linspace(0, 1, 21), repeat=2)))
 
 
@@ -63,6 +63,7 @@ class Best(Model):
     chains: Annotated[int, Field(ge=1, le=100)] | None = None
     """Null takes four, and fewer on tiny, on dense and on large data."""
     networks: Annotated[int, Field(ge=2, le=100)] = 4
+    """How many networks are averaged. Each costs one more fit of `gaussian`, without the users who judge it."""
     views: Annotated[int, Field(ge=100, le=500_000)] = 60_000
     """How many training examples the networks get. Each is a user with some ratings hidden."""
     epochs: Annotated[int, Field(ge=1, le=100)] = 2
@@ -77,7 +78,7 @@ class Best(Model):
             network.loops()
 
     def fit(self, train: Ratings) -> Self:
-        self.prepare(train)  # Threads that import compiled libraries at the same time can block each other.
+        self.prepare(train)  # This imports the compiled loops. Threads that import them at once can block each other.
         self.centre, self.unit = centre_and_unit(train)
         train = standardised(train, self.centre, self.unit)
         with serial_blas():
@@ -86,7 +87,7 @@ class Best(Model):
             jobs: list[Callable[[], Any]] = [partial(self._corrections, train.compact())]
             jobs += [partial(self._validation, train, chains[0]), *(partial(c.fit, train) for c in chains)]
             self.corrections, validation, *self.bayes = in_threads(call, jobs)
-            self.weights = self._weights(validation) if validation else np.array([_FIRST_WEIGHTS] * 2)
+            self.weights = self._weights(validation) if validation else np.array([_DEFAULT_WEIGHTS] * 2)
         return self
 
     def predict(self, given: Ratings, users: Ints, items: Ints) -> Floats:
@@ -113,11 +114,11 @@ class Best(Model):
         return facts | {f"trust_from_{first}": float(value) for first, value in zip(BANDS, trust, strict=True)}
 
     def _scorer(self, given: Ratings, users: Ints) -> Scorer:
-        """Return a scorer for the blend. Only `users` are folded in, so it must not be asked about others."""
+        """Return a scorer for the blend. It is valid only for `users`, since only their factors are computed."""
         given, first = standardised(given, self.centre, self.unit), self.bayes[0]
-        of_bayes, of_networks = self.weights[first.took_part(given).astype(int)].T[:, :, None]
-        parts = [(1 - of_bayes, self.describer.gaussian.list_scorer(given))]
-        parts += [(of_bayes / len(self.bayes), chain.for_rated_items(given, users)) for chain in self.bayes]
+        bayes_weight, networks_weight = self.weights[first.took_part(given).astype(int)].T[:, :, None]
+        parts = [(1 - bayes_weight, self.describer.gaussian.list_scorer(given))]
+        parts += [(bayes_weight / len(self.bayes), chain.for_rated_items(given, users)) for chain in self.bayes]
         user_factors = np.hstack([weight * part.users for weight, part in parts])
         blend = first.for_all_items(given, Factors(user_factors, np.hstack([part.items for _, part in parts])))
         factors = Factors(
@@ -127,7 +128,7 @@ class Best(Model):
         if not self.corrections:
             return factors
         corrections = self.corrections.means(self.describer, given)
-        return lambda rows: factors(rows) + self.unit * of_networks[rows] * first.is_rated * corrections(rows)
+        return lambda rows: factors(rows) + self.unit * networks_weight[rows] * first.is_rated * corrections(rows)
 
     def _chains(self, train: Ratings) -> list[Bayes]:
         count, sweeps = by_size(train, _CHAINS_BY_SIZE), by_size(train, SWEEPS_BY_SIZE)
@@ -148,7 +149,9 @@ class Best(Model):
         Return None if nothing could be held out.
         """
         rng = np.random.default_rng([self.seed, 1])
-        if train.task and train.task.cut == "time":  # The users who are yet to come must not move the draws.
+        if (
+            train.task and train.task.cut == "time"
+        ):  # Otherwise users who only come later would change the random draws.
             train = train.compact()
         train = train.of_users(np.flatnonzero(rng.random(train.n_users) < _MOST_VALIDATION_RATINGS / len(train)))
         tested_share, draws = min(1, _MOST_RATINGS_OF_TESTED_USERS / len(train)), rng.random(train.n_users)
@@ -161,14 +164,14 @@ class Best(Model):
         if not len(test):
             return None
         describer = self.describer.replace().fit(rest, like=self.describer.loadings)
-        # Half a chain is enough to tell how much it should weigh.
+        # Half as many sweeps are enough to choose the weight of `bayes`.
         bayes = bayes.replace(sweeps=(bayes.sweeps or 0) // 2).fit(rest)
         given, cells = train.subset(is_tested & ~held_out), (test.users, test.items)
         predictions = describer.gaussian.predict(given, *cells), bayes.predict(given, *cells)
         return _Validation(describer, given, test, *predictions, bayes.took_part(given)[test.users])
 
     def _weights(self, validation: _Validation) -> Floats:
-        """Fit (w, c) for new users and for known ones, by least squares with a pull toward `_FIRST_WEIGHTS`."""
+        """Fit (w, c) for new users and for known ones, by least squares with a pull toward `_DEFAULT_WEIGHTS`."""
         describer, given, test, by_gaussian, by_bayes, is_known = validation
         corrections: Floats = np.zeros(len(test))
         if self.corrections:
@@ -179,7 +182,7 @@ class Best(Model):
         for group in (~is_known, is_known):
             gram, products = terms[group].T @ terms[group], terms[group].T @ errors[group]
             losses = np.vecdot(_WEIGHT_GRID @ gram - 2 * products, _WEIGHT_GRID)
-            losses += _FIRST_WEIGHTS_PENALTY * np.sum((_WEIGHT_GRID - _FIRST_WEIGHTS) ** 2, axis=1)
+            losses += _PULL_TO_DEFAULT_WEIGHTS * np.sum((_WEIGHT_GRID - _DEFAULT_WEIGHTS) ** 2, axis=1)
             weights.append(_WEIGHT_GRID[losses.argmin()])
         return np.array(weights)
 

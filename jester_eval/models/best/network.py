@@ -1,7 +1,7 @@
-"""A small hypernetwork: from a user's features it gives the coefficients of a function of that user's cells.
+"""A small network that predicts the Gaussian's error in each cell. A cell is one user and one item.
 
-That function is a weighted sum of a cell's features and of a few hidden units. The users' features and the cells' both
-include a constant.
+The prediction is a weighted sum of the cell's features and of a few hidden units. The network computes those weights
+from the user's features, so it is a hypernetwork. The users' features and the cells' both include a constant.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jester_eval.common.arrays import Floats
-from jester_eval.models.best.features import PAIR_FEATURES, Inputs
+from jester_eval.models.best.features import PERSONAL_FEATURES, Inputs
 from jester_eval.models.best.views import Views
 from jester_eval.models.kernels.adamw import AdamW, Weights
 
@@ -24,7 +24,7 @@ _EPSILON = 1e-2
 _GAIN = 0.2
 """Scales the last layer, so that it learns more slowly than the others."""
 LOG_VARIANCE_LIMITS = (-8, 8)
-VARIANCE_SHARE = 0.03
+VARIANCE_LOSS_WEIGHT = 0.03
 
 
 @cache
@@ -38,41 +38,45 @@ class ForwardPass:
 
     def __init__(self, weights: Weights, inputs: Inputs) -> None:
         self.weights, self.inputs = weights, inputs
-        users, items, pairs = inputs
+        users, items, personal = inputs
         self.user_units = users @ weights["user"]
-        # NumPy only vectorises a maximum between two arrays.
+        # An array of zeros is faster here than the number 0.
         np.maximum(self.user_units, np.zeros_like(self.user_units), out=self.user_units)
         coefficients = _GAIN * (self.user_units @ weights["output"]).reshape(len(users), 2, -1)
-        of_units, of_features = coefficients[:, :, :_CELL_UNITS], coefficients[:, :, _CELL_UNITS:]
-        self.outputs = (of_features.reshape(-1, len(items)) @ items).reshape(pairs.shape)
+        unit_coefficients, feature_coefficients = coefficients[:, :, :_CELL_UNITS], coefficients[:, :, _CELL_UNITS:]
+        self.outputs = (feature_coefficients.reshape(-1, len(items)) @ items).reshape(personal.shape)
         self.cell_layer = loops().CellLayer(
             by_user=self.user_units @ weights["shift"],
             by_item=weights["cell"].T @ items,
-            slopes=np.ascontiguousarray(weights["cell"][PAIR_FEATURES].T, users.dtype),
-            of_units=of_units,
-            of_pairs=of_features[:, :, PAIR_FEATURES],
+            slopes=np.ascontiguousarray(weights["cell"][PERSONAL_FEATURES].T, users.dtype),
+            unit_coefficients=unit_coefficients,
+            personal_coefficients=feature_coefficients[:, :, PERSONAL_FEATURES],
         )
-        loops().add_outputs(self.cell_layer, pairs, self.outputs)
+        loops().add_outputs(self.cell_layer, personal, self.outputs)
 
     def gradients(self, targets: Floats, importance: Floats) -> Weights:
         """Return the gradient of the loss for each array of weights, by backpropagation.
 
-        The loss is half the squared error of the mean, plus a share of the variance's negative log likelihood. A
+        The loss is half the squared error of the mean, plus a little of the variance's negative log likelihood. A
         variable `d_x` holds its derivative with respect to x.
         """
-        (users, items, pairs), weights = self.inputs, self.weights
+        (users, items, personal), weights = self.inputs, self.weights
         errors = self.outputs[:, 0] - targets
         standardised_squares = errors**2 * np.exp(-self.outputs[:, 1].clip(*LOG_VARIANCE_LIMITS))
-        d_outputs = np.stack([errors * importance, VARIANCE_SHARE * (1 - standardised_squares) * importance], axis=1)
+        d_outputs = np.stack(
+            [errors * importance, VARIANCE_LOSS_WEIGHT * (1 - standardised_squares) * importance], axis=1
+        )
 
         d_layer = loops().CellLayer(*(np.zeros(array.shape, array.dtype) for array in self.cell_layer))
-        loops().add_gradients(self.cell_layer, pairs, d_outputs, d_layer)
-        d_of_features = (d_outputs.reshape(-1, items.shape[1]) @ items.T).reshape(len(users), 2, -1)
-        d_of_features[:, :, PAIR_FEATURES] = d_layer.of_pairs
+        loops().add_gradients(self.cell_layer, personal, d_outputs, d_layer)
+        d_feature_coefficients = (d_outputs.reshape(-1, items.shape[1]) @ items.T).reshape(len(users), 2, -1)
+        d_feature_coefficients[:, :, PERSONAL_FEATURES] = d_layer.personal_coefficients
         d_cell = items @ d_layer.by_item.T
-        d_cell[PAIR_FEATURES] = d_layer.slopes.T
+        d_cell[PERSONAL_FEATURES] = d_layer.slopes.T
 
-        d_last_layer = _GAIN * np.concatenate([d_layer.of_units, d_of_features], axis=2).reshape(len(users), -1)
+        d_last_layer = _GAIN * np.concatenate([d_layer.unit_coefficients, d_feature_coefficients], axis=2).reshape(
+            len(users), -1
+        )
         d_user_units = d_last_layer @ weights["output"].T + d_layer.by_user @ weights["shift"].T
         d_user_units *= self.user_units > 0
         return {

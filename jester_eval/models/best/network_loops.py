@@ -1,8 +1,8 @@
 """The part of the networks of `best` that differs for every cell, as compiled loops.
 
-A cell has two features that depend on both its user and its item, called `pairs`. Its hidden unit k is
-max(0, by_user[user, k] + by_item[k, item] + slopes[k] . pairs[user, :, item]). There are so many cells that storing
-their units, as NumPy would have to, takes longer than computing them twice.
+A cell has two `personal` features, which depend on both its user and its item. Its hidden unit k is
+max(0, by_user[user, k] + by_item[k, item] + slopes[k] . personal[user, :, item]). The gradient computes the units
+again, because that is faster than storing them, as NumPy would have to.
 """
 
 from typing import NamedTuple
@@ -17,29 +17,32 @@ class CellLayer(NamedTuple):
     """The terms of the cells' hidden units, and the coefficients with which each user weighs units and features."""
 
     by_user: Floats
+    """Users x hidden units."""
     by_item: Floats
+    """Hidden units x items."""
     slopes: Floats
-    of_units: Floats
+    """Hidden units x 2 features."""
+    unit_coefficients: Floats
     """Users x 2 outputs x hidden units."""
-    of_pairs: Floats
+    personal_coefficients: Floats
     """Users x 2 outputs x 2 features."""
 
 
 @kernel(fastmath=_FAST)
-def add_outputs(layer: CellLayer, pairs: Floats, outputs: Floats) -> None:
-    """Add each cell's weighted hidden units and `pairs` to its two `outputs`, the mean and the log variance."""
-    by_user, by_item, slopes, of_units, of_pairs = layer
+def add_outputs(layer: CellLayer, personal: Floats, outputs: Floats) -> None:
+    """Add each cell's weighted hidden units and `personal` features to its `outputs`: the mean and the log variance."""
+    by_user, by_item, slopes, unit_coefficients, personal_coefficients = layer
     zero, n_items = outputs.dtype.type(0), outputs.shape[2]
-    for user in range(len(pairs)):
+    for user in range(len(personal)):
         for output in range(2):
-            of_first, of_second = of_pairs[user, output, 0], of_pairs[user, output, 1]
+            of_first, of_second = personal_coefficients[user, output, 0], personal_coefficients[user, output, 1]
             for item in range(n_items):
-                outputs[user, output, item] += of_first * pairs[user, 0, item] + of_second * pairs[user, 1, item]
+                outputs[user, output, item] += of_first * personal[user, 0, item] + of_second * personal[user, 1, item]
         for k in range(len(by_item)):
             shift, first_slope, second_slope = by_user[user, k], slopes[k, 0], slopes[k, 1]
-            for_mean, for_variance = of_units[user, 0, k], of_units[user, 1, k]
+            for_mean, for_variance = unit_coefficients[user, 0, k], unit_coefficients[user, 1, k]
             for item in range(n_items):
-                first, second = pairs[user, 0, item], pairs[user, 1, item]
+                first, second = personal[user, 0, item], personal[user, 1, item]
                 unit = shift + by_item[k, item] + first_slope * first + second_slope * second
                 unit = unit if unit > 0 else zero
                 outputs[user, 0, item] += for_mean * unit
@@ -47,25 +50,25 @@ def add_outputs(layer: CellLayer, pairs: Floats, outputs: Floats) -> None:
 
 
 @kernel(fastmath=_FAST)
-def add_gradients(layer: CellLayer, pairs: Floats, d_outputs: Floats, d_layer: CellLayer) -> None:
+def add_gradients(layer: CellLayer, personal: Floats, d_outputs: Floats, d_layer: CellLayer) -> None:
     """Backpropagate through `add_outputs`, into `d_layer`. A name `d_x` is the loss's derivative with respect to x."""
-    by_user, by_item, slopes, of_units, _ = layer
-    d_by_user, d_by_item, d_slopes, d_of_units, d_of_pairs = d_layer
+    by_user, by_item, slopes, unit_coefficients, _ = layer
+    d_by_user, d_by_item, d_slopes, d_unit_coefficients, d_personal_coefficients = d_layer
     zero, n_items = d_outputs.dtype.type(0), d_outputs.shape[2]
-    for user in range(len(pairs)):
+    for user in range(len(personal)):
         for output in range(2):
             d_first = d_second = zero
             for item in range(n_items):
-                d_first += d_outputs[user, output, item] * pairs[user, 0, item]
-                d_second += d_outputs[user, output, item] * pairs[user, 1, item]
-            d_of_pairs[user, output, 0] += d_first
-            d_of_pairs[user, output, 1] += d_second
+                d_first += d_outputs[user, output, item] * personal[user, 0, item]
+                d_second += d_outputs[user, output, item] * personal[user, 1, item]
+            d_personal_coefficients[user, output, 0] += d_first
+            d_personal_coefficients[user, output, 1] += d_second
         for k in range(len(by_item)):
             shift, first_slope, second_slope = by_user[user, k], slopes[k, 0], slopes[k, 1]
-            for_mean, for_variance = of_units[user, 0, k], of_units[user, 1, k]
+            for_mean, for_variance = unit_coefficients[user, 0, k], unit_coefficients[user, 1, k]
             d_shift = d_first = d_second = d_for_mean = d_for_variance = zero
             for item in range(n_items):
-                first, second = pairs[user, 0, item], pairs[user, 1, item]
+                first, second = personal[user, 0, item], personal[user, 1, item]
                 d_mean, d_variance = d_outputs[user, 0, item], d_outputs[user, 1, item]
                 unit = shift + by_item[k, item] + first_slope * first + second_slope * second
                 d_unit = for_mean * d_mean + for_variance * d_variance if unit > 0 else zero
@@ -79,5 +82,5 @@ def add_gradients(layer: CellLayer, pairs: Floats, d_outputs: Floats, d_layer: C
             d_by_user[user, k] += d_shift
             d_slopes[k, 0] += d_first
             d_slopes[k, 1] += d_second
-            d_of_units[user, 0, k] += d_for_mean
-            d_of_units[user, 1, k] += d_for_variance
+            d_unit_coefficients[user, 0, k] += d_for_mean
+            d_unit_coefficients[user, 1, k] += d_for_variance

@@ -1,5 +1,6 @@
-"""Training examples for the networks of `best`: users seen through a few of their ratings."""
+"""Training examples for the networks of `best`. Each shows some of a user's ratings and hides the rest."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from jester_eval.splits.revealing import shuffled_ranks
 _BATCH = 256
 _MOST_USERS = 20_000
 _MOST_VIEWS_A_USER = 60
-_MOST_IMPORTANCE = 200
+_MOST_WEIGHT_OF_A_VIEW = 200
 _SHARE_NEAR_A_DOZEN, _USUAL_SHOWN, _USUAL_LOG_SPREAD = 0.75, 14, 0.6
 _BLOCK_CELLS = 500_000
 
@@ -30,31 +31,35 @@ class Views(NamedTuple):
 
     def batches(self) -> list[Views]:
         """Cut the views into batches of about the size that a network learns from in one step."""
-        n_shown, (users, items, pairs), targets, importance = self
+        n_shown, (users, items, personal), targets, importance = self
         count = 1 + len(users) // _BATCH  # Equal sizes, since a small last batch would give a noisy step.
         return [
-            Views(n_shown[rows], Inputs(users[rows], items, pairs[rows]), targets[rows], importance[rows])
-            for rows in blocks(len(users), 1, -(-len(users) // count))
+            Views(n_shown[rows], Inputs(users[rows], items, personal[rows]), targets[rows], importance[rows])
+            for rows in blocks(len(users), 1, ceil(len(users) / count))
         ]
 
 
 def cross_fitted_views(
-    train: Ratings, whole: Describer, count: int, n_groups: int, rng: np.random.Generator
+    train: Ratings, fitted_on_all: Describer, count: int, n_groups: int, rng: np.random.Generator
 ) -> list[list[Views]]:
-    """Deal the users into groups, and return each group's batches of views. There are about `count` views in all.
+    """Deal the users into groups, and return each group's batches of views.
 
+    There are about `count` views in all, unless that would be more than `_MOST_VIEWS_A_USER` for each user.
     A group gets its features from a Gaussian that was fitted without it, as a new user does.
     """
     chosen = rng.permutation(train.n_users)[:_MOST_USERS]
-    repeats = min(-(-count // len(chosen)), _MOST_VIEWS_A_USER)
+    repeats = min(ceil(count / len(chosen)), _MOST_VIEWS_A_USER)
     generators = rng.spawn(n_groups)
 
     def of_group(number: int) -> list[Views]:
         members, own = chosen[number::n_groups], generators[number]
         others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), members)))
-        describer, owners = whole.replace().fit(others, like=whole.loadings), own.permutation(members.repeat(repeats))
-        parts = blocks(len(owners), train.n_items, _BLOCK_CELLS)
-        return [batch for part in parts for batch in _views(train, owners[part], describer, own).batches()]
+        describer, owners = (
+            fitted_on_all.replace().fit(others, like=fitted_on_all.loadings),
+            own.permutation(members.repeat(repeats)),
+        )
+        parts = np.array_split(owners, ceil(len(owners) * train.n_items / _BLOCK_CELLS))
+        return [batch for part in parts for batch in _views(train, part, describer, own).batches()]
 
     return list(in_threads(of_group, range(n_groups)))
 
@@ -67,10 +72,10 @@ def _views(train: Ratings, owners: Ints, describer: Describer, rng: np.random.Ge
     given = copies.subset(~is_hidden)
     predictions = describer.gaussian.list_scorer(given)(np.arange(len(owners))).astype(np.float32)
     targets = copies.matrix(copies.values.astype(np.float32)).toarray() - predictions
-    # Every hidden rating counts once, as in a pooled error, but no single user may rule.
-    weights = np.minimum(1, _MOST_IMPORTANCE / (copies.user_counts - n_shown), dtype=np.float32)
+    # Each hidden rating has a weight of 1, as in RMSE. A view's total is capped, so that no busy user dominates.
+    weights = np.minimum(1, _MOST_WEIGHT_OF_A_VIEW / (copies.user_counts - n_shown), dtype=np.float32)
     importance = copies.matrix(is_hidden.astype(np.float32)).toarray() * weights[:, None]
-    return Views(n_shown, describer.inputs(describer.users(given), predictions), targets, importance)
+    return Views(n_shown, describer.inputs(describer.user_features(given), predictions), targets, importance)
 
 
 def numbers_shown(counts: Ints, rng: np.random.Generator) -> Ints:

@@ -1,7 +1,8 @@
 """A small Bayesian linear regression for each row of a sparse matrix, in single precision.
 
 A symmetric matrix is packed as its upper triangle, row by row. So a triangle of width n starts with the first row,
-and the triangle of the other n - 1 rows follows. No row's result depends on another row, or on the threads.
+and the triangle of the other n - 1 rows follows. No result depends on the threads. Outside a training set, no row's
+result depends on another row.
 """
 
 from collections.abc import Callable
