@@ -30,7 +30,7 @@ REQUESTS = 300
 
 def rows(folder: Path) -> Iterator[Row]:
     for size, n_items in ((100_000, 2_000), (1_000_000, 2_000), (1_000_000, 20_000)):
-        frame = long_tailed(size, n_items, patterns=True)[0]
+        frame = long_tailed(size, n_items)[0]
         clicks = api.from_frame(frame.drop(columns="rating"), feedback="implicit")
         shape = f"{clicks.n_users:,} users, {clicks.n_items:,} items"
         peer, matrix = _fitted_peer(clicks)
@@ -48,7 +48,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 def _reranked(folder: Path) -> Iterator[Row]:
-    """Time `best_list` on real logs too, whose histories are longer."""
+    """Time `best_list` on real logs too. On generated ones without patterns, it skips its reranker."""
     logs = {
         "Beauty": api.load("file", path=SHARED / "events/beauty.txt", layout="sequences"),
         "Online Retail": api.load("file", path=SHARED / "events/online-retail.csv.gz", feedback="implicit"),

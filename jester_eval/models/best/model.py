@@ -64,9 +64,9 @@ class Best(Model):
     """Null takes four, and fewer on tiny, on dense and on large data."""
     networks: Annotated[int, Field(ge=2, le=100)] = 4
     """How many networks are averaged. Each costs one more fit of `gaussian`, without the users who judge it."""
-    views: Annotated[int, Field(ge=100, le=500_000)] = 60_000
+    views: Annotated[int, Field(ge=100, le=500_000)] = 80_000
     """How many training examples the networks get. Each is a user with some ratings hidden."""
-    epochs: Annotated[int, Field(ge=1, le=100)] = 2
+    epochs: Annotated[int, Field(ge=1, le=100)] = 3
     embedding: str | Path | None = None
     """The embedding of the items' texts, as in the model `content`."""
     seed: NonNegativeInt = 0
