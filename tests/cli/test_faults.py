@@ -69,7 +69,7 @@ def test_kill_9_at_a_random_moment(cli, undisturbed, trial):
     [
         (signal.SIGINT, 130, ""),
         pytest.param(signal.SIGTERM, 143, "", marks=pytest.mark.slow),
-        pytest.param(signal.SIGHUP, 129, "", marks=pytest.mark.slow),
+        (signal.SIGHUP, 129, ""),
         pytest.param(signal.SIGTERM, 143, "launcher=joblib", marks=pytest.mark.slow),
     ],
 )

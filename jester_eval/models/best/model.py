@@ -149,9 +149,8 @@ class Best(Model):
         Return None if nothing could be held out.
         """
         rng = np.random.default_rng([self.seed, 1])
-        if (
-            train.task and train.task.cut == "time"
-        ):  # Otherwise users who only come later would change the random draws.
+        if train.task and train.task.cut == "time":
+            # Otherwise users who only come later would change the random draws.
             train = train.compact()
         train = train.of_users(np.flatnonzero(rng.random(train.n_users) < _MOST_VALIDATION_RATINGS / len(train)))
         tested_share, draws = min(1, _MOST_RATINGS_OF_TESTED_USERS / len(train)), rng.random(train.n_users)

@@ -54,10 +54,8 @@ def cross_fitted_views(
     def of_group(number: int) -> list[Views]:
         members, own = chosen[number::n_groups], generators[number]
         others = train.subset(train.per_rating(~np.isin(np.arange(train.n_users), members)))
-        describer, owners = (
-            fitted_on_all.replace().fit(others, like=fitted_on_all.loadings),
-            own.permutation(members.repeat(repeats)),
-        )
+        describer = fitted_on_all.replace().fit(others, like=fitted_on_all.loadings)
+        owners = own.permutation(members.repeat(repeats))
         parts = np.array_split(owners, ceil(len(owners) * train.n_items / _BLOCK_CELLS))
         return [batch for part in parts for batch in _views(train, part, describer, own).batches()]
 
